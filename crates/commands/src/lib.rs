@@ -1,0 +1,1 @@
+//! The commands of xhash, with no server behind them.

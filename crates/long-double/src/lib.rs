@@ -1,0 +1,1 @@
+//! The C long double arithmetic that Redis uses for float increments.

@@ -1,0 +1,1 @@
+//! Hashes with a deadline on each field, their index and their saved form.
