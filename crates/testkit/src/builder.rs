@@ -1,0 +1,127 @@
+//! The configuration of a server about to start.
+
+use std::fs;
+use std::path::Path;
+
+use crate::{Cluster, Server, Version, module_path};
+
+/// Made by [`Version::server`]. By default: the module is loaded, nothing is saved unless asked,
+/// and `DEBUG` and `MODULE` are allowed.
+#[derive(Clone)]
+pub struct Builder {
+    pub(crate) version: &'static Version,
+    pub(crate) files: Vec<(String, Vec<u8>)>,
+    pub(crate) env: Vec<(String, String)>,
+    pub(crate) wrapper: Vec<String>,
+    pub(crate) sentinel: bool,
+    module_args: Option<String>,
+    lines: Vec<String>,
+}
+
+impl Builder {
+    pub(crate) fn new(version: &'static Version) -> Builder {
+        Builder {
+            version,
+            files: Vec::new(),
+            env: Vec::new(),
+            wrapper: Vec::new(),
+            sentinel: false,
+            module_args: Some(String::new()),
+            lines: Vec::new(),
+        }
+    }
+
+    /// Adds lines to redis.conf, such as `appendonly yes`. They override the defaults.
+    pub fn config(mut self, lines: impl Into<String>) -> Builder {
+        self.lines.push(lines.into());
+        self
+    }
+
+    /// Loads the module with these arguments, such as `active-expire no`.
+    pub fn module_args(mut self, args: impl Into<String>) -> Builder {
+        self.module_args = Some(args.into());
+        self
+    }
+
+    pub fn without_module(mut self) -> Builder {
+        self.module_args = None;
+        self
+    }
+
+    /// Runs another version, for [`Server::restart_with`].
+    pub fn version(mut self, version: &'static Version) -> Builder {
+        self.version = version;
+        self
+    }
+
+    /// Puts a file, such as `dump.rdb`, into the server's directory before it starts.
+    pub fn file(mut self, name: &str, contents: impl Into<Vec<u8>>) -> Builder {
+        self.files.push((name.to_owned(), contents.into()));
+        self
+    }
+
+    /// Sets an environment variable of the server process.
+    pub fn env(mut self, name: &str, value: &str) -> Builder {
+        self.env.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Runs the server under another program, such as `["valgrind", "-q"]`.
+    pub fn under(mut self, wrapper: &[&str]) -> Builder {
+        self.wrapper = wrapper.iter().map(|&word| word.to_owned()).collect();
+        self
+    }
+
+    /// Runs a Sentinel. Give it `sentinel monitor …` with [`Builder::config`].
+    pub fn sentinel(mut self) -> Builder {
+        self.sentinel = true;
+        self.without_module()
+    }
+
+    /// Starts the server and waits until it has loaded its data.
+    #[track_caller]
+    pub fn start(self) -> Server {
+        match self.try_start() {
+            Ok(server) => server,
+            Err(log) => panic!("the server did not start:\n{log}"),
+        }
+    }
+
+    /// Expects the server to refuse to start, without crashing, and returns its log.
+    #[track_caller]
+    pub fn start_fails(self) -> String {
+        self.try_start().err().expect("the server refuses to start")
+    }
+
+    /// The running server, or the log of one that exited.
+    pub fn try_start(self) -> Result<Server, String> {
+        Server::create(self)
+    }
+
+    /// Starts a cluster of such servers, with `replicas_each` replicas to each primary.
+    pub fn start_cluster(self, primaries: usize, replicas_each: usize) -> Cluster {
+        Cluster::start(self, primaries, replicas_each)
+    }
+
+    /// Writes redis.conf, and the files that were asked for, into `dir`.
+    pub(crate) fn write_files(&mut self, dir: &Path, port: u16) {
+        let mut lines = vec![format!("bind 127.0.0.1\nport {port}")];
+        if !self.sentinel {
+            lines.push("save \"\"\nrepl-diskless-sync-delay 0".to_owned());
+            if self.version.at_least(7, 0) {
+                lines.push("enable-debug-command yes\nenable-module-command yes".to_owned());
+                lines.push("shutdown-timeout 0".to_owned());
+            }
+        }
+        if let Some(args) = &self.module_args {
+            lines.push(format!("loadmodule {:?} {args}", module_path()));
+        }
+        lines.extend_from_slice(&self.lines);
+        let config = ("redis.conf".to_owned(), (lines.join("\n") + "\n").into());
+        for (name, contents) in self.files.drain(..).chain([config]) {
+            let path = dir.join(name);
+            fs::create_dir_all(path.parent().expect("inside dir")).expect("make a directory");
+            fs::write(path, contents).expect("write a server file");
+        }
+    }
+}
