@@ -1,0 +1,26 @@
+#!/bin/sh
+# Usage: setup.sh [SERVER...]
+# Gets what the build needs, and the named servers (by default, all those in servers.txt) into
+# .cache/servers. Without micromamba, the system's Redis stands in for them.
+set -eu
+cd "$(dirname "$0")/.."
+
+# bindgen needs libclang.
+packages="gcc libc6-dev libclang-dev"
+
+for name in ${*:-$(cat scripts/servers.txt)}; do
+    prefix=$PWD/.cache/servers/$name
+    if [ -x "$prefix/bin/redis-server" ]; then
+        continue
+    elif command -v micromamba >/dev/null; then
+        echo "Fetching $name"
+        micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge \
+            "${name%-*}-server=${name#*-}"
+    else
+        echo "*** Not fetching $name: micromamba is not installed" >&2
+        command -v redis-server >/dev/null || system_server=redis-server
+    fi
+done
+
+# shellcheck disable=SC2086 # Both are lists of words.
+exec scripts/need-packages.sh $packages ${system_server:-}
