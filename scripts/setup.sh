@@ -8,7 +8,8 @@ cd "$(dirname "$0")/.."
 # bindgen needs libclang.
 packages="gcc libc6-dev libclang-dev"
 
-for name in ${*:-$(cat scripts/servers.txt)}; do
+names=${*:-$(cat scripts/servers.txt)}
+for name in $names; do
     prefix=$PWD/.cache/servers/$name
     if [ -x "$prefix/bin/redis-server" ]; then
         continue
