@@ -1,0 +1,18 @@
+//! What this crate needs to know of a hash.
+
+/// A live field.
+#[derive(Clone, Copy, Debug)]
+pub struct Field<'h> {
+    pub name: &'h [u8],
+    pub value: &'h [u8],
+    /// Unix time in milliseconds.
+    pub deadline: Option<u64>,
+}
+
+/// The live fields of one hash, at one instant. A missing key has none.
+pub trait Fields {
+    fn get(&self, name: &[u8]) -> Option<Field<'_>>;
+
+    /// Every field once, in any order.
+    fn iter(&self) -> impl Iterator<Item = Field<'_>>;
+}

@@ -1,0 +1,42 @@
+//! JSON documents kept as one hash field per leaf, each named by its path.
+//!
+//! ```text
+//! {"model":{"trim":"aero"},"features":["a"]}     model.trim  = aero
+//!                                                features[0] = a
+//! ```
+//!
+//! The crate reads a hash through [`Fields`] and never changes it. [`get`] rebuilds JSON text;
+//! [`set`], [`delete`] and [`expire`] return a [`Plan`] of plain field edits, so an error leaves
+//! nothing half done. `docs/objects.md` gives the grammar and the rules.
+
+#![forbid(unsafe_code)]
+
+mod error;
+mod fields;
+mod flatten;
+mod leaf;
+mod name;
+mod path;
+mod place;
+mod plan;
+mod rebuild;
+mod string;
+mod tree;
+
+pub use error::Error;
+pub use fields::{Field, Fields};
+pub use path::Path;
+pub use plan::{Edit, Lifetime, Mode, Plan, delete, expire, set};
+pub use rebuild::get;
+
+/// The most steps from the root to a leaf. It also bounds every recursion in this crate.
+pub const MAX_DEPTH: usize = 128;
+
+/// The most bytes of field names and values that one JSON text may flatten to.
+pub const MAX_FLAT_BYTES: usize = 64 << 20;
+
+/// The most fields that one JSON text may flatten to.
+pub const MAX_FLAT_FIELDS: usize = 2_000_000;
+
+/// The most missing array elements in a value, over all its arrays. Each is read as a `null`.
+pub const MAX_GAPS: u64 = 1_000_000;

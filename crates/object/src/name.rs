@@ -1,0 +1,152 @@
+//! Field names: the one spelling of the steps from the root to a leaf.
+//!
+//! A *prefix* is the name of any place in a document, leaf or container. The root's is empty, so
+//! that steps can be appended to it; only as a leaf is the root called `$`.
+
+use std::borrow::Cow;
+
+use crate::error::{Error, Excerpt};
+use crate::string;
+
+const ROOT_LEAF: &[u8] = b"$";
+
+/// Steps sort in document order: elements by index, members by name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step<'a> {
+    Index(u32),
+    /// `[-n]`, with n at least 1. Only in a path, never in a name.
+    FromEnd(u32),
+    Member(Cow<'a, str>),
+}
+
+/// The name of the field that holds a leaf at this prefix.
+pub fn of_leaf(prefix: &[u8]) -> &[u8] {
+    if prefix.is_empty() { ROOT_LEAF } else { prefix }
+}
+
+/// Whether the field `name` is at or under `prefix`.
+pub fn is_within(name: &[u8], prefix: &[u8]) -> bool {
+    prefix.is_empty() || name.strip_prefix(prefix).is_some_and(is_step_boundary)
+}
+
+/// Whether a name that is within a prefix of this length has no step after it.
+pub fn ends_at(name: &[u8], at: usize) -> bool {
+    match at {
+        0 => name == ROOT_LEAF,
+        _ => name.len() == at,
+    }
+}
+
+/// Whether the step at `at` has the look of an index. The rest of it is not examined.
+pub fn has_index_at(name: &[u8], at: usize) -> bool {
+    name[at..].starts_with(b"[") && !name[at..].starts_with(b"[\"")
+}
+
+pub fn push_index(prefix: &mut Vec<u8>, index: u32) {
+    prefix.push(b'[');
+    prefix.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
+    prefix.push(b']');
+}
+
+pub fn push_member(prefix: &mut Vec<u8>, member: &str) {
+    if needs_quotes(member) {
+        prefix.push(b'[');
+        string::quote(member, prefix);
+        prefix.push(b']');
+    } else {
+        if !prefix.is_empty() {
+            prefix.push(b'.');
+        }
+        prefix.extend_from_slice(member.as_bytes());
+    }
+}
+
+/// Reads the step at `at` in a field's name, and returns it with its end. Any spelling but the one
+/// that flattening gives is an error, since two fields could otherwise claim one leaf.
+pub fn step_at(name: &[u8], at: usize) -> Result<(Step<'_>, usize), Error> {
+    let refuse = |reason| Error::FieldName {
+        field: Excerpt::of_field(name),
+        reason,
+    };
+    let (step, length) = read_step(&name[at..], at == 0).map_err(refuse)?;
+    let spelling = &name[at..at + length];
+    match &step {
+        Step::FromEnd(_) => return Err(refuse("an index is negative")),
+        Step::Member(member) if spelling.starts_with(b"[") => {
+            let mut expected = Vec::with_capacity(length);
+            push_member(&mut expected, member);
+            if expected != spelling {
+                return Err(refuse("a member has needless quotes or escapes"));
+            }
+        }
+        _ => {}
+    }
+    Ok((step, at + length))
+}
+
+/// Reads the step that `text` starts with, in any spelling, and returns it with its length.
+pub fn read_step(text: &[u8], first: bool) -> Result<(Step<'_>, usize), &'static str> {
+    let (step, length) = match text {
+        [b'[', inner @ ..] => {
+            let (step, length) = read_bracketed(inner)?;
+            if inner.get(length) != Some(&b']') {
+                return Err("a ] is missing");
+            }
+            (step, length + 2)
+        }
+        _ => {
+            let dot = usize::from(!first && text.starts_with(b"."));
+            let member = read_bare(&text[dot..])?;
+            (Step::Member(member.into()), dot + member.len())
+        }
+    };
+    if !is_step_boundary(&text[length..]) {
+        return Err("a ] must be followed by . or [");
+    }
+    Ok((step, length))
+}
+
+fn read_bare(text: &[u8]) -> Result<&str, &'static str> {
+    let length = text.iter().take_while(|b| !b".[".contains(b)).count();
+    match str::from_utf8(&text[..length]) {
+        Err(_) => Err("a member is not UTF-8"),
+        Ok("") => Err("a member is missing"),
+        Ok(member) if needs_quotes(member) => {
+            Err("a member that is $ or contains ] or \" must be written [\"...\"]")
+        }
+        Ok(member) => Ok(member),
+    }
+}
+
+fn read_bracketed(text: &[u8]) -> Result<(Step<'_>, usize), &'static str> {
+    if text.starts_with(b"\"") {
+        let (member, length) =
+            string::unquote(text).ok_or("a quoted member is not a JSON string in UTF-8")?;
+        return Ok((Step::Member(member), length));
+    }
+    let sign = usize::from(text.starts_with(b"-"));
+    let count = text[sign..]
+        .iter()
+        .take_while(|b| b.is_ascii_digit())
+        .count();
+    let digits = &text[sign..sign + count];
+    let index = digits.iter().try_fold(0u32, |index, digit| {
+        index.checked_mul(10)?.checked_add(u32::from(digit - b'0'))
+    });
+    let step = match (digits, index) {
+        ([], _) => return Err("a [ must be followed by an index or a member in double quotes"),
+        ([b'0', ..], _) if sign + count > 1 => return Err("an index has a leading zero"),
+        (_, None) => return Err("an index is above 4294967295"),
+        (_, Some(index)) if sign == 1 => Step::FromEnd(index),
+        (_, Some(index)) => Step::Index(index),
+    };
+    Ok((step, sign + count))
+}
+
+fn needs_quotes(member: &str) -> bool {
+    matches!(member, "" | "$") || member.bytes().any(|b| b".[]\"".contains(&b))
+}
+
+fn is_step_boundary(rest: &[u8]) -> bool {
+    matches!(rest, [] | [b'.' | b'[', ..])
+}

@@ -1,0 +1,44 @@
+//! From fields to JSON text.
+
+use crate::leaf::Leaf;
+use crate::place::Place;
+use crate::tree::Part;
+use crate::{Error, Fields, MAX_GAPS, Path, string};
+
+/// The value at `path` as compact JSON in UTF-8, members sorted by name; `None` if there is none.
+pub fn get(hash: &impl Fields, path: &Path<'_>) -> Result<Option<Vec<u8>>, Error> {
+    let place = Place::find(hash, path)?;
+    if place.fields.is_empty() {
+        return Ok(place.is_gap().then(|| b"null".to_vec()));
+    }
+    let mut json = Vec::new();
+    let mut gaps = 0;
+    place.visit(|part| {
+        match part {
+            Part::Punctuation(byte) => json.push(byte),
+            Part::Member(member) => {
+                string::quote(member, &mut json);
+                json.push(b':');
+            }
+            Part::Gap(count) => {
+                add_gaps(&mut gaps, count)?;
+                (0..count).for_each(|_| json.extend_from_slice(b"null,"));
+            }
+            Part::Leaf(field) => match Leaf::of(field)? {
+                Leaf::String(content) => string::quote(&content, &mut json),
+                Leaf::Json { text, .. } => json.extend_from_slice(text.as_bytes()),
+            },
+        }
+        Ok(())
+    })?;
+    Ok(Some(json))
+}
+
+/// Adds to a running count of missing elements, and fails once it passes the limit.
+pub fn add_gaps(total: &mut u64, count: u64) -> Result<(), Error> {
+    *total += count;
+    if *total > MAX_GAPS {
+        return Err(Error::TooSparse);
+    }
+    Ok(())
+}

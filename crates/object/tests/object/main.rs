@@ -1,0 +1,9 @@
+//! The crate through its public interface, over a map that stands for a hash.
+
+mod errors;
+mod hash;
+mod model;
+mod properties;
+mod random;
+mod reading;
+mod writing;

@@ -1,0 +1,172 @@
+//! Seeded properties. A failure names its seed.
+
+use fastrand::Rng;
+use xhash_object::{Error, Lifetime, Mode};
+
+use crate::hash::Hash;
+use crate::model::{Node, Refusal};
+use crate::random::{self, pick};
+
+const MODES: &[Mode] = &[Mode::Always, Mode::IfAbsent, Mode::IfPresent, Mode::Insert];
+
+#[test]
+fn every_document_comes_back_equal_however_it_is_written() {
+    for seed in 0..3000 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut document = random::document(rng, 4);
+        let json = document.json().unwrap();
+        let hash = Hash::of(&json);
+        assert_eq!(hash.json("$"), json, "seed {seed}");
+        assert_eq!(hash.fields, document.fields(), "seed {seed}");
+        assert_eq!(
+            Hash::of(&random::untidy(rng, &document)).fields,
+            hash.fields,
+            "seed {seed}"
+        );
+    }
+}
+
+fn refusal(error: Error) -> Refusal {
+    match error {
+        Error::WrongKind { .. } => Refusal::WrongKind,
+        Error::BeforeFirstElement { .. } => Refusal::BeforeFirstElement,
+        Error::InsertNeedsIndex => Refusal::InsertNeedsIndex,
+        other => panic!("unexpected error: {other}"),
+    }
+}
+
+#[test]
+fn random_operations_agree_with_a_tree() {
+    for seed in 0..200 {
+        let rng = &mut Rng::with_seed(seed);
+        let (mut hash, mut model) = (Hash::default(), Node::Absent);
+        for now in 1..80 {
+            let keys = random::path(rng, &model);
+            let path = random::spelling(rng, &keys);
+            let context = format!("seed {seed}, step {now}, path {path}");
+            let until = Lifetime::Until(now + rng.u64(1..30));
+            let lifetime = pick(
+                rng,
+                &[
+                    Lifetime::Forever,
+                    Lifetime::Forever,
+                    until,
+                    until,
+                    until,
+                    Lifetime::Over,
+                ],
+            );
+
+            assert_eq!(
+                hash.read(&path).map_err(refusal),
+                model.get(&keys),
+                "{context}"
+            );
+            let (got, expected) = match rng.u8(..6) {
+                0 => (hash.delete(&path), model.delete(&keys)),
+                1 => (hash.expire(&path, lifetime), model.expire(&keys, lifetime)),
+                _ => {
+                    let mode = pick(rng, MODES);
+                    let lifetime = pick(rng, &[lifetime, lifetime, Lifetime::Kept]);
+                    let value = random::document(rng, 2);
+                    let got = hash.set_with(&path, value.json().unwrap(), mode, lifetime);
+                    (got, model.set(&keys, value, mode, lifetime))
+                }
+            };
+            assert_eq!(got.map_err(refusal), expected, "{context}");
+
+            model.advance_to(now);
+            hash.fields
+                .retain(|_, (_, deadline)| deadline.is_none_or(|at| at > now));
+            assert_eq!(hash.fields, model.fields(), "{context}");
+            assert_eq!(hash.read("$"), Ok(model.json()), "{context}");
+        }
+    }
+}
+
+fn assert_printable(error: &Error) {
+    let message = error.to_string();
+    assert!(
+        message.bytes().all(|b| matches!(b, b' '..=b'~')),
+        "{message:?}"
+    );
+}
+
+#[test]
+fn damaged_json_is_judged_as_another_parser_judges_it() {
+    let mut refused = 0;
+    for seed in 0..20_000 {
+        let rng = &mut Rng::with_seed(seed);
+        let document = random::document(rng, 2);
+        let mut json = match rng.bool() {
+            true => document.json().unwrap(),
+            false => random::untidy(rng, &document).split_off("\u{feff}".len()),
+        }
+        // The other parser misreads this name.
+        .replace("$serde", "serde")
+        .replace("\\u0024\\u0073", "s")
+        .into_bytes();
+        random::damage(rng, &mut json);
+
+        let mut hash = Hash::default();
+        let expected = serde_json::from_slice::<serde_json::Value>(&json).ok();
+        let result = hash.set("$", &json).inspect_err(assert_printable);
+        let got = result
+            .ok()
+            .map(|_| serde_json::from_str(&hash.json("$")).unwrap());
+        assert_eq!(got, expected, "seed {seed}: {}", json.escape_ascii());
+        refused += usize::from(got.is_none());
+    }
+    assert!((5000..19_000).contains(&refused), "{refused} refused");
+}
+
+#[test]
+fn damaged_fields_are_refused_or_read_as_a_document_with_the_same_names() {
+    let mut refused = 0;
+    for seed in 0..10_000 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut document = random::document(rng, 2);
+        let mut hash = Hash {
+            fields: document.fields(),
+            ..Hash::default()
+        };
+        let (name, (value, _)) = rng.choice(&hash.fields).unwrap();
+        let mut field = [name.clone(), value.clone()];
+        let part = usize::from(rng.u8(..4) == 0);
+        random::damage(rng, &mut field[part]);
+        let [name, value] = field;
+        hash.fields.insert(name.clone(), (value, None));
+
+        match hash.read("$").inspect_err(assert_printable) {
+            Ok(json) => {
+                let again = Hash::of(&json.unwrap());
+                assert!(
+                    hash.fields
+                        .keys()
+                        .all(|name| again.fields.contains_key(name)),
+                    "seed {seed}"
+                );
+            }
+            Err(_) => refused += 1,
+        }
+
+        // Whatever state the hash is in, a command gives a sound plan or a printable error.
+        let keys = random::path(rng, &document);
+        for path in [
+            random::spelling(rng, &keys),
+            String::from_utf8_lossy(&name).into(),
+        ] {
+            let results = [
+                hash.read(&path).map(|_| 0),
+                hash.expire(&path, Lifetime::Until(1)),
+                hash.set_with(&path, "[1]", pick(rng, MODES), Lifetime::Kept),
+                hash.delete(&path),
+            ];
+            results
+                .iter()
+                .filter_map(|result| result.as_ref().err())
+                .for_each(assert_printable);
+        }
+    }
+    assert!((2000..9000).contains(&refused), "{refused} refused");
+}
