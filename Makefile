@@ -8,7 +8,7 @@ SERVER ?= redis-7.2.11
 # Tests spend most of their time waiting for servers.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: build run test demo lint
+.PHONY: build run test demo bench lint
 
 build:
 	$(BUILD)
@@ -27,6 +27,12 @@ demo:
 	@scripts/setup.sh redis-6.2.6 redis-7.0.12
 	$(BUILD)
 	cargo run --quiet --locked --example demo
+
+# Options go in ARGS: `make bench ARGS=--help`.
+bench:
+	@scripts/setup.sh redis-7.2.11 redis-8.8.0 valkey-9.1.0
+	$(BUILD)
+	cargo run --profile bench-client --locked -p xhash-bench -- $(ARGS)
 
 lint:
 	cargo fmt --all --check

@@ -1,0 +1,163 @@
+//! Many fields due in the same millisecond, and the one way that reclaim is timed.
+
+use std::ops::ControlFlow;
+use std::thread::sleep;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use xhash_testkit::{PATIENCE, now_ms, wait_past};
+
+use super::{Case, Rounds, Size, short};
+use crate::bench::Bench;
+use crate::dialect::Deadline;
+use crate::pipeline;
+use crate::results::{Section, Target};
+use crate::shape::{Field, Shape};
+use crate::subject::Subject;
+
+const POLL_GAP: Duration = Duration::from_micros(200);
+/// Watching starts this long before a deadline.
+pub const HEAD_START_MS: i64 = 20;
+
+pub fn cases(size: Size) -> Vec<Case> {
+    let case = |name, shape: Shape, title: &str, most: f64| {
+        let title = format!("{} due at once, {title}", short(size.million()));
+        Case::prepared(name, Rounds::judged(3), move |subject| {
+            let (mut fuse, title) = (Fuse::new(&shape), title.clone());
+            move || {
+                let (_, burst) = expire_at_once(&mut fuse, &shape, 0, || Bench::start(subject));
+                let seconds =
+                    |what, value| Section::Expiry.seconds(format!("{title}: {what}"), value);
+                vec![
+                    seconds("time to reclaim", burst.seconds)
+                        .target(Target::Ratio(most))
+                        .headline(true),
+                    seconds("longest wait", burst.longest_wait)
+                        .target(Target::Ratio(0.5))
+                        .headline(shape.keys > 1),
+                    seconds("server CPU", burst.cpu),
+                ]
+            }
+        })
+    };
+    let small = Shape::sessions(size.million().div_ceil(3));
+    let large = Shape::hashes(1, size.million());
+    vec![
+        case("expiry-small", small, "three a hash", 0.33),
+        // As flat keys this would be the case above again.
+        case("expiry-million", large, "in one hash", 0.1).only(Subject::HASHES),
+    ]
+}
+
+/// Chooses a deadline just beyond the end of a load whose length is not known beforehand.
+pub struct Fuse {
+    length_ms: i64,
+}
+
+impl Fuse {
+    const MARGIN_MS: i64 = 150;
+
+    pub fn new(shape: &Shape) -> Fuse {
+        let guess_ms = shape.fields() as i64 * 2 / 1000;
+        Fuse {
+            length_ms: guess_ms + Fuse::MARGIN_MS,
+        }
+    }
+
+    /// Calls `load` with a deadline, and again with a later one if it did not finish in time.
+    pub fn load<T>(&mut self, mut load: impl FnMut(i64) -> T) -> (T, i64) {
+        loop {
+            let start = now_ms();
+            let deadline = start + self.length_ms;
+            let loaded = load(deadline);
+            let end = now_ms();
+            self.length_ms = (end - start) * 13 / 10 + Fuse::MARGIN_MS;
+            if end + 2 * HEAD_START_MS < deadline {
+                return (loaded, deadline);
+            }
+            // Writes past their deadline store nothing, so this load was quicker than a real one.
+            self.length_ms += self.length_ms / 2;
+        }
+    }
+}
+
+/// One answer to `DBSIZE`.
+pub struct Poll {
+    pub keys: u64,
+    pub unix_seconds: f64,
+    pub round_trip: f64,
+}
+
+/// Polls `DBSIZE` until `see` breaks. It counts keys without opening any, so it reclaims nothing.
+pub fn watch<T>(bench: &Bench, mut see: impl FnMut(Poll) -> ControlFlow<T>) -> T {
+    let mut client = bench.server.client();
+    let start = Instant::now();
+    loop {
+        let sent = Instant::now();
+        let keys = client.int(["DBSIZE"]) as u64;
+        let now = SystemTime::now().duration_since(UNIX_EPOCH);
+        let poll = Poll {
+            keys,
+            unix_seconds: now.expect("the clock is past 1970").as_secs_f64(),
+            round_trip: sent.elapsed().as_secs_f64(),
+        };
+        if let ControlFlow::Break(result) = see(poll) {
+            return result;
+        }
+        assert!(start.elapsed() < PATIENCE, "{keys} keys are still there");
+        sleep(POLL_GAP);
+    }
+}
+
+/// A mass expiry, all in seconds.
+pub struct Burst {
+    pub seconds: f64,
+    pub longest_wait: f64,
+    pub cpu: f64,
+}
+
+/// Loads the shape with a single deadline, and watches until only `keys_left` keys remain.
+pub fn expire_at_once(
+    fuse: &mut Fuse,
+    shape: &Shape,
+    keys_left: u64,
+    start: impl Fn() -> Bench,
+) -> (Bench, Burst) {
+    let together = shape.fields_each.min(100) as usize;
+    let ((bench, keys), deadline) = fuse.load(|deadline| {
+        let bench = start();
+        let mut fields = vec![Field::default(); together];
+        let firsts = (0..shape.fields()).step_by(together);
+        pipeline::run(&bench.server, firsts, |batch, first| {
+            shape.fill_many(first, &mut fields);
+            (bench.subject).add_set(batch, &fields, Deadline::AtUnixMs(deadline));
+        });
+        let keys = bench.keys();
+        (bench, keys)
+    });
+    assert_eq!(keys, bench.keys_of(shape), "keys before the deadline");
+
+    wait_past(deadline - HEAD_START_MS);
+    let (mut longest_wait, mut end) = (0.0, 0.0);
+    let cpu = bench.cpu_of(|| {
+        watch(&bench, |poll| {
+            longest_wait = poll.round_trip.max(longest_wait);
+            end = poll.unix_seconds;
+            if poll.keys == keys_left {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        });
+    });
+    let seconds = end - deadline as f64 / 1e3;
+    assert!(seconds > 0.0, "the keys went before their deadline");
+    let counter = bench.subject.reclaim_counter();
+    let reclaimed = bench.server.client().info_int(counter);
+    assert_eq!(reclaimed as u64, shape.fields(), "{counter}");
+    let burst = Burst {
+        seconds,
+        longest_wait,
+        cpu,
+    };
+    (bench, burst)
+}

@@ -1,0 +1,89 @@
+//! JSON objects flattened by xhash, beside native hashes flattened by the client.
+
+use super::{Case, Rounds, Size, short};
+use crate::bench::Bench;
+use crate::pipeline::{self, Batch};
+use crate::results::{Reading, Section};
+use crate::shape::Shape;
+use crate::subject::Subject;
+
+const WRITTEN: &str = r#"{"colour":"blue","make":"saab","model":{"trim":"aero","name":93},"features":["powerlocks","moonroof"]}"#;
+const READ: &str = r#"{"colour":"blue","features":["powerlocks","moonroof"],"make":"saab","model":{"name":93,"trim":"aero"}}"#;
+const FLATTENED: [(&str, &str); 6] = [
+    ("colour", "blue"),
+    ("make", "saab"),
+    ("model.trim", "aero"),
+    ("model.name", "93"),
+    ("features[0]", "powerlocks"),
+    ("features[1]", "moonroof"),
+];
+
+type Add = fn(&mut Batch, &str);
+
+pub fn cases(size: Size) -> Vec<Case> {
+    let case = Case::fresh("objects", Rounds::each(3), move |subject| {
+        measure(subject, size.users())
+    });
+    vec![case.only(Subject::HASHES)]
+}
+
+fn measure(subject: Subject, count: u64) -> Vec<Reading> {
+    let [set, get, get_leaf]: [Add; 3] = if subject.is_module() {
+        [set_object, get_object, get_object_leaf]
+    } else {
+        [set_hash, get_hash, get_hash_leaf]
+    };
+    let (bench, empty) = Bench::for_memory(subject);
+    let order = Shape::hashes(count, 1);
+    let cost = |what, add: Add| {
+        let seconds = bench.cpu_of(|| {
+            pipeline::run(&bench.server, 0..count, |batch, step| {
+                add(batch, &format!("car:{}", order.scattered(step)));
+            });
+        });
+        Section::Objects.seconds(what, seconds / count as f64)
+    };
+    let mut readings = vec![
+        cost("CPU to set: XHOBJSET, or HSET", set),
+        cost("CPU to get: XHOBJGET, or HGETALL", get),
+        cost("CPU to get a leaf: XHOBJGET, or HGET", get_leaf),
+    ];
+    let label = format!("{} objects: bytes each", short(count));
+    let bytes = bench.growth_since(empty).used / count as f64;
+    readings.insert(0, Section::Objects.bytes(label, bytes));
+    readings
+}
+
+fn set_object(batch: &mut Batch, key: &str) {
+    batch.begin(4).word("XHOBJSET").word(key).word("$");
+    batch.word(WRITTEN).expect_integer(1..=1);
+}
+
+fn get_object(batch: &mut Batch, key: &str) {
+    batch.begin(2).word("XHOBJGET").word(key);
+    batch.expect_string(READ.as_bytes());
+}
+
+fn get_object_leaf(batch: &mut Batch, key: &str) {
+    batch.begin(3).word("XHOBJGET").word(key).word("model.trim");
+    batch.expect_string(br#""aero""#);
+}
+
+fn set_hash(batch: &mut Batch, key: &str) {
+    batch.begin(2 + 2 * FLATTENED.len()).word("HSET").word(key);
+    for (name, value) in FLATTENED {
+        batch.word(name).word(value);
+    }
+    batch.expect_integer(6..=6);
+}
+
+fn get_hash(batch: &mut Batch, key: &str) {
+    let pairs = FLATTENED.map(|(name, value)| (name.as_bytes(), value.as_bytes()));
+    batch.begin(2).word("HGETALL").word(key);
+    batch.expect_pairs(pairs.into_iter());
+}
+
+fn get_hash_leaf(batch: &mut Batch, key: &str) {
+    batch.begin(3).word("HGET").word(key).word("model.trim");
+    batch.expect_string(b"aero");
+}

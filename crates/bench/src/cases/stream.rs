@@ -1,0 +1,60 @@
+//! What `expiry-stream` costs. The peers have nothing like it, so on is compared with off.
+
+use super::commands::Workload;
+use super::expiry::{Fuse, expire_at_once};
+use super::{Case, Rounds, Size, short};
+use crate::bench::Bench;
+use crate::dialect::Operation;
+use crate::results::{Reading, Section};
+use crate::shape::Shape;
+use crate::subject::Subject;
+
+pub fn cases(size: Size) -> Vec<Case> {
+    let case = Case::prepared("stream", Rounds::judged(3), move |s| prepare(s, size));
+    vec![case.only(Subject::MODULES)]
+}
+
+fn start(subject: Subject, is_on: bool) -> Bench {
+    let bench = Bench::start(subject);
+    if is_on {
+        let mut client = bench.server.client();
+        client.ok("XHCONFIG SET expiry-stream user:=expired");
+    }
+    bench
+}
+
+fn prepare(subject: Subject, size: Size) -> impl FnMut() -> Vec<Reading> {
+    let shape = Shape::lasting_sessions(size.users());
+    let mut fuse = Fuse::new(&shape);
+    let mut writers = [false, true].map(|is_on| {
+        let bench = start(subject, is_on);
+        bench.load(&shape);
+        Workload::new(bench, shape, size)
+    });
+    move || {
+        let writes = (writers.each_mut()).map(|writer| writer.cost(Operation::Set));
+        let bursts = [false, true].map(|is_on| {
+            let streams = u64::from(is_on);
+            let (bench, burst) =
+                expire_at_once(&mut fuse, &shape, streams, || start(subject, is_on));
+            let entries = bench.server.client().int("XLEN expired") as u64;
+            assert_eq!(entries, streams * shape.fields(), "entries in the stream");
+            burst
+        });
+        let due = format!("{} due at once", short(shape.fields()));
+        let cpu = bursts.each_ref().map(|b| b.cpu / shape.fields() as f64);
+        let waits = bursts.each_ref().map(|burst| burst.longest_wait);
+        let figures = [
+            ("CPU of XHSETEX".to_owned(), writes),
+            (format!("{due}: CPU a field"), cpu),
+            (format!("{due}: longest wait"), waits),
+        ];
+        let compare = |(label, [off, on]): (String, [f64; 2])| {
+            [
+                Section::Stream.seconds(format!("{label}, stream on"), on),
+                Section::Stream.plain(format!("{label}, on / off"), on / off),
+            ]
+        };
+        figures.into_iter().flat_map(compare).collect()
+    }
+}

@@ -1,0 +1,258 @@
+//! What was measured, how it is judged, and the file that keeps it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::subject::Subject;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Section {
+    Memory,
+    Commands,
+    MoreCommands,
+    Expiry,
+    Scale,
+    Persistence,
+    Stream,
+    Objects,
+    Creation,
+    Resident,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Unit {
+    Bytes,
+    Seconds,
+    Plain,
+}
+
+/// Each target is an upper bound. Lower is better in every row.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Target {
+    /// xhash on 8.8 divided by native 8.8.
+    Ratio(f64),
+    /// xhash on 7.2 divided by flat keys on 7.2.
+    RatioToFlat(f64),
+    /// xhash on 8.8 minus native 8.8.
+    Excess(f64),
+    /// The figure of xhash on 8.8 itself.
+    Limit(f64),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Metric {
+    pub section: Section,
+    pub label: String,
+    pub unit: Unit,
+    pub target: Option<Target>,
+    pub in_headline: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Sample {
+    pub value: f64,
+    /// The measurement gave up waiting: the true figure is higher.
+    pub cut_short: bool,
+}
+
+/// One figure from one round of one subject.
+pub struct Reading {
+    metric: Metric,
+    sample: Sample,
+}
+
+impl Section {
+    pub fn bytes(self, label: impl Into<String>, value: f64) -> Reading {
+        self.reading(label.into(), Unit::Bytes, value)
+    }
+
+    pub fn seconds(self, label: impl Into<String>, value: f64) -> Reading {
+        self.reading(label.into(), Unit::Seconds, value)
+    }
+
+    pub fn plain(self, label: impl Into<String>, value: f64) -> Reading {
+        self.reading(label.into(), Unit::Plain, value)
+    }
+
+    fn reading(self, label: String, unit: Unit, value: f64) -> Reading {
+        assert!(value.is_finite(), "{label} came out as {value}");
+        let metric = Metric {
+            section: self,
+            label,
+            unit,
+            target: None,
+            in_headline: false,
+        };
+        let cut_short = false;
+        let sample = Sample { value, cut_short };
+        Reading { metric, sample }
+    }
+}
+
+impl Reading {
+    pub fn target(mut self, target: impl Into<Option<Target>>) -> Reading {
+        self.metric.target = target.into();
+        self
+    }
+
+    pub fn headline(mut self, in_headline: bool) -> Reading {
+        self.metric.in_headline = in_headline;
+        self
+    }
+
+    pub fn cut_short(mut self, cut_short: bool) -> Reading {
+        self.sample.cut_short = cut_short;
+        self
+    }
+}
+
+/// All the samples of one metric.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Row {
+    pub metric: Metric,
+    pub samples: BTreeMap<Subject, Vec<Sample>>,
+}
+
+pub struct Summary {
+    pub median: f64,
+    /// Half the distance from the lowest sample to the highest, over the median. Needs two samples.
+    pub spread: Option<f64>,
+    pub cut_short: bool,
+}
+
+impl Row {
+    pub fn summary(&self, subject: Subject) -> Option<Summary> {
+        let samples = self.samples.get(&subject)?;
+        let mut values: Vec<_> = samples.iter().map(|sample| sample.value).collect();
+        values.sort_by(f64::total_cmp);
+        let last = values.len().checked_sub(1)?;
+        let median = values[last / 2].midpoint(values[last.div_ceil(2)]);
+        let has_spread = last > 0 && median > 0.0;
+        Some(Summary {
+            median,
+            spread: has_spread.then(|| (values[last] - values[0]) / 2.0 / median),
+            cut_short: samples.iter().any(|sample| sample.cut_short),
+        })
+    }
+
+    /// The subject that the row judges, and its peer.
+    pub fn pair(&self) -> (Subject, Subject) {
+        match self.metric.target {
+            Some(Target::RatioToFlat(_)) => (Subject::Xhash72, Subject::Flat),
+            _ => (Subject::Xhash, Subject::Native),
+        }
+    }
+
+    /// The median of `subject` over that of the row's peer.
+    pub fn ratio(&self, subject: Subject) -> Option<f64> {
+        let peer = self.summary(self.pair().1)?.median;
+        (peer > 0.0).then_some(self.summary(subject)?.median / peer)
+    }
+
+    /// `None` if there is no target, or a subject that it needs was not measured.
+    pub fn is_met(&self) -> Option<bool> {
+        let (subject, peer) = self.pair();
+        let ours = self.summary(subject)?;
+        let is_within = match self.metric.target? {
+            Target::Ratio(most) | Target::RatioToFlat(most) => self.ratio(subject)? <= most,
+            Target::Excess(most) => ours.median - self.summary(peer)?.median <= most,
+            Target::Limit(most) => ours.median <= most,
+        };
+        Some(is_within && !ours.cut_short)
+    }
+}
+
+/// One run of one case.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Outcome {
+    /// The hardware and the versions, so that cases measured apart still say where they come from.
+    pub setting: String,
+    pub rows: Vec<Row>,
+    pub failures: Vec<String>,
+}
+
+impl Outcome {
+    pub fn record(&mut self, subject: Subject, Reading { metric, sample }: Reading) {
+        let is_same =
+            |row: &Row| row.metric.section == metric.section && row.metric.label == metric.label;
+        let position = self.rows.iter().position(is_same).unwrap_or_else(|| {
+            let samples = BTreeMap::new();
+            self.rows.push(Row { metric, samples });
+            self.rows.len() - 1
+        });
+        let samples = self.rows[position].samples.entry(subject);
+        samples.or_default().push(sample);
+    }
+}
+
+/// The latest outcome of each case, by name.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Results(pub BTreeMap<String, Outcome>);
+
+impl Results {
+    const FILE: &str = "results.json";
+
+    /// Empty if nothing was saved in `dir`.
+    pub fn load(dir: &Path) -> Result<Results> {
+        let path = dir.join(Results::FILE);
+        if !path.exists() {
+            return Ok(Results::default());
+        }
+        serde_json::from_slice(&fs::read(&path)?)
+            .with_context(|| format!("cannot read {}; delete it to start afresh", path.display()))
+    }
+
+    pub fn save(&self, dir: &Path) -> Result<()> {
+        let text = serde_json::to_string_pretty(self)?;
+        Ok(fs::write(dir.join(Results::FILE), text)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::subject::Subject::{Flat, Native, Xhash, Xhash72};
+
+    fn row(target: Target, samples: &[(Subject, f64)]) -> Row {
+        let mut outcome = Outcome::default();
+        for &(subject, value) in samples {
+            outcome.record(subject, Section::Memory.bytes("m", value).target(target));
+        }
+        outcome.rows.remove(0)
+    }
+
+    #[test]
+    fn the_median_ignores_an_outlier_and_the_spread_shows_it() {
+        let odd = [(Xhash, 30.0), (Xhash, 9.0), (Xhash, 10.0)];
+        let summary = row(Target::Limit(1.0), &odd).summary(Xhash).unwrap();
+        assert_eq!((summary.median, summary.spread), (10.0, Some(1.05)));
+        let even = row(Target::Limit(1.0), &odd[1..]).summary(Xhash).unwrap();
+        assert_eq!(even.median, 9.5);
+    }
+
+    #[test]
+    fn each_target_judges_its_own_pair() {
+        let samples = [(Xhash, 8.0), (Native, 10.0), (Xhash72, 9.0), (Flat, 30.0)];
+        for (met, missed) in [
+            (Target::Ratio(0.8), Target::Ratio(0.79)),
+            (Target::RatioToFlat(0.3), Target::RatioToFlat(0.29)),
+            (Target::Excess(-2.0), Target::Excess(-2.1)),
+            (Target::Limit(8.0), Target::Limit(7.9)),
+        ] {
+            assert_eq!(row(met, &samples).is_met(), Some(true));
+            assert_eq!(row(missed, &samples).is_met(), Some(false));
+        }
+    }
+
+    #[test]
+    fn a_missing_or_unfinished_measurement_meets_nothing() {
+        assert_eq!(row(Target::Ratio(1.0), &[(Xhash, 1.0)]).is_met(), None);
+        let mut unfinished = row(Target::Ratio(1.0), &[(Xhash, 1.0), (Native, 9.0)]);
+        unfinished.samples.get_mut(&Xhash).unwrap()[0].cut_short = true;
+        assert_eq!(unfinished.is_met(), Some(false));
+    }
+}

@@ -1,0 +1,203 @@
+//! The data of each workload. A field is a pure function of its number, so every subject gets the
+//! same bytes and any reply can be checked without keeping a copy.
+
+use std::io::Write;
+
+const HOUR: u64 = 3600;
+const SESSION_NAMES: [&str; 3] = ["otp", "session_token", "refresh_token"];
+const SESSION_VALUES: [&str; 3] = ["456789", "abc123", "xyz789"];
+const SESSION_LIVES: [u64; 3] = [60, 1800, 604_800];
+
+/// Buffers that [`Shape::fill`] reuses, so that the client outpaces the server.
+#[derive(Clone, Default)]
+pub struct Field {
+    pub key: Vec<u8>,
+    pub name: Vec<u8>,
+    pub value: Vec<u8>,
+    pub seconds: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub keys: u64,
+    pub fields_each: u64,
+    pub uuid_keys: bool,
+    pub names: Names,
+    pub values: Values,
+    pub lives: Lives,
+}
+
+#[derive(Clone, Copy)]
+pub enum Names {
+    Session,
+    /// 14 bytes, the same in every hash.
+    Numbered,
+    /// 14 bytes, never the same twice.
+    Unique,
+}
+
+#[derive(Clone, Copy)]
+pub enum Values {
+    Session,
+    /// Random text, of these lengths in turn.
+    Random([usize; 3]),
+}
+
+#[derive(Clone, Copy)]
+pub enum Lives {
+    Session,
+    /// An hour more than `Session`, so that nothing falls due during a long case.
+    LongSession,
+    SpreadOverADay,
+}
+
+impl Shape {
+    pub fn sessions(users: u64) -> Shape {
+        Shape {
+            keys: users,
+            fields_each: 3,
+            uuid_keys: false,
+            names: Names::Session,
+            values: Values::Session,
+            lives: Lives::Session,
+        }
+    }
+
+    pub fn lasting_sessions(users: u64) -> Shape {
+        Shape {
+            lives: Lives::LongSession,
+            ..Shape::sessions(users)
+        }
+    }
+
+    pub fn unique_names(users: u64) -> Shape {
+        Shape {
+            names: Names::Unique,
+            ..Shape::lasting_sessions(users)
+        }
+    }
+
+    pub fn hashes(keys: u64, fields_each: u64) -> Shape {
+        Shape {
+            keys,
+            fields_each,
+            uuid_keys: false,
+            names: Names::Numbered,
+            values: Values::Random([16; 3]),
+            lives: Lives::SpreadOverADay,
+        }
+    }
+
+    pub fn fields(&self) -> u64 {
+        self.keys * self.fields_each
+    }
+
+    /// The field to visit at `step`: scattered, and each one once in [`Shape::fields`] steps.
+    pub fn scattered(&self, step: u64) -> u64 {
+        const PRIME: u64 = 2_654_435_761;
+        step % self.fields() * PRIME % self.fields()
+    }
+
+    /// Writes field `number` into `field`. The fields of a hash have consecutive numbers.
+    pub fn fill(&self, number: u64, field: &mut Field) {
+        let (owner, position) = (number / self.fields_each, number % self.fields_each);
+        let turn = (position % 3) as usize;
+
+        field.key.clear();
+        field.key.extend(b"user:");
+        if self.uuid_keys {
+            push_uuid(&mut field.key, owner);
+        } else {
+            field.key.extend(itoa::Buffer::new().format(owner).bytes());
+        }
+
+        field.name.clear();
+        match self.names {
+            Names::Session => field.name.extend(SESSION_NAMES[turn].bytes()),
+            Names::Numbered => push_numbered_name(&mut field.name, position),
+            Names::Unique => push_numbered_name(&mut field.name, number),
+        }
+
+        field.value.clear();
+        match self.values {
+            Values::Session => field.value.extend(SESSION_VALUES[turn].bytes()),
+            Values::Random(lengths) => push_random(&mut field.value, number, lengths[turn]),
+        }
+
+        field.seconds = match self.lives {
+            Lives::Session => SESSION_LIVES[turn],
+            Lives::LongSession => SESSION_LIVES[turn] + HOUR,
+            Lives::SpreadOverADay => HOUR + mix(number) % (24 * HOUR),
+        };
+    }
+
+    /// [`Shape::fill`] for the consecutive fields from `first`.
+    pub fn fill_many(&self, first: u64, fields: &mut [Field]) {
+        for (number, field) in (first..).zip(fields) {
+            self.fill(number, field);
+        }
+    }
+}
+
+/// Scrambles a number, the same way in every run.
+pub fn mix(number: u64) -> u64 {
+    let product = u128::from(number ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+    let folded = (product >> 64) as u64 ^ product as u64;
+    folded.wrapping_mul(0xd6e8_feb8_6659_fd93).rotate_left(32)
+}
+
+fn push_numbered_name(out: &mut Vec<u8>, number: u64) {
+    let mut digits = itoa::Buffer::new();
+    let digits = digits.format(number).as_bytes();
+    out.extend(&b"field:00000000"[..14 - digits.len()]);
+    out.extend(digits);
+}
+
+fn push_uuid(out: &mut Vec<u8>, number: u64) {
+    let hex = format!("{:016x}{:016x}", mix(number), mix(!number));
+    let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| &hex[range]);
+    write!(out, "{}", groups.join("-")).expect("a Vec takes any write");
+}
+
+fn push_random(out: &mut Vec<u8>, seed: u64, length: usize) {
+    const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    let bytes = (0..).flat_map(|word| mix(seed << 8 | word).to_le_bytes());
+    out.extend(bytes.take(length).map(|b| ALPHABET[usize::from(b % 64)]));
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    fn field(shape: Shape, number: u64) -> Field {
+        let mut field = Field::default();
+        shape.fill(number, &mut field);
+        field
+    }
+
+    #[test]
+    fn sizes_are_as_documented() {
+        let last = field(Shape::hashes(1, 3_000_000), 2_999_999);
+        assert_eq!((last.name.len(), last.value.len()), (14, 16));
+        let mut uuids = Shape::sessions(10);
+        uuids.uuid_keys = true;
+        assert_eq!(field(uuids, 7).key.len(), 41);
+    }
+
+    #[test]
+    fn scattered_steps_reach_every_field_once() {
+        let shape = Shape::sessions(1000);
+        let seen: HashSet<_> = (500..3500).map(|step| shape.scattered(step)).collect();
+        assert_eq!(seen.len(), 3000);
+    }
+
+    #[test]
+    fn unique_names_and_random_values_do_not_repeat() {
+        let names = (0..3000).map(|n| field(Shape::unique_names(1000), n).name);
+        assert_eq!(names.collect::<HashSet<_>>().len(), 3000);
+        let values = (0..3000).map(|n| field(Shape::hashes(30, 100), n).value);
+        assert_eq!(values.collect::<HashSet<_>>().len(), 3000);
+    }
+}

@@ -1,0 +1,72 @@
+//! What is measured: xhash and its peers.
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use xhash_testkit::{Server, Version};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Subject {
+    /// xhash on Redis 8.8
+    Xhash,
+    /// The hashes of Redis 8.8
+    Native,
+    /// xhash on Redis 7.2
+    Xhash72,
+    /// The hashes of Valkey 9.1
+    Valkey,
+    /// One string key a field, on Redis 7.2
+    Flat,
+}
+
+use Subject::{Flat, Native, Valkey, Xhash, Xhash72};
+
+impl Subject {
+    pub const ALL: &[Subject] = &[Xhash, Native, Xhash72, Valkey, Flat];
+    pub const HASHES: &[Subject] = &[Xhash, Native, Xhash72, Valkey];
+    pub const MODULES: &[Subject] = &[Xhash, Xhash72];
+    /// The two whose ratio the targets are about.
+    pub const JUDGED: &[Subject] = &[Xhash, Native];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Xhash => "xhash on 8.8",
+            Native => "native 8.8",
+            Xhash72 => "xhash on 7.2",
+            Valkey => "native Valkey 9.1",
+            Flat => "flat keys on 7.2",
+        }
+    }
+
+    pub fn is_module(self) -> bool {
+        Subject::MODULES.contains(&self)
+    }
+
+    pub fn version(self) -> Option<&'static Version> {
+        Version::named(match self {
+            Xhash | Native => "redis-8.8",
+            Xhash72 | Flat => "redis-7.2",
+            Valkey => "valkey-9.1",
+        })
+    }
+
+    /// An empty server with default settings. The peers run without the module.
+    pub fn start(self) -> Server {
+        let builder = self.version().expect("checked at start-up").server();
+        if self.is_module() {
+            builder.start()
+        } else {
+            builder.without_module().start()
+        }
+    }
+
+    /// The field of `INFO` that counts reclaimed fields.
+    pub fn reclaim_counter(self) -> &'static str {
+        match self {
+            Xhash | Xhash72 => "xhash_expired_fields",
+            Native => "expired_subkeys",
+            Valkey => "expired_fields",
+            Flat => "expired_keys",
+        }
+    }
+}
