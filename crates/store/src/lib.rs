@@ -1,1 +1,24 @@
-//! Hashes with a deadline on each field, their index and their saved form.
+//! Hashes with a deadline on each field, the index of their keys, and their saved form.
+//!
+//! This crate knows no server and reads no clock: callers hand it the time, in Unix milliseconds.
+//! A dead field stays in its hash until a caller removes it.
+
+#![deny(unsafe_code)]
+
+mod deadline;
+mod directory;
+mod due_tree;
+mod field;
+mod hash;
+mod index;
+mod keyed;
+#[allow(unsafe_code)]
+mod page;
+pub mod saved;
+
+pub use deadline::Deadline;
+pub use field::{Edit, Field};
+pub use hash::Hash;
+pub use index::{Index, Slot, SlotId};
+pub use keyed::seed;
+pub use page::shared_name_count;

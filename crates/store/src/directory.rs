@@ -1,0 +1,245 @@
+//! A large hash: pages found by extendible hashing on the keyed hash of the name, its position.
+//!
+//! A page of depth `d` holds the names whose positions end in the same `d` bits, and is filed once,
+//! under those bits. A lookup tries the longest ending first and drops bits until it meets a page.
+//! A split therefore adds one cell, and the directory never doubles.
+//!
+//! Invariants: the pages' endings cover every position once; a page has at most `MAX_FIELDS`
+//! fields; its cell holds its exact count and earliest deadline, and a latest that is never too early.
+
+use crate::due_tree::{Cell, DueTree, new_minimum};
+use crate::page::{MAX_FIELDS, Page};
+use crate::{Deadline, Edit, Field, keyed};
+
+/// Two halves this small become one page again. The gap to `MAX_FIELDS` stops flapping.
+const MERGE_FIELDS: usize = MAX_FIELDS * 5 / 8;
+
+/// A page, with what an exact count needs kept outside it.
+#[derive(Clone)]
+struct Leaf {
+    page: Page,
+    latest: Deadline,
+    count: usize,
+}
+
+#[derive(Clone)]
+pub(crate) struct Directory {
+    pages: DueTree<Leaf>,
+    /// Covers the ending of every page.
+    mask: u64,
+    page_count: usize,
+    field_count: usize,
+    pub slot: u32,
+}
+
+fn summarise(page: Page) -> Cell<Leaf> {
+    Cell {
+        earliest: page.earliest(),
+        item: Leaf {
+            latest: page.deadlines().max().unwrap_or(Deadline::VACANT),
+            count: page.len(),
+            page,
+        },
+    }
+}
+
+/// Endings are walked with their bits reversed, so a page's range of cursors is the same as its
+/// two halves' and a scan misses nothing across splits and merges. Zero again means done.
+fn next_cursor(cursor: u64, depth: u32) -> u64 {
+    let filled = cursor | u64::MAX << depth;
+    filled.reverse_bits().wrapping_add(1).reverse_bits()
+}
+
+impl Directory {
+    pub fn new(page: Page) -> Self {
+        let mut directory = Self {
+            pages: DueTree::new(),
+            mask: 0,
+            page_count: 0,
+            field_count: page.len(),
+            slot: page.slot(),
+        };
+        directory.file(0, page);
+        directory
+    }
+
+    /// The only page, once the others have merged into it.
+    pub fn take_last_page(&mut self) -> Option<Page> {
+        let mut page = (self.page_count == 1).then(|| self.unfile(0))?;
+        page.set_slot(self.slot);
+        Some(page)
+    }
+
+    pub fn len(&self) -> usize {
+        self.field_count
+    }
+
+    pub fn page_count(&self) -> usize {
+        self.page_count
+    }
+
+    pub fn earliest(&self) -> Deadline {
+        self.pages.earliest()
+    }
+
+    /// Files a page, splitting it as often as it needs.
+    fn file(&mut self, ending: u64, mut page: Page) {
+        while page.len() > MAX_FIELDS {
+            let bit = 1 << page.depth();
+            page.set_depth(page.depth() + 1);
+            let upper = page.split_off(|field| keyed::position(field.name) & bit != 0);
+            self.mask |= bit;
+            self.file(ending | bit, upper);
+        }
+        self.pages.insert(ending, summarise(page));
+        self.page_count += 1;
+    }
+
+    fn unfile(&mut self, ending: u64) -> Page {
+        self.page_count -= 1;
+        self.pages.remove(ending).expect("the page is filed").page
+    }
+
+    /// Files a page that has lost fields, merging it with its other half while they are small.
+    fn file_merged(&mut self, mut ending: u64, mut page: Page) {
+        while let Some(other) = self.mergeable(ending, &page) {
+            page.absorb(self.unfile(other));
+            page.set_depth(page.depth() - 1);
+            ending &= other;
+        }
+        self.file(ending, page);
+        let last = self.pages.last_key().unwrap_or(0);
+        self.mask = (last + 1).next_power_of_two() - 1;
+    }
+
+    fn mergeable(&self, ending: u64, page: &Page) -> Option<u64> {
+        let other = ending ^ 1 << page.depth().checked_sub(1)?;
+        let leaf = &self.pages.get(other)?.item;
+        let small = page.len() + leaf.count <= MERGE_FIELDS || page.len().min(leaf.count) == 0;
+        (small && leaf.page.depth() == page.depth()).then_some(other)
+    }
+
+    #[inline]
+    fn locate(&self, position: u64) -> (u64, &Page) {
+        let mut ending = position & self.mask;
+        loop {
+            match self.pages.get(ending) {
+                Some(cell) => return (ending, &cell.item.page),
+                // Some page always has the ending zero, so a miss has a bit to drop.
+                None => ending ^= 1 << ending.ilog2(),
+            }
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, name: &[u8]) -> Option<Field<'_>> {
+        let (_, page) = self.locate(keyed::position(name));
+        page.prefetch();
+        page.get(name)
+    }
+
+    pub fn edit<'v>(&mut self, name: &[u8], decide: impl FnOnce(Option<Field>) -> Edit<'v>) {
+        let position = keyed::position(name);
+        let (ending, page) = self.locate(position);
+        page.prefetch();
+        let counts = self.pages.update(ending, |Cell { earliest, item }| {
+            let edited = item.page.edit(name, Some(position), decide);
+            let [old, new] = [edited.before, edited.after].map(|at| at.unwrap_or(Deadline::VACANT));
+            *earliest = new_minimum(*earliest, (old, new), item.page.deadlines());
+            match edited.after {
+                Some(deadline) if item.count == 0 || deadline > item.latest => {
+                    item.latest = deadline
+                }
+                _ => {}
+            }
+            (
+                std::mem::replace(&mut item.count, item.page.len()),
+                item.count,
+            )
+        });
+        let (before, after) = counts.expect("the page was just located");
+        self.field_count = self.field_count + after - before;
+        if after > MAX_FIELDS {
+            let page = self.unfile(ending);
+            self.file(ending, page);
+        } else if after < before && self.mergeable(ending, self.locate(ending).1).is_some() {
+            let page = self.unfile(ending);
+            self.file_merged(ending, page);
+        }
+    }
+
+    /// Takes the dead fields out of the page with the earliest deadline.
+    pub fn take_dead(&mut self, now: u64) -> Option<Page> {
+        let (ending, _) = self.pages.soonest()?;
+        let mut page = self.unfile(ending);
+        page.prefetch();
+        let dead = page.split_off(|field| field.deadline.is_past(now));
+        self.field_count -= dead.len();
+        self.file_merged(ending, page);
+        Some(dead)
+    }
+
+    pub fn soonest_page(&self) -> Option<&Page> {
+        self.pages.soonest().map(|(_, cell)| &cell.item.page)
+    }
+
+    /// The number of dead fields in each page that has any.
+    pub fn dead_counts(&self, now: u64) -> impl Iterator<Item = usize> {
+        let due = self.pages.cells(move |earliest| earliest.is_past(now));
+        due.map(
+            move |(_, Cell { item, .. })| match item.latest.is_past(now) {
+                true => item.count,
+                false => item.page.deadlines().filter(|at| at.is_past(now)).count(),
+            },
+        )
+    }
+
+    /// The pages, but for those known to hold only fields dead at `now`.
+    pub fn pages(&self, now: u64) -> impl Iterator<Item = &Page> {
+        let leaves = self.pages.cells(|_| true).map(|(_, cell)| &cell.item);
+        leaves.filter_map(move |leaf| (!leaf.latest.is_past(now)).then_some(&leaf.page))
+    }
+
+    /// The page filed under exactly these bits, so that every page is equally likely.
+    pub fn page_at(&self, bits: u64) -> Option<&Page> {
+        self.pages.get(bits & self.mask).map(|cell| &cell.item.page)
+    }
+
+    pub fn scan(&self, cursor: u64) -> (&Page, u64) {
+        let (_, page) = self.locate(cursor);
+        (page, next_cursor(cursor, page.depth()))
+    }
+
+    /// `visit` must leave the fields as they are.
+    pub fn scan_mut(&mut self, cursor: u64, visit: impl FnOnce(&mut Page)) -> u64 {
+        let (ending, page) = self.locate(cursor);
+        let next = next_cursor(cursor, page.depth());
+        self.pages.update(ending, |cell| visit(&mut cell.item.page));
+        next
+    }
+
+    /// Bytes outside the pages. A node's cells are on average three quarters used.
+    pub fn overhead(&self) -> usize {
+        size_of::<Self>() + self.page_count * size_of::<Cell<Leaf>>() * 4 / 3
+    }
+
+    pub fn validate(&self) {
+        self.pages.validate();
+        let (mut covered, mut fields, mut pages) = (0u128, 0, 0);
+        for (ending, Cell { earliest, item }) in self.pages.cells(|_| true) {
+            let (page, depth) = (&item.page, item.page.depth());
+            assert!(ending >> depth == 0 && ending & self.mask == ending);
+            assert!(page.len() <= MAX_FIELDS && page.len() == item.count);
+            assert_eq!(*earliest, page.earliest());
+            for field in page.fields() {
+                assert_eq!(self.locate(keyed::position(field.name)).0, ending);
+                assert!(field.deadline <= item.latest);
+            }
+            covered += 1 << (64 - depth);
+            fields += page.fields().count();
+            pages += 1;
+        }
+        assert_eq!(covered, 1 << 64);
+        assert_eq!((fields, pages), (self.field_count, self.page_count));
+    }
+}

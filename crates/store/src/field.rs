@@ -1,0 +1,20 @@
+//! A field as callers see it, and what they can do to it.
+
+use crate::Deadline;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field<'a> {
+    pub name: &'a [u8],
+    pub value: &'a [u8],
+    pub deadline: Deadline,
+}
+
+/// What to do with one name, decided after seeing what it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edit<'a> {
+    Keep,
+    Remove,
+    /// Changes the deadline alone. Does nothing to a missing field.
+    Retime(Deadline),
+    Put(&'a [u8], Deadline),
+}

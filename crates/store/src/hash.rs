@@ -1,0 +1,226 @@
+//! A hash: one page while it is small, a directory of pages once it is large.
+
+use crate::directory::Directory;
+use crate::page::{MAX_FIELDS, Page};
+use crate::{Deadline, Edit, Field, SlotId};
+use std::mem;
+
+pub(crate) enum Layout {
+    Page(Page),
+    Directory(Box<Directory>),
+}
+
+/// Methods that take no `now` see dead and live fields alike.
+pub struct Hash(pub(crate) Layout);
+
+impl Default for Hash {
+    fn default() -> Self {
+        Self(Layout::Page(Page::new()))
+    }
+}
+
+/// The copy is in no index.
+impl Clone for Hash {
+    fn clone(&self) -> Self {
+        let mut copy = Self(match &self.0 {
+            Layout::Page(page) => Layout::Page(page.clone()),
+            Layout::Directory(directory) => Layout::Directory(directory.clone()),
+        });
+        copy.set_slot(None);
+        copy
+    }
+}
+
+impl Hash {
+    #[inline]
+    pub fn len(&self) -> usize {
+        match &self.0 {
+            Layout::Page(page) => page.len(),
+            Layout::Directory(directory) => directory.len(),
+        }
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn page_count(&self) -> usize {
+        match &self.0 {
+            Layout::Page(_) => 1,
+            Layout::Directory(directory) => directory.page_count(),
+        }
+    }
+
+    #[inline]
+    pub fn slot(&self) -> Option<SlotId> {
+        SlotId::from_raw(match &self.0 {
+            Layout::Page(page) => page.slot(),
+            Layout::Directory(directory) => directory.slot,
+        })
+    }
+
+    pub(crate) fn set_slot(&mut self, slot: Option<SlotId>) {
+        let slot = slot.map_or(0, SlotId::raw);
+        match &mut self.0 {
+            Layout::Page(page) => page.set_slot(slot),
+            Layout::Directory(directory) => directory.slot = slot,
+        }
+    }
+
+    /// [`Deadline::NEVER`] if no field has a deadline.
+    pub fn earliest(&self) -> Deadline {
+        Deadline::NEVER.min(match &self.0 {
+            Layout::Page(page) => page.earliest(),
+            Layout::Directory(directory) => directory.earliest(),
+        })
+    }
+
+    #[inline]
+    pub fn get(&self, name: &[u8]) -> Option<Field<'_>> {
+        match &self.0 {
+            Layout::Page(page) => page.get(name),
+            Layout::Directory(directory) => directory.get(name),
+        }
+    }
+
+    /// Shows `decide` what `name` holds and does what it says, in one lookup.
+    #[inline]
+    pub fn edit<'v>(&mut self, name: &[u8], decide: impl FnOnce(Option<Field>) -> Edit<'v>) {
+        match &mut self.0 {
+            Layout::Page(page) => _ = page.edit(name, None, decide),
+            Layout::Directory(directory) => directory.edit(name, decide),
+        }
+        self.fit_layout();
+    }
+
+    pub fn put(&mut self, field: Field) {
+        self.edit(field.name, |_| Edit::Put(field.value, field.deadline));
+    }
+
+    #[inline]
+    fn fit_layout(&mut self) {
+        match &mut self.0 {
+            Layout::Page(page) if page.len() > MAX_FIELDS => {
+                let page = mem::replace(page, Page::new());
+                self.0 = Layout::Directory(Box::new(Directory::new(page)));
+            }
+            Layout::Page(_) => {}
+            Layout::Directory(directory) => {
+                if let Some(page) = directory.take_last_page() {
+                    self.0 = Layout::Page(page);
+                }
+            }
+        }
+    }
+
+    /// Removes the dead fields of the page with the earliest deadline, showing each to `visit`.
+    /// Returns how many there were: zero only if the hash has none.
+    pub fn reclaim_page(&mut self, now: u64, visit: impl FnMut(Field)) -> usize {
+        if !self.earliest().is_past(now) {
+            return 0;
+        }
+        let dead = match &mut self.0 {
+            Layout::Page(page) => Some(page.split_off(|field| field.deadline.is_past(now))),
+            Layout::Directory(directory) => directory.take_dead(now),
+        };
+        self.fit_layout();
+        dead.map_or(0, |dead| {
+            dead.fields().for_each(visit);
+            dead.len()
+        })
+    }
+
+    /// The field that expires first; one with no deadline only if none has one.
+    pub fn soonest(&self) -> Option<Field<'_>> {
+        let page = match &self.0 {
+            Layout::Page(page) => page,
+            Layout::Directory(directory) => directory.soonest_page()?,
+        };
+        page.fields().min_by_key(|field| field.deadline)
+    }
+
+    /// Counts the dead fields, visiting only pages that have some, and may stop at `enough`.
+    pub fn count_dead(&self, now: u64, enough: usize) -> usize {
+        match &self.0 {
+            Layout::Page(page) => page.deadlines().filter(|at| at.is_past(now)).count(),
+            Layout::Directory(directory) => {
+                let mut total = 0;
+                for count in directory.dead_counts(now) {
+                    total += count;
+                    if total >= enough {
+                        break;
+                    }
+                }
+                total
+            }
+        }
+    }
+
+    fn pages(&self, now: u64) -> impl Iterator<Item = &Page> {
+        let (page, directory) = match &self.0 {
+            Layout::Page(page) => (Some(page), None),
+            Layout::Directory(directory) => (None, Some(directory.pages(now))),
+        };
+        page.into_iter().chain(directory.into_iter().flatten())
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = Field<'_>> {
+        self.live_fields(0)
+    }
+
+    pub fn live_fields(&self, now: u64) -> impl Iterator<Item = Field<'_>> {
+        let fields = self.pages(now).flat_map(Page::fields);
+        fields.filter(move |field| !field.deadline.is_past(now))
+    }
+
+    /// The fields of one page, and the next cursor. Starting from zero until zero comes back shows
+    /// every field that was there throughout at least once, whatever changes in between.
+    pub fn scan(&self, cursor: u64) -> (impl Iterator<Item = Field<'_>>, u64) {
+        let (page, next) = match &self.0 {
+            Layout::Page(page) => (page, 0),
+            Layout::Directory(directory) => directory.scan(cursor),
+        };
+        (page.fields(), next)
+    }
+
+    /// One try at a random field. Every field is equally likely, and so a try may miss.
+    pub fn sample(&self, rng: &mut fastrand::Rng) -> Option<Field<'_>> {
+        let (page, places) = match &self.0 {
+            Layout::Page(page) => (page, page.len().max(1)),
+            Layout::Directory(directory) => (directory.page_at(rng.u64(..))?, MAX_FIELDS),
+        };
+        page.fields().nth(rng.usize(..places))
+    }
+
+    /// Bytes held, measured on `sample` pages and scaled to the rest.
+    pub fn memory(&self, sample: usize) -> usize {
+        let measured = self.pages(0).take(sample.max(1));
+        let (bytes, fields) = measured.fold((0, 0), |(bytes, fields), page| {
+            (bytes + page.memory(), fields + page.len())
+        });
+        match &self.0 {
+            Layout::Page(_) => bytes,
+            Layout::Directory(directory) => {
+                let scale = directory.len() as f64 / fields.max(1) as f64;
+                directory.overhead() + (bytes as f64 * scale) as usize
+            }
+        }
+    }
+
+    /// Panics if an invariant is broken. For tests.
+    pub fn validate(&self) {
+        match &self.0 {
+            Layout::Page(page) => assert!(page.len() <= MAX_FIELDS && page.depth() == 0),
+            Layout::Directory(directory) => {
+                assert!(directory.page_count() > 1);
+                directory.validate();
+            }
+        }
+        let names: std::collections::BTreeSet<_> = self.fields().map(|field| field.name).collect();
+        assert_eq!(
+            (names.len(), self.fields().count()),
+            (self.len(), self.len())
+        );
+    }
+}

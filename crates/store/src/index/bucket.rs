@@ -1,0 +1,108 @@
+//! Up to 64 slots whose keys share a database and a name length.
+//!
+//! ```text
+//! | deadline (6) | key name | deadline (6) | key name | ...     one for each bit of `present`
+//! ```
+//!
+//! With the length and database held once, a slot costs six bytes more than its name.
+
+use crate::Deadline;
+use crate::due_tree::{digits, rank};
+
+pub(super) const SLOTS: u64 = 64;
+/// Long names get fewer slots, so that no insertion moves more than this.
+const MAX_BYTES: usize = 16 << 10;
+
+/// What the keys of a bucket have in common.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Shape {
+    pub label: u32,
+    pub name_length: usize,
+}
+
+pub(super) struct Bucket {
+    pub shape: Shape,
+    present: u64,
+    bytes: Vec<u8>,
+}
+
+impl Bucket {
+    pub fn new(shape: Shape) -> Self {
+        Self {
+            shape,
+            present: 0,
+            bytes: Vec::new(),
+        }
+    }
+
+    fn width(&self) -> usize {
+        Deadline::WIDTH + self.shape.name_length
+    }
+
+    fn limit(&self) -> usize {
+        (MAX_BYTES / self.width()).clamp(1, SLOTS as usize)
+    }
+
+    pub fn len(&self) -> usize {
+        self.present.count_ones() as usize
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.len() == self.limit()
+    }
+
+    pub fn memory(&self) -> usize {
+        self.bytes.capacity()
+    }
+
+    fn offset(&self, place: u64) -> usize {
+        rank(self.present, 1 << place) * self.width()
+    }
+
+    pub fn get(&self, place: u64) -> Option<(Deadline, &[u8])> {
+        let start = (self.present >> place & 1 == 1).then(|| self.offset(place))?;
+        let slot = &self.bytes[start..start + self.width()];
+        Some((Deadline::unpack(slot), &slot[Deadline::WIDTH..]))
+    }
+
+    pub fn deadlines(&self) -> impl Iterator<Item = Deadline> {
+        let width = self.width();
+        (0..self.len()).map(move |nth| Deadline::unpack(&self.bytes[nth * width..]))
+    }
+
+    pub fn place_of(&self, deadline: Deadline) -> Option<u64> {
+        let mut slots = digits(self.present).zip(self.deadlines());
+        slots.find_map(|(place, found)| (found == deadline).then_some(place))
+    }
+
+    /// The bucket must not be full.
+    pub fn insert(&mut self, name: &[u8], deadline: Deadline) -> u64 {
+        if self.bytes.len() == self.bytes.capacity() {
+            let more = self.len().clamp(1, self.limit() - self.len());
+            self.bytes.reserve_exact(more * self.width());
+        }
+        let place = self.present.trailing_ones().into();
+        let (start, width) = (self.offset(place), self.width());
+        self.bytes.extend_from_slice(&deadline.pack());
+        self.bytes.extend_from_slice(name);
+        self.bytes[start..].rotate_right(width);
+        self.present |= 1 << place;
+        place
+    }
+
+    /// The place must be taken.
+    pub fn set_deadline(&mut self, place: u64, deadline: Deadline) {
+        let start = self.offset(place);
+        self.bytes[start..start + Deadline::WIDTH].copy_from_slice(&deadline.pack());
+    }
+
+    /// The place must be taken.
+    pub fn remove(&mut self, place: u64) {
+        let start = self.offset(place);
+        self.bytes.drain(start..start + self.width());
+        self.present ^= 1 << place;
+        if self.bytes.len() <= self.bytes.capacity() / 4 {
+            self.bytes.shrink_to(self.bytes.len() * 2);
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! The index: which key has a field due next.
+//!
+//! A key with any deadline has one slot: database, name and earliest deadline. Slots are packed in
+//! buckets, under a tree that holds each bucket's earliest deadline. A slot's id is its bucket and
+//! place, and the hash owns it: only the hash's end, or its loss of all deadlines, frees the slot.
+//!
+//! Buckets are not ranges of time, so a new deadline never moves a slot and nothing cascades as
+//! the clock advances or steps back. A slot may be too early, which costs one idle visit.
+
+mod bucket;
+
+use crate::due_tree::{Cell, DueTree, new_minimum};
+use crate::{Deadline, Hash};
+use bucket::{Bucket, SLOTS, Shape};
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SlotId(NonZeroU32);
+
+impl SlotId {
+    fn new(bucket: u64, place: u64) -> Option<Self> {
+        Self::from_raw((bucket * SLOTS + place).try_into().ok()?)
+    }
+
+    #[inline]
+    pub(crate) fn from_raw(raw: u32) -> Option<Self> {
+        NonZeroU32::new(raw).map(Self)
+    }
+
+    pub(crate) fn raw(self) -> u32 {
+        self.0.get()
+    }
+
+    fn bucket_and_place(self) -> (u64, u64) {
+        let raw = u64::from(self.raw());
+        (raw / SLOTS, raw % SLOTS)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot<'a> {
+    pub db: u32,
+    pub key: &'a [u8],
+    pub deadline: Deadline,
+}
+
+pub struct Index {
+    /// Numbered from one, so that no slot id is zero.
+    buckets: DueTree<Bucket>,
+    with_room: BTreeSet<(Shape, u64)>,
+    /// Unused bucket numbers below the highest.
+    gaps: BTreeSet<u64>,
+    /// Buckets name their database by a label, so swapping two databases touches no slot. A
+    /// database that was never swapped is its own label.
+    label_of: BTreeMap<u32, u32>,
+    db_of: BTreeMap<u32, u32>,
+    len: usize,
+    memory: usize,
+}
+
+impl Default for Index {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+fn mapped(map: &BTreeMap<u32, u32>, from: u32) -> u32 {
+    map.get(&from).copied().unwrap_or(from)
+}
+
+impl Index {
+    pub const fn new() -> Self {
+        Self {
+            buckets: DueTree::new(),
+            with_room: BTreeSet::new(),
+            gaps: BTreeSet::new(),
+            label_of: BTreeMap::new(),
+            db_of: BTreeMap::new(),
+            len: 0,
+            memory: 0,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Bytes in the buckets and their cells.
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
+    #[inline]
+    pub fn earliest(&self) -> Deadline {
+        self.buckets.earliest().min(Deadline::NEVER)
+    }
+
+    pub fn get(&self, id: SlotId) -> Option<Slot<'_>> {
+        let (number, place) = id.bucket_and_place();
+        let bucket = &self.buckets.get(number)?.item;
+        let (deadline, key) = bucket.get(place)?;
+        let db = mapped(&self.db_of, bucket.shape.label);
+        Some(Slot { db, key, deadline })
+    }
+
+    /// The slot with the earliest deadline, if that has passed.
+    pub fn next_due(&self, now: u64) -> Option<SlotId> {
+        let (number, cell) = self
+            .earliest()
+            .is_past(now)
+            .then(|| self.buckets.soonest())??;
+        SlotId::new(number, cell.item.place_of(cell.earliest)?)
+    }
+
+    /// Counts the slots that are due, visiting only buckets that have some.
+    pub fn count_due(&self, now: u64) -> usize {
+        let due = self.buckets.cells(|earliest| earliest.is_past(now));
+        let deadlines = due.flat_map(|(_, cell)| cell.item.deadlines());
+        deadlines.filter(|deadline| deadline.is_past(now)).count()
+    }
+
+    /// Makes the hash's slot exact: its key's place and its earliest deadline, or no slot if it has
+    /// no deadline. Needed when a hash arrives under a key and when a deadline moves earlier.
+    pub fn file(&mut self, hash: &mut Hash, db: u32, key: &[u8]) {
+        let earliest = hash.earliest();
+        if let Some(id) = hash.slot() {
+            match self.get(id) {
+                Some(slot) if (slot.db, slot.key) == (db, key) && earliest != Deadline::NEVER => {
+                    if slot.deadline != earliest {
+                        self.reschedule(id, earliest);
+                    }
+                    return;
+                }
+                _ => self.release(id),
+            }
+        }
+        let slot = earliest
+            .millis()
+            .and_then(|_| self.insert(db, key, earliest));
+        hash.set_slot(slot);
+    }
+
+    /// `None` only past four billion slots. Such a key still hides its dead fields.
+    fn insert(&mut self, db: u32, key: &[u8], deadline: Deadline) -> Option<SlotId> {
+        let shape = Shape {
+            label: mapped(&self.label_of, db),
+            name_length: key.len(),
+        };
+        let number = match self.with_room.range((shape, 0)..).next() {
+            Some(&(found, number)) if found == shape => number,
+            _ => self.add_bucket(shape)?,
+        };
+        let place = self.buckets.update(number, |Cell { earliest, item }| {
+            *earliest = deadline.min(*earliest);
+            self.memory -= item.memory();
+            let place = item.insert(key, deadline);
+            self.memory += item.memory();
+            if item.is_full() {
+                self.with_room.remove(&(shape, number));
+            }
+            place
+        })?;
+        self.len += 1;
+        SlotId::new(number, place)
+    }
+
+    fn add_bucket(&mut self, shape: Shape) -> Option<u64> {
+        let gap = self.gaps.pop_first();
+        let number = gap.unwrap_or_else(|| self.buckets.last_key().unwrap_or(0) + 1);
+        SlotId::new(number, SLOTS - 1)?;
+        let cell = Cell {
+            earliest: Deadline::VACANT,
+            item: Bucket::new(shape),
+        };
+        self.memory += size_of_val(&cell);
+        self.buckets.insert(number, cell);
+        self.with_room.insert((shape, number));
+        Some(number)
+    }
+
+    /// Sets when a slot next falls due, whatever its hash holds.
+    pub fn reschedule(&mut self, id: SlotId, deadline: Deadline) {
+        let (number, place) = id.bucket_and_place();
+        self.buckets.update(number, |Cell { earliest, item }| {
+            if let Some((old, _)) = item.get(place) {
+                item.set_deadline(place, deadline);
+                *earliest = new_minimum(*earliest, (old, deadline), item.deadlines());
+            }
+        });
+    }
+
+    /// Frees the slot of a hash that is gone.
+    pub fn release(&mut self, id: SlotId) {
+        let (number, place) = id.bucket_and_place();
+        let emptied = self.buckets.update(number, |Cell { earliest, item }| {
+            let (old, _) = item.get(place)?;
+            if item.is_full() {
+                self.with_room.insert((item.shape, number));
+            }
+            self.memory -= item.memory();
+            item.remove(place);
+            self.memory += item.memory();
+            self.len -= 1;
+            *earliest = new_minimum(*earliest, (old, Deadline::VACANT), item.deadlines());
+            (item.len() == 0).then_some(item.shape)
+        });
+        if let Some(shape) = emptied.flatten() {
+            self.buckets.remove(number);
+            self.memory -= size_of::<Cell<Bucket>>();
+            self.with_room.remove(&(shape, number));
+            self.gaps.insert(number);
+            let last = self.buckets.last_key().unwrap_or(0);
+            if number > last {
+                self.gaps.split_off(&last);
+            }
+        }
+    }
+
+    pub fn swap_databases(&mut self, first: u32, second: u32) {
+        let labels = [second, first].map(|db| mapped(&self.label_of, db));
+        for (db, label) in [first, second].into_iter().zip(labels) {
+            self.label_of.insert(db, label);
+            self.db_of.insert(label, db);
+        }
+    }
+
+    /// Panics if an invariant is broken. For tests.
+    pub fn validate(&self) {
+        self.buckets.validate();
+        let (mut len, mut memory, mut with_room) = (0, 0, BTreeSet::new());
+        let mut gaps: BTreeSet<_> = (1..=self.buckets.last_key().unwrap_or(0)).collect();
+        for (number, cell) in self.buckets.cells(|_| true) {
+            assert_eq!(Some(cell.earliest), cell.item.deadlines().min());
+            len += cell.item.len();
+            memory += size_of_val(cell) + cell.item.memory();
+            gaps.remove(&number);
+            if !cell.item.is_full() {
+                with_room.insert((cell.item.shape, number));
+            }
+        }
+        assert_eq!((len, memory), (self.len, self.memory));
+        assert!(with_room == self.with_room && gaps == self.gaps);
+    }
+}

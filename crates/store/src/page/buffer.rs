@@ -1,0 +1,164 @@
+//! A growable run of bytes behind one thin pointer, with its header in the same allocation.
+
+use std::alloc::{self, Layout};
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+use std::slice;
+
+#[repr(C)]
+pub(super) struct Header {
+    pub slot: u32,
+    used: u16,
+    pub count: u8,
+    pub depth: u8,
+}
+
+const HEADER: usize = size_of::<Header>();
+
+/// Owns `layout(used)` bytes: a header, then `used` initialised bytes.
+pub(super) struct Buffer(NonNull<Header>);
+
+// SAFETY: a buffer is the only owner of its allocation, like a `Box`.
+unsafe impl Send for Buffer {}
+
+/// Rounds up to the size classes of the servers' jemalloc: steps of 8 to 64, then four to each
+/// doubling. The capacity thus follows from `used`, and most changes need no `realloc`.
+fn layout(used: usize) -> Layout {
+    let size = HEADER + used;
+    let step = (size.next_power_of_two() / 8).max(8);
+    let size = (size + step - 1) & !(step - 1);
+    Layout::from_size_align(size, align_of::<Header>()).expect("a page is under 64 KiB")
+}
+
+impl Buffer {
+    /// A buffer of `used` zero bytes.
+    pub fn zeroed(used: usize) -> Self {
+        let length = u16::try_from(used).expect("a page is under 64 KiB");
+        let layout = layout(used);
+        // SAFETY: the layout holds at least a header, so its size is not zero.
+        let memory = NonNull::new(unsafe { alloc::alloc_zeroed(layout) });
+        let memory = memory.unwrap_or_else(|| alloc::handle_alloc_error(layout));
+        let mut buffer = Self(memory.cast());
+        buffer.header_mut().used = length;
+        buffer
+    }
+
+    #[inline]
+    pub fn header(&self) -> &Header {
+        // SAFETY: the allocation starts with an initialised, aligned header.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    pub fn header_mut(&mut self) -> &mut Header {
+        // SAFETY: as in `header`, and `&mut self` makes the access exclusive.
+        unsafe { self.0.as_mut() }
+    }
+
+    #[inline]
+    fn body(&self) -> *mut u8 {
+        self.0.as_ptr().cast::<u8>().wrapping_add(HEADER)
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: `used` initialised bytes follow the header.
+        unsafe { slice::from_raw_parts(self.body(), self.header().used.into()) }
+    }
+
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `bytes`, and `&mut self` makes the access exclusive.
+        unsafe { slice::from_raw_parts_mut(self.body(), self.header().used.into()) }
+    }
+
+    pub fn allocated(&self) -> usize {
+        layout(self.bytes().len()).size()
+    }
+
+    /// Replaces `range` with `parts`, one after another.
+    #[inline]
+    pub fn splice<const N: usize>(&mut self, range: Range<usize>, parts: [&[u8]; N]) {
+        let old = self.bytes().len();
+        assert!(range.start <= range.end && range.end <= old);
+        let added: usize = parts.iter().map(|part| part.len()).sum();
+        let new = old - range.len() + added;
+        let length = u16::try_from(new).expect("a page is under 64 KiB");
+        if new > old {
+            self.reallocate(old, new);
+        }
+        // SAFETY: the allocation now has room for the larger of `old` and `new` bytes. The tail
+        // moves within that room, the parts fill the gap exactly, and no part can point into this
+        // buffer while it is borrowed mutably.
+        unsafe {
+            let mut gap = self.body().add(range.start);
+            if new != old {
+                ptr::copy(self.body().add(range.end), gap.add(added), old - range.end);
+            }
+            for part in parts {
+                ptr::copy_nonoverlapping(part.as_ptr(), gap, part.len());
+                gap = gap.add(part.len());
+            }
+        }
+        if new < old {
+            self.reallocate(old, new);
+        }
+        self.header_mut().used = length;
+    }
+
+    /// Only `splice` calls this, with the length that the allocation was made for.
+    fn reallocate(&mut self, old: usize, new: usize) {
+        let (from, to) = (layout(old), layout(new));
+        if from != to {
+            // SAFETY: the allocation was made with `from`, and `to` is a valid non-zero size.
+            let memory = unsafe { alloc::realloc(self.0.as_ptr().cast(), from, to.size()) };
+            self.0 = NonNull::new(memory.cast()).unwrap_or_else(|| alloc::handle_alloc_error(to));
+        }
+    }
+
+    #[inline]
+    pub fn address(&self) -> NonNull<u8> {
+        self.0.cast()
+    }
+
+    /// # Safety
+    /// `address` is that of a buffer that nothing else owns, or of the place it was moved to whole
+    /// within the global allocator.
+    #[inline]
+    pub unsafe fn from_address(address: NonNull<u8>) -> Self {
+        Self(address.cast())
+    }
+
+    /// Starts fetching the first cache lines together, before a scan asks for them one by one.
+    #[inline]
+    pub fn prefetch(&self) {
+        #[cfg(target_arch = "x86_64")]
+        for line in 0..12 {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            let address = self.0.as_ptr().cast::<i8>().wrapping_add(line * 64);
+            // SAFETY: a prefetch is a hint that never faults, whatever the address.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(address) }
+        }
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: the allocation's layout always follows from `used`.
+        unsafe { alloc::dealloc(self.0.as_ptr().cast(), layout(self.bytes().len())) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn capacities_are_jemalloc_size_classes() {
+        let mut sizes: Vec<_> = (0..500).map(|used| layout(used).size()).collect();
+        sizes.dedup();
+        let small = [8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128];
+        let large = [160, 192, 224, 256, 320, 384, 448, 512];
+        assert_eq!(sizes, [&small[..], &large[..]].concat());
+    }
+}

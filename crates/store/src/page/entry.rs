@@ -1,0 +1,277 @@
+//! One field inside a page.
+//!
+//! ```text
+//! | name code | value code | name | deadline (6, optional) | value |
+//!
+//! name code   0..=127    the name follows, this long
+//!             128        a spill follows
+//!             240..=255  a shared name: these low 4 bits and the next byte are its id
+//! value code  high bit   a deadline is present
+//!             0..=126    the value follows, this long
+//!             127        a spill follows
+//! spill       address (8) and length (6) of a boxed slice that the entry owns
+//! ```
+
+use super::{Relocate, names};
+use crate::{Deadline, Field};
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+
+const SPILLED_NAME: u8 = 128;
+const SHARED_NAME: u8 = 240;
+const TIMED: u8 = 128;
+const SPILLED_VALUE: u8 = 127;
+const SPILL: usize = 14;
+pub(super) const CODES: usize = 2;
+
+/// Widths by code. A table keeps the walk along a page free of branches.
+static NAME_WIDTH: [u8; 256] = {
+    let mut widths = [1; 256];
+    let mut code = 0;
+    while code < SPILLED_NAME {
+        widths[code as usize] = code;
+        code += 1;
+    }
+    widths[SPILLED_NAME as usize] = SPILL as u8;
+    widths
+};
+static TAIL_WIDTH: [u8; 256] = {
+    let mut widths = [0; 256];
+    let mut code = 0;
+    while code <= SPILLED_VALUE {
+        let width = if code == SPILLED_VALUE {
+            SPILL as u8
+        } else {
+            code
+        };
+        widths[code as usize] = width;
+        widths[(code | TIMED) as usize] = width + Deadline::WIDTH as u8;
+        code += 1;
+    }
+    widths
+};
+
+/// A name or value as it is written into a page. Whatever it owns leaks unless it is written.
+pub(super) struct Encoded<'a> {
+    pub code: u8,
+    inline: Option<&'a [u8]>,
+    reference: [u8; SPILL],
+    width: usize,
+}
+
+impl<'a> Encoded<'a> {
+    #[inline]
+    fn new(item: &'a [u8], spilled_code: u8) -> Self {
+        let fits = item.len() < spilled_code.into();
+        Self {
+            code: if fits { item.len() as u8 } else { spilled_code },
+            inline: fits.then_some(item),
+            reference: if fits { [0; SPILL] } else { spill(item) },
+            width: SPILL,
+        }
+    }
+
+    pub fn name(name: &'a [u8]) -> Self {
+        Self::new(name, SPILLED_NAME)
+    }
+
+    pub fn shared_name(id: usize) -> Self {
+        Self {
+            code: SHARED_NAME | (id >> 8) as u8,
+            inline: None,
+            reference: [id as u8; SPILL],
+            width: 1,
+        }
+    }
+
+    #[inline]
+    pub fn value(value: &'a [u8]) -> Self {
+        Self::new(value, SPILLED_VALUE)
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        self.inline.unwrap_or(&self.reference[..self.width])
+    }
+}
+
+/// `code` with its deadline bit set right, and how many bytes the deadline takes.
+#[inline]
+pub(super) fn timed(code: u8, deadline: Deadline) -> (u8, usize) {
+    match deadline {
+        Deadline::NEVER => (code & !TIMED, 0),
+        _ => (code | TIMED, Deadline::WIDTH),
+    }
+}
+
+fn spill(item: &[u8]) -> [u8; SPILL] {
+    let address = Box::into_raw(Box::<[u8]>::from(item)).expose_provenance();
+    let mut bytes = [0; SPILL];
+    bytes[..8].copy_from_slice(&(address as u64).to_le_bytes());
+    bytes[8..].copy_from_slice(&(item.len() as u64).to_le_bytes()[..SPILL - 8]);
+    bytes
+}
+
+fn spilled(bytes: &[u8]) -> *mut [u8] {
+    let (mut address, mut length) = ([0; 8], [0; 8]);
+    address.copy_from_slice(&bytes[..8]);
+    length[..SPILL - 8].copy_from_slice(&bytes[8..SPILL]);
+    let address = ptr::with_exposed_provenance_mut(u64::from_le_bytes(address) as usize);
+    ptr::slice_from_raw_parts_mut(address, u64::from_le_bytes(length) as usize)
+}
+
+/// Where an entry's parts lie in its page. Only valid for the page it was read from, until that
+/// page changes; the unsafe methods rest on that.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub start: usize,
+    pub name_end: usize,
+    pub end: usize,
+    name_code: u8,
+    pub value_code: u8,
+}
+
+impl Entry {
+    /// The entry that begins at `start`, or `None` at the end of the page.
+    #[inline]
+    pub fn at(page: &[u8], start: usize) -> Option<Self> {
+        let &[name_code, value_code] = page.get(start..)?.first_chunk()?;
+        let name_end = start + CODES + usize::from(NAME_WIDTH[usize::from(name_code)]);
+        Some(Self {
+            start,
+            name_end,
+            end: name_end + usize::from(TAIL_WIDTH[usize::from(value_code)]),
+            name_code,
+            value_code,
+        })
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    #[inline]
+    pub fn value_start(self) -> usize {
+        self.name_end + usize::from(self.value_code / TIMED) * Deadline::WIDTH
+    }
+
+    #[inline]
+    pub fn deadline(self, page: &[u8]) -> Deadline {
+        match self.value_code & TIMED {
+            0 => Deadline::NEVER,
+            _ => Deadline::unpack(&page[self.name_end..]),
+        }
+    }
+
+    #[inline]
+    fn shared_id(self, page: &[u8]) -> Option<usize> {
+        let high = self.name_code.checked_sub(SHARED_NAME)?;
+        Some(usize::from(high) << 8 | usize::from(page[self.start + CODES]))
+    }
+
+    #[inline]
+    fn name_spill(self) -> Option<usize> {
+        (self.name_code == SPILLED_NAME).then_some(self.start + CODES)
+    }
+
+    #[inline]
+    fn value_spill(self) -> Option<usize> {
+        (self.value_code & !TIMED == SPILLED_VALUE).then(|| self.value_start())
+    }
+
+    /// Offsets of the entry's spills.
+    fn spills(self) -> impl Iterator<Item = usize> {
+        self.name_spill().into_iter().chain(self.value_spill())
+    }
+
+    pub fn spilled_bytes(self, page: &[u8]) -> usize {
+        self.spills().map(|at| spilled(&page[at..]).len()).sum()
+    }
+
+    /// # Safety
+    /// The entry is valid for `page`.
+    #[inline]
+    pub unsafe fn name(self, page: &[u8]) -> &[u8] {
+        if self.name_code < SPILLED_NAME {
+            return &page[self.start + CODES..self.name_end];
+        }
+        // SAFETY: the page uses the id, or owns the spill, for as long as it is borrowed.
+        unsafe {
+            match self.shared_id(page) {
+                Some(id) => names::text(id),
+                None => &*spilled(&page[self.start + CODES..]),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The entry is valid for `page`.
+    #[inline]
+    pub unsafe fn field(self, page: &[u8]) -> Field<'_> {
+        // SAFETY: the page owns the spill for as long as it is borrowed.
+        unsafe {
+            Field {
+                name: self.name(page),
+                value: match self.value_spill() {
+                    Some(at) => &*spilled(&page[at..]),
+                    None => &page[self.value_start()..self.end],
+                },
+                deadline: self.deadline(page),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The entry is valid for `page`, and its value is not read again.
+    #[inline]
+    pub unsafe fn release_value(self, page: &[u8]) {
+        if let Some(at) = self.value_spill() {
+            // SAFETY: the spill is a leaked box that only this entry owns.
+            drop(unsafe { Box::from_raw(spilled(&page[at..])) });
+        }
+    }
+
+    /// # Safety
+    /// The entry is valid for `page`, and is not read again.
+    #[inline]
+    pub unsafe fn release(self, page: &[u8]) {
+        // SAFETY: the entry owns its spills and one use of its id, and gives them up once.
+        unsafe {
+            self.release_value(page);
+            if let Some(id) = self.shared_id(page) {
+                names::release(id);
+            } else if let Some(at) = self.name_spill() {
+                drop(Box::from_raw(spilled(&page[at..])));
+            }
+        }
+    }
+
+    /// Gives a byte-for-byte copy of an entry its own spills and its own use of a shared name.
+    ///
+    /// # Safety
+    /// `copy` is a copy of a live page for which the entry is valid.
+    pub unsafe fn adopt(self, copy: &mut [u8]) {
+        if let Some(id) = self.shared_id(copy) {
+            // SAFETY: the original page is a user.
+            unsafe { names::retain(id) }
+        }
+        for at in self.spills() {
+            // SAFETY: the original page keeps the spill alive.
+            let own = spill(unsafe { &*spilled(&copy[at..]) });
+            copy[at..at + SPILL].copy_from_slice(&own);
+        }
+    }
+
+    /// # Safety
+    /// The entry is valid for `page`, and `relocate` keeps the promise of [`Relocate`].
+    pub unsafe fn relocate(self, page: &mut [u8], relocate: Relocate) {
+        for at in self.spills() {
+            let moved = NonNull::new(spilled(&page[at..]).cast()).and_then(&mut *relocate);
+            if let Some(moved) = moved {
+                let address = moved.as_ptr().expose_provenance() as u64;
+                page[at..at + 8].copy_from_slice(&address.to_le_bytes());
+            }
+        }
+    }
+}
