@@ -1,0 +1,158 @@
+//! What a command or a reclaim did to one hash.
+
+use smallvec::SmallVec;
+use std::borrow::Cow;
+use std::ffi::CStr;
+use xhash_store::{Deadline, Field};
+
+/// A keyspace event of the hash class, in the order in which they are announced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    Expired,
+    Set,
+    IncrBy,
+    IncrByFloat,
+    Expire,
+    Persist,
+    Del,
+}
+
+impl Event {
+    const ALL: [Self; 7] = [
+        Self::Expired,
+        Self::Set,
+        Self::IncrBy,
+        Self::IncrByFloat,
+        Self::Expire,
+        Self::Persist,
+        Self::Del,
+    ];
+
+    pub fn name(self) -> &'static CStr {
+        match self {
+            Self::Expired => c"hexpired",
+            Self::Set => c"hset",
+            Self::IncrBy => c"hincrby",
+            Self::IncrByFloat => c"hincrbyfloat",
+            Self::Expire => c"hexpire",
+            Self::Persist => c"hpersist",
+            Self::Del => c"hdel",
+        }
+    }
+
+    #[inline]
+    pub(crate) fn bit(self) -> u8 {
+        1 << self as u8
+    }
+}
+
+pub(crate) enum Action<'a> {
+    Put(Cow<'a, [u8]>, Deadline),
+    Retime(Deadline),
+    Remove,
+}
+
+pub(crate) struct Effect<'a> {
+    pub name: Cow<'a, [u8]>,
+    pub action: Action<'a>,
+    /// The [`Event::bit`]s that announce it.
+    pub events: u8,
+}
+
+/// Copies of the dead fields that were reclaimed. Values are empty unless they were asked for.
+#[derive(Default)]
+pub struct Expired {
+    bytes: Vec<u8>,
+    /// Name length, value length and deadline.
+    fields: SmallVec<[(usize, usize, Deadline); 4]>,
+}
+
+impl Expired {
+    pub(crate) fn push(&mut self, field: Field, with_value: bool) {
+        let value = if with_value { field.value } else { &[] };
+        self.bytes.reserve((field.name.len() + value.len()).max(64));
+        self.bytes.extend_from_slice(field.name);
+        self.bytes.extend_from_slice(value);
+        self.fields
+            .push((field.name.len(), value.len(), field.deadline));
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.fields.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.fields.is_empty()
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = Field<'_>> {
+        let mut rest = &self.bytes[..];
+        self.fields
+            .iter()
+            .map(move |&(name_length, value_length, deadline)| {
+                let (name, value);
+                (name, rest) = rest.split_at(name_length);
+                (value, rest) = rest.split_at(value_length);
+                Field {
+                    name,
+                    value,
+                    deadline,
+                }
+            })
+    }
+}
+
+#[derive(Default)]
+pub struct Change<'a> {
+    pub(crate) effects: SmallVec<[Effect<'a>; 4]>,
+    events: u8,
+    pub expired: Expired,
+    /// A deadline came earlier or went away, so the hash must be filed in the index again. One
+    /// that only moved later is left to the timer, which makes sliding a session cheap.
+    pub needs_filing: bool,
+}
+
+impl<'a> Change<'a> {
+    #[inline]
+    pub(crate) fn record(&mut self, name: Cow<'a, [u8]>, action: Action<'a>, events: u8) {
+        self.events |= events;
+        self.effects.push(Effect {
+            name,
+            action,
+            events,
+        });
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.effects.is_empty() && self.expired.is_empty()
+    }
+
+    /// The events to announce, in order.
+    #[inline]
+    pub fn events(&self) -> impl Iterator<Item = Event> {
+        let events = self.events
+            | if self.expired.is_empty() {
+                0
+            } else {
+                Event::Expired.bit()
+            };
+        Event::ALL
+            .into_iter()
+            .filter(move |event| events & event.bit() != 0)
+    }
+
+    /// The names that `event` concerns, with repeats.
+    pub fn names(&self, event: Event) -> Vec<&[u8]> {
+        if event == Event::Expired {
+            return self.expired.fields().map(|field| field.name).collect();
+        }
+        let concerned = self
+            .effects
+            .iter()
+            .filter(|effect| effect.events & event.bit() != 0);
+        concerned.map(|effect| &*effect.name).collect()
+    }
+}

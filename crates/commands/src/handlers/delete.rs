@@ -1,0 +1,47 @@
+//! `XHDEL`, `XHGETDEL` and `XHDELEX`.
+
+use super::Outcome;
+use super::options::Comparison;
+use crate::{Error, Key, Reply, Request, Update, parse};
+
+pub fn del<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+    key.check_type()?;
+    reply.integer(
+        request
+            .args
+            .iter()
+            .map(|&name| i64::from(key.remove(name)))
+            .sum(),
+    );
+    Ok(())
+}
+
+pub fn getdel<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+    key.check_type()?;
+    let names = parse::only_fields(request.args)?;
+    reply.array(names.len());
+    for &name in names {
+        key.update(name, |field| {
+            reply.bulk_or_null(field.map(|field| field.value));
+            Update::Remove
+        });
+    }
+    Ok(())
+}
+
+pub fn delex<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+    let (name, keyword, value) = match *request.args {
+        [_] => return del(request, key, reply),
+        [name, keyword, value] => (name, keyword, value),
+        _ => return Err(Error::arity(request.name)),
+    };
+    key.check_type()?;
+    // As in `DELEX`, a missing field is 0 before the condition is even read.
+    let passes = match (key.get(name), Comparison::keyword(keyword)) {
+        (None, _) => false,
+        (field, Some(equal)) => Comparison { equal, value }.passes(field),
+        (_, None) => return Err(Error::fixed("ERR Invalid condition. Use IFEQ or IFNE")),
+    };
+    reply.integer((passes && key.remove(name)).into());
+    Ok(())
+}

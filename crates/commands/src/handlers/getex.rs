@@ -1,0 +1,46 @@
+//! `XHGETEX`.
+
+use super::Outcome;
+use super::options::Timed;
+use crate::parse::Rest;
+use crate::time::Condition;
+use crate::{Error, Key, Reply, Request, Update};
+use xhash_store::Deadline;
+
+pub fn run<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+    key.check_type()?;
+    let clock = key.clock();
+    let (mut timed, mut rest, mut condition) = (Timed::new("PERSIST", 1), Rest(request.args), None);
+    while let Some(argument) = rest.next() {
+        if !timed.read(argument, &mut rest, request, clock.now)? {
+            let new = Condition::from_keyword(argument)
+                .ok_or_else(|| Error::unknown_argument(argument))?;
+            if condition.replace(new).is_some_and(|earlier| earlier != new) {
+                return Err(Condition::CONFLICT);
+            }
+        }
+    }
+    let names = timed.fields()?;
+    if condition.is_some() && timed.time.flatten().is_none() {
+        return Err(Error::fixed(
+            "ERR NX, XX, GT and LT require EX, PX, EXAT or PXAT",
+        ));
+    }
+    let deadline = timed.time.map(|time| time.unwrap_or(Deadline::NEVER));
+
+    reply.array(names.len());
+    for &name in names {
+        key.update(name, |field| {
+            reply.bulk_or_null(field.map(|field| field.value));
+            match (field, deadline) {
+                (Some(field), Some(new))
+                    if condition.is_none_or(|it| it.allows(field.deadline, new)) =>
+                {
+                    clock.retime(new)
+                }
+                _ => Update::Keep,
+            }
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! One file for each family of commands. A handler validates everything, then changes and replies.
+
+pub mod delete;
+pub mod expire;
+pub mod getex;
+pub mod increment;
+pub mod increx;
+pub mod random;
+pub mod read;
+pub mod scan;
+pub mod set;
+pub mod setex;
+
+mod number;
+mod options;
+
+type Outcome = Result<(), crate::Error>;

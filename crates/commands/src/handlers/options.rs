@@ -1,0 +1,92 @@
+//! Options that several families read the same way.
+
+use crate::parse::{self, Rest};
+use crate::time::Unit;
+use crate::{Error, Request};
+use xhash_store::{Deadline, Field};
+
+/// `IFEQ value` or `IFNE value`.
+#[derive(Clone, Copy)]
+pub struct Comparison<'a> {
+    pub equal: bool,
+    pub value: &'a [u8],
+}
+
+impl Comparison<'_> {
+    /// Whether the keyword asks for an equal value.
+    pub fn keyword(argument: &[u8]) -> Option<bool> {
+        parse::keyword(argument, &[("IFEQ", true), ("IFNE", false)])
+    }
+
+    pub fn passes(self, field: Option<Field>) -> bool {
+        field.is_some_and(|field| field.value == self.value) == self.equal
+    }
+}
+
+/// The parts that `XHSETEX` and `XHGETEX` have in common: a time or its alternative, and `FIELDS`.
+pub struct Timed<'a> {
+    /// `KEEPTTL` or `PERSIST`.
+    alternative: &'static str,
+    /// Arguments to a field.
+    width: usize,
+    /// `Some(None)` for the alternative.
+    pub time: Option<Option<Deadline>>,
+    fields: Option<&'a [&'a [u8]]>,
+}
+
+impl<'a> Timed<'a> {
+    pub fn new(alternative: &'static str, width: usize) -> Self {
+        Self {
+            alternative,
+            width,
+            time: None,
+            fields: None,
+        }
+    }
+
+    /// Reads `argument` and what belongs to it, or returns false if it is some other option.
+    #[inline]
+    pub fn read(
+        &mut self,
+        argument: &[u8],
+        rest: &mut Rest<'a>,
+        request: Request,
+        now: u64,
+    ) -> Result<bool, Error> {
+        if parse::is(argument, "FIELDS") {
+            if self.fields.is_some() {
+                return Err(parse::FIELDS_REPEATED);
+            }
+            let count = rest.next().ok_or_else(|| Error::arity(request.name))?;
+            self.fields = Some(rest.fields(
+                count,
+                self.width,
+                Error::fixed("ERR invalid number of fields"),
+            )?);
+            return Ok(true);
+        }
+        let unit = Unit::from_keyword(argument);
+        if unit.is_none() && !parse::is(argument, self.alternative) {
+            return Ok(false);
+        }
+        if self.time.is_some() {
+            let options = format!("EX, PX, EXAT, PXAT or {}", self.alternative);
+            return Err(Error::new(format!(
+                "ERR Only one of {options} arguments can be specified"
+            )));
+        }
+        self.time = Some(match unit {
+            Some(unit) => {
+                let time = rest.next().ok_or(Error::fixed("ERR missing expire time"))?;
+                Some(unit.deadline(time, now, request.name)?)
+            }
+            None => None,
+        });
+        Ok(true)
+    }
+
+    #[inline]
+    pub fn fields(&self) -> Result<&'a [&'a [u8]], Error> {
+        self.fields.ok_or(parse::FIELDS_MISSING)
+    }
+}

@@ -1,0 +1,83 @@
+//! Plain reads of named fields and of the whole hash.
+
+use super::Outcome;
+use crate::time::Unit;
+use crate::{Error, Key, Reply, Request, parse};
+use xhash_store::Field;
+
+pub fn get(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+    key.check_type()?;
+    reply.bulk_or_null(key.get(request.args[0]).map(|field| field.value));
+    Ok(())
+}
+
+pub fn mget(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+    key.check_type()?;
+    reply.array(request.args.len());
+    for name in request.args {
+        reply.bulk_or_null(key.get(name).map(|field| field.value));
+    }
+    Ok(())
+}
+
+pub fn exists(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+    key.check_type()?;
+    reply.integer(key.get(request.args[0]).is_some().into());
+    Ok(())
+}
+
+pub fn strlen(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+    key.check_type()?;
+    reply.integer(
+        key.get(request.args[0])
+            .map_or(0, |field| field.value.len() as i64),
+    );
+    Ok(())
+}
+
+pub fn len(_: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+    key.check_type()?;
+    reply.integer(key.count() as i64);
+    Ok(())
+}
+
+fn list(key: &Key, reply: &mut dyn Reply, mut show: impl FnMut(Field, &mut dyn Reply)) -> Outcome {
+    key.check_type()?;
+    reply.array(key.count());
+    key.fields().for_each(|field| show(field, reply));
+    Ok(())
+}
+
+pub fn keys(_: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+    list(key, reply, |field, reply| reply.bulk(field.name))
+}
+
+pub fn values(_: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+    list(key, reply, |field, reply| reply.bulk(field.value))
+}
+
+/// `[field, value, pttl]`, as `WITHPTTL` asks.
+pub(super) fn reply_with_pttl(field: Field, now: u64, reply: &mut dyn Reply) {
+    reply.array(3);
+    reply.bulk(field.name);
+    reply.bulk(field.value);
+    reply.integer(Unit::PX.show(field.deadline, now));
+}
+
+pub fn getall(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+    match request.args {
+        [] => key.check_type()?,
+        [option] if parse::is(option, "WITHPTTL") => {
+            return list(key, reply, |field, reply| {
+                reply_with_pttl(field, key.clock().now, reply)
+            });
+        }
+        _ => return Err(Error::arity(request.name)),
+    }
+    reply.map(key.count());
+    key.fields().for_each(|field| {
+        reply.bulk(field.name);
+        reply.bulk(field.value);
+    });
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! `XHSCAN`.
+
+use super::{Outcome, read};
+use crate::parse::{self, Rest};
+use crate::syntax::{Argument, Kind, argument, flag, integer, one_of};
+use crate::{Error, Key, Reply, Request, glob};
+use xhash_store::{Field, Hash};
+
+pub const ARGUMENTS: &[Argument] = &[
+    integer("cursor"),
+    argument("pattern", Kind::Pattern).after("MATCH").optional(),
+    integer("count").after("COUNT").optional(),
+    one_of("shape", &[flag("NOVALUES"), flag("WITHPTTL")]).optional(),
+];
+
+struct Scan<'a> {
+    pattern: &'a [u8],
+    count: usize,
+    no_values: bool,
+    with_pttl: bool,
+}
+
+impl<'a> Scan<'a> {
+    fn parse(mut rest: Rest<'a>) -> Result<Self, Error> {
+        let mut scan = Self {
+            pattern: b"*",
+            count: 10,
+            no_values: false,
+            with_pttl: false,
+        };
+        while let Some(argument) = rest.next() {
+            if parse::is(argument, "MATCH") {
+                scan.pattern = rest.next().ok_or(Error::SYNTAX)?;
+            } else if parse::is(argument, "COUNT") {
+                scan.count = match parse::integer(rest.next().ok_or(Error::SYNTAX)?) {
+                    Some(count @ 1..) => count as usize,
+                    Some(_) => return Err(Error::SYNTAX),
+                    None => return Err(Error::NOT_INTEGER),
+                };
+            } else if parse::is(argument, "NOVALUES") {
+                scan.no_values = true;
+            } else if parse::is(argument, "WITHPTTL") {
+                scan.with_pttl = true;
+            } else {
+                return Err(Error::SYNTAX);
+            }
+        }
+        if scan.no_values && scan.with_pttl {
+            return Err(Error::fixed(
+                "ERR NOVALUES and WITHPTTL cannot be used together",
+            ));
+        }
+        Ok(scan)
+    }
+
+    /// Takes whole pages until it has visited `count` fields, dead and unmatched ones included.
+    fn collect<'h>(&self, key: &Key, hash: &'h Hash, mut cursor: u64) -> (u64, Vec<Field<'h>>) {
+        let (mut found, mut visited) = (Vec::new(), 0);
+        loop {
+            let (fields, next) = hash.scan(cursor);
+            let fields = fields.inspect(|_| visited += 1);
+            found
+                .extend(fields.filter(|&field| {
+                    key.is_live(field) && glob::matches(self.pattern, field.name)
+                }));
+            cursor = next;
+            if cursor == 0 || visited >= self.count {
+                return (cursor, found);
+            }
+        }
+    }
+}
+
+pub fn run(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+    let cursor = parse::cursor(request.args[0]).ok_or(Error::fixed("ERR invalid cursor"))?;
+    key.check_type()?;
+    // Redis reads no options for a missing key.
+    let options = if key.exists() {
+        &request.args[1..]
+    } else {
+        &[]
+    };
+    let scan = Scan::parse(Rest(options))?;
+    let found = key.unfiltered().map(|hash| scan.collect(key, hash, cursor));
+    let (cursor, fields) = found.unwrap_or_default();
+
+    reply.array(2);
+    reply.bulk(itoa::Buffer::new().format(cursor).as_bytes());
+    reply.array(
+        fields.len()
+            * if scan.no_values || scan.with_pttl {
+                1
+            } else {
+                2
+            },
+    );
+    for field in fields {
+        if scan.with_pttl {
+            read::reply_with_pttl(field, key.clock().now, reply);
+            continue;
+        }
+        reply.bulk(field.name);
+        if !scan.no_values {
+            reply.bulk(field.value);
+        }
+    }
+    Ok(())
+}

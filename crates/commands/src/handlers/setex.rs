@@ -1,0 +1,167 @@
+//! `XHSETEX`.
+
+use super::Outcome;
+use super::options::{Comparison, Timed};
+use crate::parse::{self, Rest};
+use crate::syntax::{Argument, IFEQ, IFNE, PAIRS, TIME_OR_KEEPTTL, block, flag, integer, one_of};
+use crate::{Error, Event, Expiry, Key, Reply, Request};
+use std::collections::BTreeSet;
+
+pub const ARGUMENTS: &[Argument] = &[
+    one_of("condition", &[flag("FNX"), flag("FXX"), IFEQ, IFNE]).optional(),
+    block(
+        "cap",
+        &[
+            integer("maxfields").after("MAXFIELDS"),
+            flag("EVICT").optional(),
+        ],
+    )
+    .optional(),
+    TIME_OR_KEEPTTL.optional(),
+    block("fields", &[integer("numfields"), PAIRS]).after("FIELDS"),
+];
+
+struct SetEx<'a> {
+    pairs: &'a [[&'a [u8]; 2]],
+    expiry: Expiry,
+    /// True for `FXX`, false for `FNX`.
+    must_exist: Option<bool>,
+    comparison: Option<Comparison<'a>>,
+    max_fields: Option<usize>,
+    evict: bool,
+}
+
+impl<'a> SetEx<'a> {
+    #[inline]
+    fn parse(request: Request<'a>, now: u64) -> Result<Self, Error> {
+        let mut set = Self {
+            pairs: &[],
+            expiry: Expiry::Clear,
+            must_exist: None,
+            comparison: None,
+            max_fields: None,
+            evict: false,
+        };
+        let (mut timed, mut rest) = (Timed::new("KEEPTTL", 2), Rest(request.args));
+        while let Some(argument) = rest.next() {
+            if !timed.read(argument, &mut rest, request, now)? {
+                set.read_option(argument, &mut rest)?;
+            }
+        }
+        set.pairs = timed.fields()?.as_chunks().0;
+        if let Some(time) = timed.time {
+            set.expiry = time.map_or(Expiry::Keep, Expiry::Set);
+        }
+        if set.comparison.is_some() && set.must_exist.is_some() {
+            return Err(Error::fixed(
+                "ERR IFEQ and IFNE cannot be used with FNX or FXX",
+            ));
+        }
+        if set.comparison.is_some() && set.pairs.len() > 1 {
+            return Err(Error::fixed("ERR IFEQ and IFNE take exactly one field"));
+        }
+        if set.evict && set.max_fields.is_none() {
+            return Err(Error::fixed("ERR EVICT requires MAXFIELDS"));
+        }
+        Ok(set)
+    }
+
+    fn read_option(&mut self, argument: &[u8], rest: &mut Rest<'a>) -> Outcome {
+        if let Some(must_exist) = parse::keyword(argument, &[("FXX", true), ("FNX", false)]) {
+            if self.must_exist.replace(must_exist).is_some() {
+                return Err(Error::fixed(
+                    "ERR Only one of FXX or FNX arguments can be specified",
+                ));
+            }
+        } else if let Some(equal) = Comparison::keyword(argument) {
+            let value = rest.next().ok_or(Error::SYNTAX)?;
+            let earlier = self.comparison.replace(Comparison { equal, value });
+            if earlier.is_some_and(|earlier| earlier.equal != equal) {
+                return Err(Error::SYNTAX);
+            }
+        } else if parse::is(argument, "MAXFIELDS") {
+            let limit = rest
+                .next()
+                .and_then(parse::integer)
+                .filter(|&limit| limit > 0);
+            let limit = limit.ok_or(Error::fixed("ERR MAXFIELDS must be a positive integer"))?;
+            if self.max_fields.replace(limit as usize).is_some() {
+                return Err(Error::fixed(
+                    "ERR MAXFIELDS keyword specified multiple times",
+                ));
+            }
+        } else if parse::is(argument, "EVICT") {
+            self.evict = true;
+        } else {
+            return Err(Error::unknown_argument(argument));
+        }
+        Ok(())
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.pairs.iter().map(|&[name, _]| name)
+    }
+
+    #[inline]
+    fn conditions_pass(&self, key: &Key) -> bool {
+        let all_exist = |exist| self.names().all(|name| key.get(name).is_some() == exist);
+        let all_compare =
+            |comparison: Comparison| self.names().all(|name| comparison.passes(key.get(name)));
+        self.must_exist.is_none_or(all_exist) && self.comparison.is_none_or(all_compare)
+    }
+
+    #[inline]
+    fn write(&self, key: &mut Key<'a>) -> Outcome {
+        key.check_writable(self.names())?;
+        for &[name, value] in self.pairs {
+            key.put(name, value, self.expiry, Event::Set);
+        }
+        Ok(())
+    }
+
+    /// The names evicted, or `None` if the cap refuses the write.
+    fn write_capped(&self, key: &mut Key<'a>, limit: usize) -> Result<Option<Vec<Vec<u8>>>, Error> {
+        let names: BTreeSet<_> = self.names().collect();
+        if names.len() > limit {
+            return Ok(None);
+        }
+        let deletes =
+            matches!(self.expiry, Expiry::Set(deadline) if key.clock().has_reached(deadline));
+        let excess = match names
+            .iter()
+            .filter(|name| !deletes && key.get(name).is_none())
+            .count()
+        {
+            0 => 0,
+            new => key.excess(limit - new),
+        };
+        if excess > 0 && !self.evict {
+            return Ok(None);
+        }
+        self.write(key)?;
+        Ok(Some(match excess {
+            0 => Vec::new(),
+            _ => key.evict(excess, |name| names.contains(name)),
+        }))
+    }
+}
+
+pub fn run<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+    let set = SetEx::parse(request, key.clock().now)?;
+    key.check_type()?;
+    let evicted = match set.max_fields {
+        _ if !set.conditions_pass(key) => None,
+        Some(limit) => set.write_capped(key, limit)?,
+        None => set.write(key).map(|()| Some(Vec::new()))?,
+    };
+    if set.evict {
+        reply.array(2);
+    }
+    reply.integer(evicted.is_some().into());
+    if set.evict {
+        let evicted = evicted.unwrap_or_default();
+        reply.array(evicted.len());
+        evicted.iter().for_each(|name| reply.bulk(name));
+    }
+    Ok(())
+}

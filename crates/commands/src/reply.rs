@@ -1,0 +1,70 @@
+//! Where handlers send their replies.
+
+use xhash_long_double::LongDouble;
+
+/// A reply, written one element at a time. A handler starts one only once it cannot fail.
+pub trait Reply {
+    fn ok(&mut self);
+    fn null(&mut self);
+    fn integer(&mut self, number: i64);
+    /// A double in RESP3, a bulk string in RESP2.
+    fn float(&mut self, number: LongDouble);
+    fn bulk(&mut self, bytes: &[u8]);
+    fn array(&mut self, length: usize);
+    /// A flat array where there are no maps.
+    fn map(&mut self, pairs: usize);
+    fn is_resp3(&self) -> bool;
+
+    fn bulk_or_null(&mut self, bytes: Option<&[u8]>) {
+        match bytes {
+            Some(bytes) => self.bulk(bytes),
+            None => self.null(),
+        }
+    }
+}
+
+/// One element of a reply that is kept in memory, as a host without a client needs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Value {
+    Ok,
+    Null,
+    Integer(i64),
+    Bulk(Vec<u8>),
+    /// This many elements follow.
+    Array(usize),
+}
+
+/// Records a RESP2 reply.
+impl Reply for Vec<Value> {
+    fn ok(&mut self) {
+        self.push(Value::Ok);
+    }
+
+    fn null(&mut self) {
+        self.push(Value::Null);
+    }
+
+    fn integer(&mut self, number: i64) {
+        self.push(Value::Integer(number));
+    }
+
+    fn float(&mut self, number: LongDouble) {
+        self.push(Value::Bulk(number.to_text()));
+    }
+
+    fn bulk(&mut self, bytes: &[u8]) {
+        self.push(Value::Bulk(bytes.to_vec()));
+    }
+
+    fn array(&mut self, length: usize) {
+        self.push(Value::Array(length));
+    }
+
+    fn map(&mut self, pairs: usize) {
+        self.array(pairs * 2);
+    }
+
+    fn is_resp3(&self) -> bool {
+        false
+    }
+}
