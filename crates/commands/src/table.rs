@@ -1,6 +1,8 @@
 //! Every command on an xhash: one row each, from which the server learns all it needs.
 
-use crate::handlers::{delete, expire, getex, increment, increx, random, read, scan, set, setex};
+use crate::handlers::{
+    delete, expire, getex, increment, increx, object, random, read, scan, set, setex,
+};
 use crate::syntax::*;
 use crate::time::Unit;
 use crate::{Error, Key, Reply};
@@ -140,6 +142,8 @@ const fn row(name: &'static str, arity: i32, access: Access, handler: Handler) -
 
 const VARIES: &str = "nondeterministic_output";
 const ORDER_VARIES: &str = "nondeterministic_output_order";
+const LEAF_OR_WALK: &str =
+    "O(1) for an existing leaf, else O(N + M log M) for N fields, M of them under the path";
 const WHOLE_HASH: &str = "O(N) for a hash of N fields";
 
 use Access::{Delete, Insert, Inspect, Read, ReadDelete, ReadUpdate, Update};
@@ -210,4 +214,13 @@ pub static COMMANDS: &[Command] = &[
         .docs("Deletes a field if its value passes a comparison.", &[FIELD, one_of("condition", &[IFEQ, IFNE]).optional()]),
     row("xhincrex", -3, ReadUpdate, increx::run).grows().beyond_native()
         .docs("Adds to a field within bounds and sets its deadline.", increx::ARGUMENTS),
+
+    row("xhobjset", -4, Update, object::set).grows().slow(LEAF_OR_WALK).beyond_native()
+        .docs("Stores JSON at a path, as one field for each leaf.", object::SET_ARGUMENTS),
+    row("xhobjget", -2, Read, object::get).slow(LEAF_OR_WALK).beyond_native()
+        .docs("Returns the value at a path as JSON.", &[object::PATH.optional()]),
+    row("xhobjdel", 3, Delete, object::delete).slow("O(N + M log M) for N fields, M of them under the path").beyond_native()
+        .docs("Deletes the value at a path.", &[object::PATH]),
+    row("xhobjexpire", -4, Update, object::expire).slow(LEAF_OR_WALK).beyond_native()
+        .docs("Changes the deadline of every leaf under a path.", &[object::PATH, TIME_OR_PERSIST]),
 ];

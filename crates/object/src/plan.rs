@@ -17,6 +17,11 @@ pub enum Edit<'j> {
         value: Cow<'j, [u8]>,
         deadline: Option<u64>,
     },
+    /// Like `Put`, but a live field keeps its deadline.
+    SetValue {
+        name: Vec<u8>,
+        value: Cow<'j, [u8]>,
+    },
     SetDeadline {
         name: Vec<u8>,
         deadline: Option<u64>,
@@ -85,13 +90,12 @@ pub fn set<'j>(
     let mut rewrite = Rewrite::default();
     rewrite.old.extend(place.empty_ancestor);
     for FlatLeaf { name, value } in leaves {
-        let deadline = match lifetime {
+        match lifetime {
             Lifetime::Over => break,
-            Lifetime::Until(deadline) => Some(deadline),
-            Lifetime::Kept if !inserting => hash.get(&name).and_then(|old| old.deadline),
-            Lifetime::Kept | Lifetime::Forever => None,
-        };
-        rewrite.put(name, value, deadline);
+            Lifetime::Until(deadline) => rewrite.put(name, value, Some(deadline)),
+            Lifetime::Kept if !inserting => rewrite.puts.push(Edit::SetValue { name, value }),
+            Lifetime::Kept | Lifetime::Forever => rewrite.put(name, value, None),
+        }
     }
     if inserting {
         rewrite.shift(hash, &place, Shift::Up)?;
@@ -230,7 +234,7 @@ impl<'h, 'j> Rewrite<'h, 'j> {
         let mut edits = self.puts;
         let mut stale: HashSet<_> = self.old.iter().map(|field| field.name).collect();
         for edit in &edits {
-            if let Edit::Put { name, .. } = edit
+            if let Edit::Put { name, .. } | Edit::SetValue { name, .. } = edit
                 && !stale.is_empty()
             {
                 stale.remove(name.as_slice());

@@ -5,6 +5,7 @@ pub mod expire;
 pub mod getex;
 pub mod increment;
 pub mod increx;
+pub mod object;
 pub mod random;
 pub mod read;
 pub mod scan;

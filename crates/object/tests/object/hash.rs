@@ -112,6 +112,10 @@ impl Hash {
                         .insert(name.clone(), (value.into_owned(), deadline));
                     name
                 }
+                Edit::SetValue { name, value } => {
+                    self.fields.entry(name.clone()).or_default().0 = value.into_owned();
+                    name
+                }
                 Edit::SetDeadline { name, deadline } => {
                     self.fields.get_mut(&name).expect("a field to retime").1 = deadline;
                     name

@@ -1,0 +1,212 @@
+//! `XHOBJSET`, `XHOBJGET`, `XHOBJDEL` and `XHOBJEXPIRE`. The crate `xhash-object` works out the
+//! edits; this file reads the options and applies them.
+
+use super::Outcome;
+use crate::parse::{self, Rest};
+use crate::syntax::{Argument, TIME_OR_KEEPTTL, flag, one_of, string};
+use crate::time::Unit;
+use crate::{Clock, Error, Event, Expiry, Key, Reply, Request, Update};
+use std::borrow::Cow;
+use xhash_object::{Edit, Field, Fields, Lifetime, Mode, Path, Plan};
+use xhash_store::Deadline;
+
+pub const PATH: Argument = string("path");
+
+pub const SET_ARGUMENTS: &[Argument] = &[
+    PATH,
+    string("json"),
+    one_of("mode", &[flag("NX"), flag("XX"), flag("INSERT")]).optional(),
+    TIME_OR_KEEPTTL.optional(),
+];
+
+const MODES: &[(&str, Mode)] = &[
+    ("NX", Mode::IfAbsent),
+    ("XX", Mode::IfPresent),
+    ("INSERT", Mode::Insert),
+];
+
+pub fn set<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+    let path = Path::parse(request.args[0])?;
+    let (mut mode, mut lifetime, mut rest) = (None, None, Rest(&request.args[2..]));
+    while let Some(option) = rest.next() {
+        if let Some(new) = parse::keyword(option, MODES) {
+            if mode.replace(new).is_some() {
+                return Err(Error::fixed(
+                    "ERR Only one of NX, XX or INSERT arguments can be specified",
+                ));
+            }
+            continue;
+        }
+        let new = match parse::is(option, "KEEPTTL") {
+            true => Lifetime::Kept,
+            false => read_time(option, &mut rest, request, key.clock())?,
+        };
+        if lifetime.replace(new).is_some() {
+            return Err(Error::fixed(
+                "ERR Only one of EX, PX, EXAT, PXAT or KEEPTTL arguments can be specified",
+            ));
+        }
+    }
+    key.check_type()?;
+    let (mode, lifetime) = (
+        mode.unwrap_or(Mode::Always),
+        lifetime.unwrap_or(Lifetime::Forever),
+    );
+    let plan = xhash_object::set(key, &path, request.args[1], mode, lifetime)?;
+    apply(plan, key, reply)
+}
+
+pub fn get(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+    let path = match request.args {
+        [] => Path::default(),
+        [path] => Path::parse(path)?,
+        _ => return Err(Error::arity(request.name)),
+    };
+    key.check_type()?;
+    reply.bulk_or_null(xhash_object::get(key, &path)?.as_deref());
+    Ok(())
+}
+
+pub fn delete<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+    let path = Path::parse(request.args[0])?;
+    key.check_type()?;
+    apply(xhash_object::delete(key, &path)?, key, reply)
+}
+
+pub fn expire<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+    let path = Path::parse(request.args[0])?;
+    let (option, mut rest) = (request.args[1], Rest(&request.args[2..]));
+    let lifetime = match parse::is(option, "PERSIST") {
+        true => Lifetime::Forever,
+        false => read_time(option, &mut rest, request, key.clock())?,
+    };
+    if rest.next().is_some() {
+        return Err(Error::SYNTAX);
+    }
+    key.check_type()?;
+    apply(xhash_object::expire(key, &path, lifetime)?, key, reply)
+}
+
+/// Reads the time that follows `option`, which must be its unit.
+fn read_time(
+    option: &[u8],
+    rest: &mut Rest,
+    request: Request,
+    clock: Clock,
+) -> Result<Lifetime, Error> {
+    let unit = Unit::from_keyword(option).ok_or_else(|| Error::unknown_argument(option))?;
+    let time = rest.next().ok_or(Error::fixed("ERR missing expire time"))?;
+    let deadline = unit.deadline(time, clock.now, request.name)?;
+    Ok(match deadline.millis() {
+        Some(millis) if !clock.has_reached(deadline) => Lifetime::Until(millis),
+        _ => Lifetime::Over,
+    })
+}
+
+fn apply<'a>(plan: Plan<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+    key.check_writable(plan.edits.iter().filter_map(|edit| match edit {
+        Edit::Put { name, .. } | Edit::SetValue { name, .. } => Some(name.as_slice()),
+        Edit::SetDeadline { .. } | Edit::Remove { .. } => None,
+    }))?;
+    for edit in plan.edits {
+        match edit {
+            Edit::Put {
+                name,
+                value,
+                deadline,
+            } => put(key, name, value, deadline),
+            Edit::SetValue { name, value } => {
+                key.put(name, value, Expiry::Keep, Event::Set);
+            }
+            Edit::SetDeadline { name, deadline } => {
+                let deadline = deadline.and_then(Deadline::at).unwrap_or(Deadline::NEVER);
+                key.update(name, |_| Update::Retime(deadline));
+            }
+            Edit::Remove { name } => {
+                key.remove(name);
+            }
+        }
+    }
+    reply.integer(plan.count as i64);
+    Ok(())
+}
+
+fn put<'a>(key: &mut Key<'a>, name: Vec<u8>, value: Cow<'a, [u8]>, deadline: Option<u64>) {
+    match deadline.and_then(Deadline::at) {
+        // An element that moves in the last millisecond of its life must still expire, and reach
+        // the expiry stream. Being given that time would delete it instead.
+        Some(deadline) if key.clock().has_reached(deadline) => {
+            key.put(name.clone(), value, Expiry::Clear, Event::Set);
+            key.update(name, |_| Update::Retime(deadline));
+        }
+        deadline => {
+            key.put(
+                name,
+                value,
+                deadline.map_or(Expiry::Clear, Expiry::Set),
+                Event::Set,
+            );
+        }
+    }
+}
+
+impl Fields for Key<'_> {
+    fn get(&self, name: &[u8]) -> Option<Field<'_>> {
+        Key::get(self, name).map(object_field)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = Field<'_>> {
+        self.fields().map(object_field)
+    }
+}
+
+fn object_field(field: xhash_store::Field<'_>) -> Field<'_> {
+    Field {
+        name: field.name,
+        value: field.value,
+        deadline: field.deadline.millis(),
+    }
+}
+
+impl From<xhash_object::Error> for Error {
+    fn from(error: xhash_object::Error) -> Self {
+        Self::new(format!("ERR {error}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Clock, Command, Key, Reclaim, Request, Stored};
+    use xhash_store::{Deadline, Field, Hash};
+
+    /// No real server can be made to run a command in one given millisecond.
+    #[test]
+    fn a_leaf_in_its_last_millisecond_is_moved_or_kept_not_deleted() {
+        let deadline = Deadline::at(1000).unwrap();
+        for (command, survivor) in [
+            ("xhobjset [0] 7 INSERT", "[2]"),
+            ("xhobjset [1] 7 KEEPTTL", "[1]"),
+            ("xhobjdel [0]", "[0]"),
+        ] {
+            let mut hash = Hash::default();
+            hash.put(Field {
+                name: b"[1]",
+                value: b"x",
+                deadline,
+            });
+            let (name, args) = command.split_once(' ').unwrap();
+            let args: Vec<_> = args.split(' ').map(str::as_bytes).collect();
+            let clock = Clock {
+                now: 1000,
+                replaying: false,
+            };
+            let mut key = Key::new(Stored::Hash(hash), clock, Reclaim::Names);
+            let handler = Command::named(name.as_bytes()).unwrap();
+            handler
+                .run(Request { name, args: &args }, &mut key, &mut Vec::new())
+                .unwrap();
+            let kept = key.get(survivor.as_bytes()).map(|field| field.deadline);
+            assert_eq!(kept, Some(deadline), "{command}");
+        }
+    }
+}
