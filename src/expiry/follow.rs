@@ -1,0 +1,81 @@
+//! Keeps the index in step with the keyspace as hashes arrive, move and go.
+
+use crate::server::{Global, clock};
+use crate::settings;
+use crate::stats::STATS;
+use std::collections::LinkedList;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use xhash_store::{Hash, Index, SlotId};
+
+pub static INDEX: Global<Index> = Global::new(Index::new());
+
+/// The slot of a hash that is gone, and how many dead fields went with it.
+type Gone = (SlotId, u32);
+
+/// Hashes freed on other threads, in batches that the timer takes one at a time.
+static FREED: Mutex<LinkedList<Vec<Gone>>> = Mutex::new(LinkedList::new());
+const BATCH: usize = 256;
+
+static COUNT_UNLOGGED: AtomicBool = AtomicBool::new(false);
+
+fn freed() -> MutexGuard<'static, LinkedList<Vec<Gone>>> {
+    FREED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn file(hash: &mut Hash, db: u32, key: &[u8]) {
+    INDEX.with(|index| index.file(hash, db, key));
+}
+
+pub fn swap_databases(first: u32, second: u32) {
+    INDEX.with(|index| index.swap_databases(first, second));
+}
+
+/// Whether to count the dead fields of freed hashes, which no expiry stream will get.
+pub fn count_unlogged_fields(on: bool) {
+    COUNT_UNLOGGED.store(on, Relaxed);
+}
+
+/// Releases the slot of a hash that is being freed. A successor may already have the key's name,
+/// so only the slot's id is used.
+pub fn forget(hash: &Hash, on_main_thread: bool) {
+    let Some(slot) = hash.slot() else { return };
+    let dead = if COUNT_UNLOGGED.load(Relaxed) {
+        hash.count_dead(clock::live(), usize::MAX)
+    } else {
+        0
+    };
+    let gone = (slot, dead.try_into().unwrap_or(u32::MAX));
+    if on_main_thread {
+        return release(gone);
+    }
+    let mut freed = freed();
+    match freed.back_mut() {
+        Some(batch) if batch.len() < BATCH => batch.push(gone),
+        _ => freed.push_back(vec![gone]),
+    }
+}
+
+pub fn has_freed() -> bool {
+    !freed().is_empty()
+}
+
+/// Releases one batch of slots freed on other threads, and says whether there was one.
+pub fn release_freed() -> bool {
+    let batch = freed().pop_front();
+    batch
+        .map(|batch| batch.into_iter().for_each(release))
+        .is_some()
+}
+
+fn release((id, dead): Gone) {
+    INDEX.with(|index| {
+        let is_logged = |key| settings::read(|settings| settings.routes.stream_of(key).is_some());
+        if dead > 0 && index.get(id).is_some_and(|slot| is_logged(slot.key)) {
+            STATS.with(|stats| {
+                stats.stream_lost_fields += u64::from(dead) * u64::from(stats.is_primary)
+            });
+        }
+        index.release(id);
+    });
+}

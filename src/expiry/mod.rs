@@ -1,0 +1,7 @@
+//! Reclaiming dead fields that no command writes over.
+
+pub mod follow;
+pub mod reclaim;
+mod search;
+pub mod stream;
+pub mod timer;

@@ -1,0 +1,77 @@
+//! Running the server's own commands. They can re-enter the module, and are not replicated.
+
+use super::{Context, OwnedStr};
+use redis_module::raw::{self, RedisModuleCallReply};
+use std::ffi::CStr;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+use std::slice;
+
+/// A command's reply, or one element of it.
+#[repr(transparent)]
+pub struct Answer(NonNull<RedisModuleCallReply>);
+
+/// Owns an [`Answer`], which must not outlive its context.
+pub struct Called<'a>(Answer, PhantomData<Context<'a>>);
+
+impl<'a> Context<'a> {
+    /// `None` if the server would not run the command, as for a key that this node does not serve.
+    pub fn call(self, command: &CStr, words: &[&[u8]]) -> Option<Called<'a>> {
+        let words = OwnedStr::all(words);
+        // SAFETY: `v` takes an array of live strings and its length.
+        let reply = unsafe {
+            api!(RedisModule_Call)(
+                self.raw(),
+                command.as_ptr(),
+                c"v".as_ptr(),
+                words.as_ptr(),
+                words.len(),
+            )
+        };
+        NonNull::new(reply).map(|reply| Called(Answer(reply), PhantomData))
+    }
+}
+
+impl Answer {
+    fn is(&self, kind: isize) -> bool {
+        // SAFETY: the reply is alive.
+        unsafe { api!(RedisModule_CallReplyType)(self.0.as_ptr()) as isize == kind }
+    }
+
+    pub fn integer(&self) -> Option<i64> {
+        // SAFETY: the reply is alive.
+        self.is(raw::REDISMODULE_REPLY_INTEGER)
+            .then(|| unsafe { api!(RedisModule_CallReplyInteger)(self.0.as_ptr()) })
+    }
+
+    pub fn bytes(&self) -> Option<&[u8]> {
+        let mut length = 0;
+        // SAFETY: a string reply holds its bytes for as long as it lives.
+        self.is(raw::REDISMODULE_REPLY_STRING).then(|| unsafe {
+            let start = api!(RedisModule_CallReplyStringPtr)(self.0.as_ptr(), &mut length);
+            slice::from_raw_parts(start.cast(), length)
+        })
+    }
+
+    /// Shows `read` one element of an array.
+    pub fn element<R>(&self, index: usize, read: impl FnOnce(&Self) -> Option<R>) -> Option<R> {
+        // SAFETY: the reply is alive and owns its elements; a bad index or type gives null.
+        let element = unsafe { api!(RedisModule_CallReplyArrayElement)(self.0.as_ptr(), index) };
+        read(&Self(NonNull::new(element)?))
+    }
+}
+
+impl std::ops::Deref for Called<'_> {
+    type Target = Answer;
+
+    fn deref(&self) -> &Answer {
+        &self.0
+    }
+}
+
+impl Drop for Called<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this is the reply's only owner.
+        unsafe { api!(RedisModule_FreeCallReply)(self.0.0.as_ptr()) }
+    }
+}

@@ -1,0 +1,90 @@
+//! The server's events that the index and the timer follow.
+
+use super::extensions::EXTENSIONS;
+use super::{Context, Mode, OK, OpenKey, Str, data_type};
+use crate::expiry::{follow, timer};
+use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent, RedisModuleString};
+use std::ffi::{CStr, c_char, c_int, c_void};
+
+/// On Valkey 9, any subscriber to generic keyspace events makes `MOVE` and `COPY ... DB` leave the
+/// client in the wrong database, whatever the key's type. So there xhash subscribes to none.
+#[inline]
+pub fn has_key_events() -> bool {
+    !EXTENSIONS.is_valkey
+}
+
+type Callback = unsafe extern "C" fn(*mut RedisModuleCtx, RedisModuleEvent, u64, *mut c_void);
+
+pub(super) fn subscribe_to(context: Context, id: u64, callback: Callback) -> Result<(), String> {
+    let event = RedisModuleEvent { id, dataver: 1 };
+    // SAFETY: the context is that of the load, and the callback has the event signature.
+    match unsafe { api!(RedisModule_SubscribeToServerEvent)(context.raw(), event, Some(callback)) }
+    {
+        OK => Ok(()),
+        _ => Err(format!("this server lacks event {id}")),
+    }
+}
+
+pub(super) fn subscribe(context: Context) -> Result<(), String> {
+    subscribe_to(context, raw::REDISMODULE_EVENT_CRON_LOOP, on_cron)?;
+    subscribe_to(context, raw::REDISMODULE_EVENT_SWAPDB, on_swap)?;
+    if has_key_events() {
+        let loaded = if has_api!(RedisModule_GetDbIdFromIO) {
+            0
+        } else {
+            raw::REDISMODULE_NOTIFY_LOADED
+        };
+        // SAFETY: the context is that of the load, and the callback has the notification signature.
+        unsafe {
+            api!(RedisModule_SubscribeToKeyspaceEvents)(
+                context.raw(),
+                raw::REDISMODULE_NOTIFY_GENERIC | loaded,
+                Some(on_key_event),
+            )
+        };
+    }
+    Ok(())
+}
+
+extern "C" fn on_cron(context: *mut RedisModuleCtx, _: RedisModuleEvent, _: u64, _: *mut c_void) {
+    // SAFETY: the context lives until this callback returns.
+    timer::review(unsafe { Context::from_raw(context) });
+}
+
+extern "C" fn on_swap(_: *mut RedisModuleCtx, _: RedisModuleEvent, _: u64, data: *mut c_void) {
+    // SAFETY: this is the data of the event that was subscribed to.
+    let swap = unsafe { &*data.cast::<raw::RedisModuleSwapDbInfo>() };
+    follow::swap_databases(swap.dbnum_first as u32, swap.dbnum_second as u32);
+}
+
+extern "C" fn on_key_event(
+    context: *mut RedisModuleCtx,
+    _: c_int,
+    event: *const c_char,
+    key: *mut RedisModuleString,
+) -> c_int {
+    // SAFETY: all three live until this callback returns.
+    let (context, event, key) = unsafe {
+        (
+            Context::from_raw(context),
+            CStr::from_ptr(event),
+            Str::from_raw(key),
+        )
+    };
+    let file = |hash: &mut _| follow::file(hash, context.db(), key.bytes());
+    match event.to_bytes() {
+        // This key cannot be opened: its name lives on the loader's stack.
+        b"loaded" => data_type::claim_just_loaded(file),
+        b"rename_to" | b"move_to" | b"copy_to" | b"restore" => {
+            data_type::claim_just_loaded(|_| {});
+            if OpenKey::new(context, key, Mode::Quiet)
+                .with_hash(file)
+                .is_some()
+            {
+                timer::schedule(context);
+            }
+        }
+        _ => {}
+    }
+    OK
+}

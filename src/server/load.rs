@@ -1,0 +1,87 @@
+//! The entry point that the server calls when it loads the library.
+
+use super::{
+    Context, FAILED, OK, Str, clock, cluster, config, data_type, events, global, info, log,
+    register,
+};
+use crate::settings;
+use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
+use std::ffi::c_int;
+
+/// What `MODULE LIST` shows: 1.2.3 is 10203.
+const VERSION: c_int = {
+    const fn part(text: &str) -> c_int {
+        match c_int::from_str_radix(text, 10) {
+            Ok(number) => number,
+            Err(_) => panic!("a version part is a number"),
+        }
+    }
+    part(env!("CARGO_PKG_VERSION_MAJOR")) * 10_000
+        + part(env!("CARGO_PKG_VERSION_MINOR")) * 100
+        + part(env!("CARGO_PKG_VERSION_PATCH"))
+};
+
+/// # Safety
+/// Only a server may call this, with its load context and the load arguments.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn RedisModule_OnLoad(
+    context: *mut RedisModuleCtx,
+    arguments: *mut *mut RedisModuleString,
+    count: c_int,
+) -> c_int {
+    // SAFETY: the caller vouches for the context and the arguments. Nothing has allocated yet.
+    let (context, arguments) = unsafe {
+        if raw::Export_RedisModule_Init(
+            context,
+            c"xhash".as_ptr(),
+            VERSION,
+            raw::REDISMODULE_APIVER_1 as _,
+        ) != OK
+        {
+            return FAILED;
+        }
+        (Context::from_raw(context), Str::slice(arguments, count))
+    };
+    match start(context, arguments) {
+        Ok(()) => OK,
+        Err(reason) => {
+            log::warning(&format!("cannot load: {reason}"));
+            FAILED
+        }
+    }
+}
+
+/// What a user can get wrong is checked first: old servers do not undo all of a failed load.
+fn start(context: Context, arguments: &[Str]) -> Result<(), String> {
+    log::report_panics();
+    if !has_api!(RedisModule_GetDetachedThreadSafeContext) {
+        return Err("it needs Redis 6.0.10 or later".into());
+    }
+    global::remember_main_thread();
+    cluster::install(context);
+    settings::load(
+        &arguments
+            .iter()
+            .map(|argument| argument.bytes())
+            .collect::<Vec<_>>(),
+    )?;
+    config::register(context)?;
+
+    let mut seed = [0; 16];
+    // Without NO_IMPLICIT_SIGNAL_MODIFIED, closing a key that was opened to write aborts WATCH.
+    let options = raw::REDISMODULE_OPTIONS_HANDLE_IO_ERRORS
+        | raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED
+        | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD;
+    // SAFETY: the context is that of the load, and the seed has room for the bytes.
+    unsafe {
+        api!(RedisModule_GetRandomBytes)(seed.as_mut_ptr(), seed.len());
+        api!(RedisModule_SetModuleOptions)(context.raw(), options as _);
+    }
+    xhash_store::seed(&seed);
+    data_type::register(context)?;
+    register::commands(context)?;
+    events::subscribe(context)?;
+    info::register(context);
+    clock::install(context);
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! Telling others about a change: replicas and the AOF, watchers, and subscribers.
+
+use super::extensions::EXTENSIONS;
+use super::{Context, Global, OwnedStr, Str};
+use redis_module::raw;
+use smallvec::SmallVec;
+use std::ffi::CStr;
+use std::ptr;
+
+/// Words that most replicated commands contain, and their strings, which are made once.
+const COMMON_WORDS: [&[u8]; 3] = [b"PXAT", b"FIELDS", b"1"];
+static COMMON_STRINGS: Global<Vec<OwnedStr>> = Global::new(Vec::new());
+
+/// Where Redis 8.8 keeps its S, T, I and V flags, in that order.
+const SUBKEY_FLAGS_SHIFT: i32 = 19;
+
+/// A command's arguments, as strings and as their bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Arguments<'a> {
+    pub strings: &'a [Str<'a>],
+    pub bytes: &'a [&'a [u8]],
+}
+
+impl<'a> Arguments<'a> {
+    /// The string of `word`, if it is one of the next few arguments. Effects keep the order of the
+    /// arguments, so looking further would rarely pay.
+    fn take(&mut self, word: &[u8]) -> Option<Str<'a>> {
+        let at = self
+            .bytes
+            .iter()
+            .take(8)
+            .position(|&bytes| ptr::eq(bytes, word))?;
+        let string = self.strings[at];
+        (self.strings, self.bytes) = (&self.strings[at + 1..], &self.bytes[at + 1..]);
+        Some(string)
+    }
+}
+
+impl Context<'_> {
+    /// Replicates `command key words...`. Words found in `arguments` are shared instead of copied.
+    pub fn replicate(self, command: &CStr, key: Str, words: &[&[u8]], arguments: &mut Arguments) {
+        let mut made = SmallVec::<[OwnedStr; 4]>::new();
+        let mut strings = SmallVec::<[_; 12]>::new();
+        strings.push(key.raw());
+        COMMON_STRINGS.with(|common| {
+            if common.is_empty() {
+                *common = OwnedStr::all(COMMON_WORDS);
+            }
+            for &word in words {
+                let known = || {
+                    COMMON_WORDS
+                        .iter()
+                        .position(|&known| known == word)
+                        .map(|at| common[at].as_str())
+                };
+                strings.push(
+                    arguments
+                        .take(word)
+                        .or_else(known)
+                        .map(Str::raw)
+                        .unwrap_or_else(|| {
+                            made.push(OwnedStr::new(word));
+                            made[made.len() - 1].as_str().raw()
+                        }),
+                );
+            }
+        });
+        // SAFETY: `v` takes an array of live strings and its length; the server retains them.
+        unsafe {
+            api!(RedisModule_Replicate)(
+                self.raw(),
+                command.as_ptr(),
+                c"v".as_ptr(),
+                strings.as_ptr(),
+                strings.len(),
+            )
+        };
+    }
+
+    /// Aborts transactions that watch the key, and invalidates it in clients' caches.
+    #[inline]
+    pub fn signal_modified(self, key: Str) {
+        // SAFETY: the context and the key are valid.
+        unsafe { api!(RedisModule_SignalModifiedKey)(self.raw(), key.raw()) };
+    }
+
+    #[inline]
+    fn notify(self, class: i32, event: &CStr, key: Str) {
+        // SAFETY: the context, the name and the key are valid.
+        unsafe {
+            api!(RedisModule_NotifyKeyspaceEvent)(self.raw(), class, event.as_ptr(), key.raw())
+        };
+    }
+
+    pub fn notify_deleted(self, key: Str) {
+        self.notify(raw::REDISMODULE_NOTIFY_GENERIC, c"del", key);
+    }
+
+    /// Sends a keyspace event of the hash class. `fields` feed the server's own field-level channels.
+    #[inline]
+    pub fn notify_hash(self, event: &CStr, key: Str, fields: &[&[u8]]) {
+        let Some(notify) = EXTENSIONS
+            .notify_with_subkeys
+            .filter(|_| !fields.is_empty())
+        else {
+            return self.notify(raw::REDISMODULE_NOTIFY_HASH, event, key);
+        };
+        let (class, fields) = (raw::REDISMODULE_NOTIFY_HASH, OwnedStr::all(fields));
+        // SAFETY: an `OwnedStr` is a transparent string pointer, and all outlive the call.
+        unsafe {
+            notify(
+                self.raw(),
+                class,
+                event.as_ptr(),
+                key.raw(),
+                fields.as_ptr().cast(),
+                fields.len() as _,
+            )
+        };
+    }
+
+    /// The field-level channels that the server itself publishes hash events on: S, T, I and V from
+    /// the lowest bit up.
+    #[inline]
+    pub fn own_field_channels(self) -> u8 {
+        // SAFETY: the function has no preconditions.
+        let flags = EXTENSIONS.notify_with_subkeys.map_or(0, |_| unsafe {
+            api!(RedisModule_GetNotifyKeyspaceEvents)()
+        });
+        match flags & raw::REDISMODULE_NOTIFY_HASH {
+            0 => 0,
+            _ => (flags >> SUBKEY_FLAGS_SHIFT & 0b1111) as u8,
+        }
+    }
+
+    /// In a cluster the message goes to every node.
+    pub fn publish(self, channel: &[u8], message: &[u8]) {
+        let (channel, message) = (OwnedStr::new(channel), OwnedStr::new(message));
+        // SAFETY: the context and both strings are valid.
+        unsafe {
+            api!(RedisModule_PublishMessage)(
+                self.raw(),
+                channel.as_str().raw(),
+                message.as_str().raw(),
+            )
+        };
+    }
+}
