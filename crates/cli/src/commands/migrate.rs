@@ -1,0 +1,203 @@
+//! `xhash migrate`. What happens to each key is decided in `lua/place.lua`.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use crate::layout::{Flat, Layout, LayoutOptions};
+use crate::net::{Request, Script, Servers, scan, script};
+use crate::report::Report;
+use crate::snapshot::Snapshot;
+use crate::text::quoted;
+use crate::{Job, ledger};
+
+script!(FOLD = "keys", "place", "fold");
+script!(COPY = "keys", "place", "copy");
+script!(WITHDRAW = "keys", "place", "withdraw");
+
+/// How often a source in another slot may change under its copy before it is left for a rerun.
+const ATTEMPTS: usize = 4;
+
+#[derive(clap::Args)]
+#[command(mut_arg("pattern", |arg| arg.required(false).required_unless_present("forget")))]
+pub struct Options {
+    #[command(flatten)]
+    layout: LayoutOptions,
+    /// The field's name, with $1 and so on as in --parent
+    #[arg(long, value_name = "TEMPLATE")]
+    field: Option<OsString>,
+    /// Delete each flat key whose value has reached its field, if it is still unchanged
+    #[arg(long)]
+    delete_source: bool,
+    /// Also delete flat keys that were not copied because their field already had another value
+    #[arg(long, requires = "delete_source")]
+    delete_superseded: bool,
+    /// Turn a parent that is a native hash into an xhash, instead of skipping it
+    #[arg(long)]
+    convert_parents: bool,
+    /// Copy even where the parent's key TTL will end the field early
+    #[arg(long)]
+    allow_parent_ttl: bool,
+    /// Only delete the ledger that keeps reruns safe. Do this once the flat keys are gone
+    #[arg(long, conflicts_with_all = ["pattern", "delete_source"])]
+    forget: bool,
+}
+
+pub fn run(options: &Options, job: &mut Job) -> Result<()> {
+    if options.forget {
+        return forget(job);
+    }
+    let layout = Layout::with_fields(&options.layout, options.field.as_ref())?;
+    let mut servers = Servers::connect_to_module(&job.connect)?;
+    let migration = Migration::new(options, job.dry_run);
+    job.report.counts(&[
+        "copied",
+        "updated",
+        "present",
+        "spent",
+        "superseded",
+        "gone",
+        "not_strings",
+        "skipped",
+        "deleted",
+    ]);
+    let visit = |servers: &mut Servers, report: &mut Report, keys: Vec<Vec<u8>>| {
+        let (together, apart) = (keys.into_iter().filter_map(|key| layout.place(key)))
+            .partition::<Vec<_>, _>(|flat| servers.together(&flat.key, &flat.parent));
+        migration.fold(servers, report, &together)?;
+        migration.carry(servers, report, apart)
+    };
+    scan(&mut servers, &mut job.report, &layout.glob(), visit)?;
+    if options.delete_source && !job.dry_run {
+        (job.report).note("when no flat key is left, `xhash migrate --forget` frees the ledger")?;
+    }
+    Ok(())
+}
+
+fn forget(job: &mut Job) -> Result<()> {
+    let mut servers = Servers::connect(&job.connect)?;
+    let command = if job.dry_run { "EXISTS" } else { "UNLINK" };
+    let keys = ledger::all_keys(&servers).into_iter();
+    let requests: Vec<_> = keys.map(|key| Request::command(command, key)).collect();
+    let deleted = servers.run::<u64>(&requests)?.iter().sum();
+    job.report.counts(&["ledger_keys_deleted"]);
+    job.report.add("ledger_keys_deleted", deleted);
+    Ok(())
+}
+
+struct Migration {
+    dry_run: bool,
+    /// The options as the scripts take them.
+    words: String,
+}
+
+impl Migration {
+    fn new(options: &Options, dry_run: bool) -> Self {
+        let words = [
+            (dry_run, "dry-run "),
+            (options.delete_source, "delete-source "),
+            (options.delete_superseded, "delete-superseded "),
+            (options.convert_parents, "convert-parents "),
+            (options.allow_parent_ttl, "allow-parent-ttl "),
+        ];
+        let words = words.iter().filter(|word| word.0).map(|word| word.1);
+        Self {
+            dry_run,
+            words: words.collect(),
+        }
+    }
+
+    fn request(&self, script: &'static Script, servers: &Servers, flat: &Flat) -> Request {
+        let mut keys = vec![&flat.parent[..], ledger::key_for(servers, &flat.parent)];
+        if servers.together(&flat.key, &flat.parent) {
+            keys.push(&flat.key);
+        }
+        let request = script.on(&keys).arg(&flat.field);
+        request.arg(&ledger::entry_name(flat)[..]).arg(&self.words)
+    }
+
+    /// Moves flat keys that one script can reach together with their parents, each atomically.
+    fn fold(&self, servers: &mut Servers, report: &mut Report, flats: &[Flat]) -> Result<()> {
+        let request = |flat| self.request(&FOLD, servers, flat);
+        let requests: Vec<_> = flats.iter().map(request).collect();
+        for (flat, (outcome, deleted)) in flats.iter().zip(servers.run::<(String, _)>(&requests)?) {
+            tell(report, flat, &outcome, deleted)?;
+        }
+        Ok(())
+    }
+
+    /// Moves flat keys to parents in other slots: read, copy, then check that the source held still.
+    fn carry(
+        &self,
+        servers: &mut Servers,
+        report: &mut Report,
+        mut flats: Vec<Flat>,
+    ) -> Result<()> {
+        for _ in 0..ATTEMPTS {
+            flats = self.carry_once(servers, report, flats)?;
+        }
+        for flat in &flats {
+            tell(report, flat, "changing", false)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the flat keys that changed under their copy.
+    fn carry_once(
+        &self,
+        servers: &mut Servers,
+        report: &mut Report,
+        flats: Vec<Flat>,
+    ) -> Result<Vec<Flat>> {
+        let sources = Snapshot::take(servers, report, flats, true)?;
+        let copies: Vec<_> = (sources.iter())
+            .map(|source| {
+                let request = self.request(&COPY, servers, &source.flat);
+                request.arg(&source.value).arg(&source.deadline)
+            })
+            .collect();
+        let outcomes = servers.run::<(String, bool)>(&copies)?;
+        let checks: Vec<_> = (sources.iter().zip(&outcomes))
+            .map(|(source, &(_, delete))| source.check(delete && !self.dry_run))
+            .collect();
+        let states = servers.run::<String>(&checks)?;
+
+        let mut changed = Vec::new();
+        let mut withdrawals = Vec::new();
+        for ((source, (outcome, delete)), state) in sources.into_iter().zip(outcomes).zip(states) {
+            let wrote = !self.dry_run && matches!(outcome.as_str(), "copied" | "updated");
+            if wrote && state != "same" {
+                let request = self.request(&WITHDRAW, servers, &source.flat);
+                withdrawals.push(request.arg(&source.fingerprint));
+            }
+            match state.as_str() {
+                "same" => tell(report, &source.flat, &outcome, delete)?,
+                "changed" => changed.push(source.flat),
+                _ => report.count("gone"),
+            }
+        }
+        servers.run::<()>(&withdrawals)?;
+        Ok(changed)
+    }
+}
+
+fn tell(report: &mut Report, flat: &Flat, outcome: &str, deleted: bool) -> Result<()> {
+    let parent = || quoted(&flat.parent);
+    let message = match outcome {
+        "native_parent" => format!("{} is a native hash (see --convert-parents)", parent()),
+        "wrong_type" => format!("{} is not a hash", parent()),
+        "parent_ttl" => format!(
+            "the key TTL of {} would cut the field short (see --allow-parent-ttl)",
+            parent()
+        ),
+        "deadline_too_far" => "its deadline is past the last that a field can have".into(),
+        "conflict" => "it has changed since an earlier run, and so has its field".into(),
+        "changing" => "it kept changing while it was copied: run again".into(),
+        _ => {
+            report.count(outcome);
+            report.add("deleted", deleted.into());
+            return Ok(());
+        }
+    };
+    Ok(report.skip_key(&flat.key, outcome, &message)?)
+}

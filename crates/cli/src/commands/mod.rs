@@ -1,0 +1,6 @@
+pub mod convert;
+pub mod export;
+pub mod import;
+pub mod inspect;
+pub mod migrate;
+pub mod orphans;

@@ -1,0 +1,96 @@
+//! Reading hashes page by page, so that no key is too large for the server or the tool.
+
+use anyhow::Result;
+
+use crate::net::{Servers, script};
+
+script!(READ_PAGE = "keys", "fields");
+
+pub const XHASH_TYPE: &str = "xhash-ttl";
+
+pub struct Field {
+    pub name: Vec<u8>,
+    pub value: Vec<u8>,
+    pub deadline: Option<u64>,
+}
+
+pub struct Page<'k> {
+    pub key: &'k [u8],
+    /// As TYPE names it.
+    pub key_type: String,
+    pub key_deadline: Option<u64>,
+    /// The server's clock when the page was read.
+    pub now: u64,
+    pub fields: Vec<Field>,
+    pub is_first: bool,
+}
+
+pub struct Reader {
+    with_values: bool,
+    native: &'static str,
+}
+
+type Reply = (String, String, i64, u64, Vec<redis::Value>);
+
+impl Reader {
+    pub fn new(servers: &mut Servers, with_values: bool, with_native: bool) -> Result<Self> {
+        let native = match with_native {
+            false => "skip",
+            true if servers.has_native_field_expiry()? => "expiring",
+            true => "plain",
+        };
+        Ok(Self {
+            with_values,
+            native,
+        })
+    }
+
+    /// Whether keys of this type give fields.
+    pub fn reads(&self, key_type: &str) -> bool {
+        key_type == XHASH_TYPE || key_type == "hash" && self.native != "skip"
+    }
+
+    /// Hands every page of every key to `visit`. Pages of different keys come mixed.
+    pub fn read(
+        &self,
+        servers: &mut Servers,
+        keys: &[Vec<u8>],
+        mut visit: impl FnMut(Page) -> Result<()>,
+    ) -> Result<()> {
+        // Bounds the replies that a server has to buffer.
+        const KEYS_AT_ONCE: usize = 200;
+        for keys in keys.chunks(KEYS_AT_ONCE) {
+            let mut cursors: Vec<_> = keys.iter().map(|key| (key, "0".to_owned())).collect();
+            while !cursors.is_empty() {
+                let requests: Vec<_> = (cursors.iter())
+                    .map(|(key, cursor)| READ_PAGE.on(&[key]).arg(cursor))
+                    .map(|request| request.arg(self.with_values).arg(self.native))
+                    .collect();
+                let replies = servers.run::<Reply>(&requests)?;
+                for ((key, cursor), reply) in cursors.iter_mut().zip(replies) {
+                    let (key_type, next, key_deadline, now, fields) = reply;
+                    visit(Page {
+                        key,
+                        key_type,
+                        key_deadline: key_deadline.try_into().ok(),
+                        now,
+                        fields: fields.into_iter().map(parse_field).collect::<Result<_>>()?,
+                        is_first: cursor == "0",
+                    })?;
+                    *cursor = next;
+                }
+                cursors.retain(|(_, cursor)| cursor != "0");
+            }
+        }
+        Ok(())
+    }
+}
+
+fn parse_field(reply: redis::Value) -> Result<Field> {
+    let (name, value, deadline): (_, _, i64) = redis::from_redis_value(reply)?;
+    Ok(Field {
+        name,
+        value,
+        deadline: deadline.try_into().ok(),
+    })
+}

@@ -1,0 +1,114 @@
+//! The export format: JSON Lines, one field a line, between a header and an end line.
+//!
+//! Users keep these files. A change that an older tool would misread needs a new version,
+//! and every version must stay readable: `tests/fixtures` holds a file of each.
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use crate::text::Bytes;
+
+pub const HEADER: &str = r#"{"format":"xhash-export","version":1}"#;
+pub const END: &str = r#"{"end":"xhash-export"}"#;
+const NAME: &str = "xhash-export";
+const VERSION: u64 = 1;
+
+/// March 1973 in milliseconds, and the year 5138 in seconds.
+const FIRST_DEADLINE: u64 = 100_000_000_000;
+const LAST_FIELD_DEADLINE: u64 = (1 << 46) - 1;
+const LAST_KEY_DEADLINE: u64 = 1 << 53;
+
+#[derive(Serialize, Deserialize)]
+// A misspelt deadline must not make a field that never expires.
+#[serde(deny_unknown_fields)]
+pub struct Record<'a> {
+    pub key: Bytes<'a>,
+    pub field: Bytes<'a>,
+    pub value: Bytes<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_deadline_ms: Option<u64>,
+}
+
+pub enum Line {
+    Blank,
+    Header,
+    End,
+    Record(Record<'static>),
+    /// This line cannot be read, and why.
+    Bad(String),
+    /// What follows this line cannot be read, and why.
+    Unsupported(String),
+}
+
+/// The lines that are not records. Unknown members pass: a later version may add some.
+#[derive(Deserialize)]
+struct Marker {
+    format: Option<String>,
+    version: Option<serde_json::Value>,
+    end: Option<String>,
+    key: Option<IgnoredAny>,
+}
+
+pub fn parse(line: &[u8]) -> Line {
+    let line = line.trim_ascii_end();
+    match line.trim_ascii_start().first() {
+        None => return Line::Blank,
+        Some(b'{') => {}
+        Some(_) => return Line::Bad("expected one JSON object on each line".into()),
+    }
+    match serde_json::from_slice::<Record>(line) {
+        Ok(record) => check_deadlines(&record).map_or_else(Line::Bad, |()| Line::Record(record)),
+        Err(error) => parse_marker(line).unwrap_or_else(|| Line::Bad(explain(line, error))),
+    }
+}
+
+fn explain(line: &[u8], not_a_record: serde_json::Error) -> String {
+    let error = match serde_json::from_slice::<IgnoredAny>(line) {
+        Ok(_) => not_a_record,
+        Err(_) if line.contains(&b'\r') => return "lines must end in LF or CRLF, not CR".into(),
+        Err(not_json) => not_json,
+    };
+    error
+        .to_string()
+        .replace(" at line 1 column ", " at column ")
+}
+
+fn parse_marker(line: &[u8]) -> Option<Line> {
+    let marker: Marker = serde_json::from_slice(line).ok()?;
+    if marker.key.is_some() {
+        return None;
+    }
+    if marker.end.as_deref() == Some(NAME) {
+        return Some(Line::End);
+    }
+    let (format, version) = (marker.format?, marker.version.unwrap_or_default());
+    Some(if format == NAME && version == VERSION {
+        Line::Header
+    } else {
+        Line::Unsupported(format!(
+            "the file is {format} version {version}, and this tool reads {NAME} version {VERSION}"
+        ))
+    })
+}
+
+fn check_deadlines(record: &Record) -> Result<(), String> {
+    for (name, deadline, last) in [
+        ("deadline_ms", record.deadline_ms, LAST_FIELD_DEADLINE),
+        ("key_deadline_ms", record.key_deadline_ms, LAST_KEY_DEADLINE),
+    ] {
+        match deadline {
+            Some(ms) if ms < FIRST_DEADLINE => {
+                return Err(format!(
+                    "{name} {ms} looks like seconds or a duration: give Unix time in milliseconds"
+                ));
+            }
+            Some(ms) if ms > last => {
+                return Err(format!("{name} {ms} is past the last deadline, {last}"));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

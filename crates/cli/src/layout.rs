@@ -1,0 +1,230 @@
+//! How the name of a flat key gives the name of its parent and its field.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::{Context, Result, bail, ensure};
+use memchr::memmem;
+
+#[derive(clap::Args)]
+pub struct LayoutOptions {
+    /// The flat keys, such as 'user:*:*' or 'user:*:otp'. Each * takes as few bytes as it can.
+    /// What stands before the pattern's last separator is the parent, the rest is the field
+    #[arg(required = true)]
+    pattern: Option<OsString>,
+    /// What parts the parent from the field in the pattern
+    #[arg(long, default_value = ":")]
+    separator: OsString,
+    /// The parent's name, where $1 is what the first * matched, as in 'otp:*' --parent 'user:$1'
+    #[arg(long, value_name = "TEMPLATE")]
+    parent: Option<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Token {
+    Byte(u8),
+    /// What the star with this index matched.
+    Star(usize),
+}
+
+pub struct Layout {
+    /// The text before, between and after the stars.
+    literals: Vec<Vec<u8>>,
+    parent: Vec<Token>,
+    field: Vec<Token>,
+}
+
+/// A flat key and where it belongs.
+pub struct Flat {
+    pub key: Vec<u8>,
+    pub parent: Vec<u8>,
+    pub field: Vec<u8>,
+}
+
+impl Layout {
+    /// A layout whose parent and field between them keep all that tells two flat keys apart.
+    pub fn with_fields(options: &LayoutOptions, field: Option<&OsString>) -> Result<Self> {
+        let mut layout = Self::parents_only(options)?;
+        let stars = layout.literals.len() - 1;
+        match field {
+            Some(template) => layout.field = parse_template(template.as_bytes(), stars)?,
+            None => ensure!(
+                !layout.field.is_empty(),
+                "the pattern names no field after a separator: give --field"
+            ),
+        }
+        let used = |star| [&layout.parent, &layout.field].map(|t| t.contains(&Token::Star(star)));
+        if let Some(star) = (0..stars).find(|&star| used(star) == [false; 2]) {
+            bail!(
+                "${} is in neither the parent nor the field, so different keys would become one field",
+                star + 1
+            );
+        }
+        Ok(layout)
+    }
+
+    pub fn parents_only(options: &LayoutOptions) -> Result<Self> {
+        let pattern = options.pattern.as_ref().context("a pattern is needed")?;
+        let pattern = parse_pattern(pattern.as_bytes())?;
+        let literals: Vec<Vec<u8>> = (pattern.split(|token| matches!(token, Token::Star(_))))
+            .map(|bytes| fill(bytes, &[]))
+            .collect();
+
+        let separator = options.separator.as_bytes().iter();
+        let separator: Vec<_> = separator.map(|&byte| Token::Byte(byte)).collect();
+        ensure!(!separator.is_empty(), "the separator is empty");
+        let cut = (pattern.windows(separator.len())).rposition(|tokens| tokens == separator);
+        let parent = match (&options.parent, cut) {
+            (Some(template), _) => parse_template(template.as_bytes(), literals.len() - 1)?,
+            (None, Some(cut)) => pattern[..cut].to_vec(),
+            (None, None) => bail!("the pattern has no separator: give --separator or --parent"),
+        };
+        // A glob such as 'user:*' would make the one key 'user' the parent of everything.
+        ensure!(
+            options.parent.is_some() || literals.len() == 1 || parent.contains(&Token::Star(0)),
+            "every key would have the same parent: write the pattern like 'user:*:*', or give --parent"
+        );
+        let field = cut.map(|cut| pattern[cut + separator.len()..].to_vec());
+        Ok(Self {
+            literals,
+            parent,
+            field: field.unwrap_or_default(),
+        })
+    }
+
+    /// The same keys, in SCAN's syntax.
+    pub fn glob(&self) -> Vec<u8> {
+        let escaped = |literal: &Vec<u8>| -> Vec<u8> {
+            literal.iter().flat_map(|&byte| [b'\\', byte]).collect()
+        };
+        let literals: Vec<_> = self.literals.iter().map(escaped).collect();
+        literals.join(&b'*')
+    }
+
+    pub fn place(&self, key: Vec<u8>) -> Option<Flat> {
+        let stars = self.stars(&key)?;
+        let (parent, field) = (fill(&self.parent, &stars), fill(&self.field, &stars));
+        Some(Flat { key, parent, field })
+    }
+
+    fn stars<'k>(&self, key: &'k [u8]) -> Option<Vec<&'k [u8]>> {
+        let [first, between @ .., last] = self.literals.as_slice() else {
+            return (key == self.literals[0]).then(Vec::new);
+        };
+        let mut rest = key.strip_prefix(&first[..])?.strip_suffix(&last[..])?;
+        let mut stars = Vec::new();
+        for literal in between {
+            let at = memmem::find(rest, literal)?;
+            stars.push(&rest[..at]);
+            rest = &rest[at + literal.len()..];
+        }
+        stars.push(rest);
+        Some(stars)
+    }
+}
+
+fn fill(template: &[Token], stars: &[&[u8]]) -> Vec<u8> {
+    let mut name = Vec::new();
+    for token in template {
+        match *token {
+            Token::Byte(byte) => name.push(byte),
+            Token::Star(star) => name.extend(stars[star]),
+        }
+    }
+    name
+}
+
+fn parse_pattern(text: &[u8]) -> Result<Vec<Token>> {
+    let mut tokens = Vec::new();
+    let mut stars = 0;
+    let mut bytes = text.iter().copied();
+    while let Some(byte) = bytes.next() {
+        tokens.push(match byte {
+            b'*' => {
+                stars += 1;
+                Token::Star(stars - 1)
+            }
+            b'\\' => Token::Byte(bytes.next().context("the pattern ends in a backslash")?),
+            b'?' | b'[' => bail!(
+                "* is the only wildcard in this pattern; write \\{} for the character itself",
+                char::from(byte)
+            ),
+            _ => Token::Byte(byte),
+        });
+    }
+    Ok(tokens)
+}
+
+fn parse_template(text: &[u8], stars: usize) -> Result<Vec<Token>> {
+    let mut tokens = Vec::new();
+    let mut bytes = text.iter().copied();
+    while let Some(byte) = bytes.next() {
+        tokens.push(match byte {
+            b'$' => match bytes.next() {
+                Some(digit @ b'1'..=b'9') => {
+                    let number = usize::from(digit - b'0');
+                    ensure!(number <= stars, "the pattern has no * for ${number}");
+                    Token::Star(number - 1)
+                }
+                Some(literal @ (b'$' | b'*')) => Token::Byte(literal),
+                _ => bail!("in a template, $ is followed by 1 to 9, $ or *"),
+            },
+            b'*' => bail!("in a template, write $1 for what the first * matched, or $* for a star"),
+            _ => Token::Byte(byte),
+        });
+    }
+    Ok(tokens)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn layout(pattern: &str, parent: Option<&str>, field: Option<&str>) -> Result<Layout> {
+        let options = LayoutOptions {
+            pattern: Some(pattern.into()),
+            separator: ":".into(),
+            parent: parent.map(Into::into),
+        };
+        Layout::with_fields(&options, field.map(Into::into).as_ref())
+    }
+
+    #[test]
+    fn a_key_gives_its_parent_and_field() {
+        for (pattern, parent, field, key, expected) in [
+            ("user:*:*", None, None, "user:1:otp", "user:1 otp"),
+            ("user:*:*", None, None, "user:1:device:a", "user:1 device:a"),
+            ("ip:*:hits", None, None, "ip:::1:hits", "ip:::1 hits"),
+            ("u:{*}:*", None, None, "u:{7}:otp", "u:{7} otp"),
+            (r"a\*:*:f", None, None, "a*:1:f", "a*:1 f"),
+            ("a:b", None, None, "a:b", "a b"),
+            ("otp:*", Some("u:$1"), Some("otp"), "otp:7", "u:7 otp"),
+            ("seen:*", Some("$$all$*"), None, "seen:7", "$all* 7"),
+            ("user:*:*", None, None, "user:1", ""),
+            ("a:*:a", None, None, "a:a", ""),
+        ] {
+            let flat = layout(pattern, parent, field).unwrap().place(key.into());
+            let names = flat.map(|flat| [flat.parent, flat.field].join(&b' '));
+            assert_eq!(names.unwrap_or_default(), expected.as_bytes(), "{key}");
+        }
+    }
+
+    #[test]
+    fn a_layout_that_would_misplace_keys_is_refused() {
+        for (pattern, parent, field, cause) in [
+            ("user:*", None, None, "same parent"),
+            ("user*", None, None, "no separator"),
+            ("user:*:", None, None, "no field"),
+            ("user:?:*", None, None, "only wildcard"),
+            ("user:*:*\\", None, None, "backslash"),
+            ("user:*:*", None, Some("otp"), "$2 is in neither"),
+            ("otp:*", Some("user:"), Some("otp"), "$1 is in neither"),
+            ("otp:*", Some("user:$2"), None, "no * for $2"),
+            ("otp:*", Some("user:*"), None, "write $1"),
+            ("otp:*", Some("user:$"), None, "followed by"),
+        ] {
+            let error = layout(pattern, parent, field).err().unwrap().to_string();
+            assert!(error.contains(cause), "{pattern}: {error}");
+        }
+    }
+}

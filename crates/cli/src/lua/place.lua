@@ -1,0 +1,100 @@
+-- Decides whether a flat key's value becomes a field, and records the decision in the ledger.
+-- KEYS: the parent, the ledger. ARGV: the field, the entry's name, the options as words.
+--
+-- An entry is a mark followed by the fingerprint that the source had when last seen.
+local COPIED = 'c'
+local CONFIRMED = 'd' -- copied, and seen again by a run that deletes the source
+local EQUAL = 'e' -- the application had written the same value to the field
+local SUPERSEDED = 's' -- the application had written another value to the field
+local CONFLICT = 'x' -- the source and the field have both changed since the copy
+
+local LAST_DEADLINE = 2 ^ 46 - 1
+
+local parent, ledger = KEYS[1], KEYS[2]
+local field, entry_name = ARGV[1], ARGV[2]
+
+local function option(name)
+  return string.find(ARGV[3], name, 1, true) ~= nil
+end
+
+local function same_value(a, b)
+  return string.sub(a, 1, DIGEST_LENGTH) == string.sub(b, 1, DIGEST_LENGTH)
+end
+
+local function field_fingerprint(parent_type)
+  if parent_type == 'none' then return false end
+  if parent_type == 'hash' then
+    local value = redis.call('HGET', parent, field)
+    return value and fingerprint(value, -1)
+  end
+  local value = redis.call('XHGET', parent, field)
+  return value and fingerprint(value, redis.call('XHPEXPIRETIME', parent, 'FIELDS', 1, field)[1])
+end
+
+-- The outcome and the mark to record, from the fingerprints of the source and the field.
+local function decide(source, current, entry)
+  local mark, seen = string.sub(entry, 1, 1), string.sub(entry, 2)
+  if seen == source then
+    if mark == SUPERSEDED then return 'superseded', mark end
+    if mark == CONFLICT then return 'conflict', mark end
+    if mark == COPIED and option('delete-source') then mark = CONFIRMED end
+    return current and 'present' or 'spent', mark
+  end
+  if not current then
+    -- A new deadline does not make a spent value new.
+    if same_value(seen, source) then return 'conflict', CONFLICT end
+    return 'copied', COPIED
+  end
+  if current == seen and (mark == COPIED or mark == CONFIRMED) then return 'updated', COPIED end
+  if same_value(current, source) then return 'present', EQUAL end
+  if entry == '' then return 'superseded', SUPERSEDED end
+  return 'conflict', CONFLICT
+end
+
+local function write_field(parent_type, value, deadline)
+  if parent_type == 'hash' then
+    local reply = redis.pcall('XHCONVERT', parent, 'FROMHASH')
+    if type(reply) == 'table' then return reply end
+  end
+  if deadline == -1 then return redis.pcall('XHSET', parent, field, value) end
+  return redis.pcall('XHSETEX', parent, 'PXAT', digits(deadline), 'FIELDS', 1, field, value)
+end
+
+-- The outcome, and whether the source is to be deleted; or an error reply.
+local function place(value, deadline)
+  local parent_type = type_of(parent)
+  if parent_type == 'hash' then
+    if not option('convert-parents') then return 'native_parent' end
+  elseif parent_type ~= 'none' and parent_type ~= 'xhash-ttl' then
+    return 'wrong_type'
+  end
+
+  local source = fingerprint(value, deadline)
+  local entry = redis.call('HGET', ledger, entry_name) or ''
+  local outcome, mark = decide(source, field_fingerprint(parent_type), entry)
+  local writes = outcome == 'copied' or outcome == 'updated'
+  if writes and deadline > LAST_DEADLINE then return 'deadline_too_far' end
+  if writes and parent_type ~= 'none' and not option('allow-parent-ttl') then
+    local limit = key_deadline(parent)
+    if limit ~= -1 and (deadline == -1 or deadline > limit) then return 'parent_ttl' end
+  end
+
+  if not option('dry-run') and mark .. source ~= entry then
+    -- A script that fails is not rolled back, and neither write may stand without the other.
+    -- The entry goes first, because the command that wrote it can also take it back.
+    redis.call('HSET', ledger, entry_name, mark .. source)
+    local reply = writes and write_field(parent_type, value, deadline)
+    if type(reply) == 'table' then
+      redis.call('HSET', ledger, entry_name, entry)
+      return reply
+    end
+  end
+  if outcome == 'superseded' then return outcome, option('delete-superseded') end
+  return outcome, outcome ~= 'conflict' and option('delete-source')
+end
+
+local function answer(outcome, delete)
+  if type(outcome) == 'table' then return outcome end
+  return { outcome, delete and 1 or 0 }
+end
+

@@ -1,0 +1,84 @@
+//! The `xhash` tool: moves data into and out of xhash, and shows what expires when.
+
+mod commands;
+mod fields;
+mod format;
+mod layout;
+mod ledger;
+mod net;
+mod report;
+mod snapshot;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::{ArgAction, Parser, Subcommand};
+
+use commands::{convert, export, import, inspect, migrate, orphans};
+use net::ConnectOptions;
+use report::Report;
+
+/// Moves data into and out of xhash, and shows what expires when.
+#[derive(Parser)]
+#[command(
+    name = "xhash",
+    version,
+    disable_help_flag = true,
+    after_help = "Exit status: 0 done, 1 stopped by an error, 2 bad usage, 3 done but something was skipped."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Say what would happen and change nothing
+    #[arg(long, global = true, display_order = 100)]
+    dry_run: bool,
+    /// Report as JSON Lines; the last line is the summary
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    /// Print help
+    #[arg(long, global = true, display_order = 100, action = ArgAction::Help)]
+    help: Option<bool>,
+    #[command(flatten)]
+    connect: ConnectOptions,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Fold flat keys such as user:123:otp into field otp of user:123
+    Migrate(migrate::Options),
+    /// List flat keys whose parent key is gone
+    Orphans(orphans::Options),
+    /// Turn native hashes into xhashes, or back
+    Convert(convert::Options),
+    /// Write fields and their deadlines as JSON Lines
+    Export(export::Options),
+    /// Read an export into xhashes, or into native hashes where the module is not loaded
+    Import(import::Options),
+    /// Show a key's fields and remaining times, or the whole server's upcoming expiry
+    Inspect(inspect::Options),
+}
+
+/// What every command is handed.
+struct Job {
+    connect: ConnectOptions,
+    dry_run: bool,
+    report: Report,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let mut job = Job {
+        connect: cli.connect,
+        dry_run: cli.dry_run,
+        report: Report::new(cli.json, cli.dry_run),
+    };
+    let result = match &cli.command {
+        Command::Migrate(options) => migrate::run(options, &mut job),
+        Command::Orphans(options) => orphans::run(options, &mut job),
+        Command::Convert(options) => convert::run(options, &mut job),
+        Command::Export(options) => export::run(options, &mut job),
+        Command::Import(options) => import::run(options, &mut job),
+        Command::Inspect(options) => inspect::run(options, &mut job),
+    };
+    job.report.finish(result)
+}

@@ -1,0 +1,173 @@
+//! All that the tool tells its user: progress, what was skipped, the summary and the exit status.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::{Map, Value, json};
+
+use crate::text::{Bytes, printable, quoted};
+
+const EXIT_ERROR: u8 = 1;
+const EXIT_INCOMPLETE: u8 = 3;
+
+pub struct Report {
+    json: bool,
+    dry_run: bool,
+    /// Standard output carries a list or an export, so the summary goes to standard error.
+    stdout_is_data: bool,
+    counts: Vec<(&'static str, u64)>,
+    complete: bool,
+    bar: ProgressBar,
+}
+
+impl Report {
+    pub fn new(json: bool, dry_run: bool) -> Self {
+        Self {
+            json,
+            dry_run,
+            stdout_is_data: false,
+            counts: Vec::new(),
+            complete: true,
+            bar: ProgressBar::hidden(),
+        }
+    }
+
+    /// Names the counts of the summary, in order.
+    pub fn counts(&mut self, names: &[&'static str]) {
+        self.counts = names.iter().map(|&name| (name, 0)).collect();
+    }
+
+    pub fn add(&mut self, name: &str, amount: u64) {
+        let count = self.counts.iter_mut().find(|count| count.0 == name);
+        count.expect("the command named this count").1 += amount;
+    }
+
+    pub fn count(&mut self, name: &str) {
+        self.add(name, 1);
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.complete
+    }
+
+    pub fn leave_stdout_to_data(&mut self) {
+        self.stdout_is_data = true;
+    }
+
+    /// Shows a bar on standard error, if that is a terminal. A total of 0 is unknown.
+    pub fn start_progress(&mut self, total: u64, position: &str) {
+        let template = match total {
+            0 => format!("{{spinner}} {position}"),
+            _ => format!("{{wide_bar}} {position}, {{eta}} left"),
+        };
+        let style = ProgressStyle::with_template(&template).expect("the template is valid");
+        self.bar.finish_and_clear();
+        self.bar = ProgressBar::new(total).with_style(style);
+    }
+
+    pub fn advance(&self, amount: u64) {
+        let end = self.bar.length().filter(|&total| total > 0);
+        let position = self.bar.position() + amount;
+        self.bar.set_position(position.min(end.unwrap_or(u64::MAX)));
+    }
+
+    /// Prints one of the results that the user asked for.
+    pub fn result(&self, text: &str, event: Value) -> io::Result<()> {
+        self.print(text, &event, true)
+    }
+
+    pub fn note(&self, message: &str) -> io::Result<()> {
+        let event = json!({"event": "note", "message": message});
+        self.print(&format!("note: {message}"), &event, false)
+    }
+
+    pub fn skip_key(&mut self, key: &[u8], reason: &str, message: &str) -> io::Result<()> {
+        self.skip(
+            &quoted(key),
+            ("key", json!(Bytes::of(key))),
+            reason,
+            message,
+        )
+    }
+
+    pub fn skip_line(&mut self, line: u64, reason: &str, message: &str) -> io::Result<()> {
+        self.skip(
+            &format!("line {line}"),
+            ("line", json!(line)),
+            reason,
+            message,
+        )
+    }
+
+    fn skip(
+        &mut self,
+        what: &str,
+        (member, id): (&str, Value),
+        reason: &str,
+        message: &str,
+    ) -> io::Result<()> {
+        self.count("skipped");
+        self.complete = false;
+        let event = json!({"event": "skipped", member: id, "reason": reason, "message": message});
+        let text = format!("skipped {what}: {}", printable(message));
+        self.print(&text, &event, false)
+    }
+
+    /// Says that the run as a whole may have left something out.
+    pub fn incomplete(&mut self, reason: &str, message: &str) -> io::Result<()> {
+        self.complete = false;
+        let event = json!({"event": "incomplete", "reason": reason, "message": message});
+        self.print(&format!("incomplete: {message}"), &event, false)
+    }
+
+    fn print(&self, text: &str, event: &Value, is_result: bool) -> io::Result<()> {
+        self.bar.suspend(|| match self.json {
+            true if self.stdout_is_data => writeln!(io::stderr(), "{event}"),
+            true => writeln!(io::stdout(), "{event}"),
+            false if is_result => writeln!(io::stdout(), "{text}"),
+            false => writeln!(io::stderr(), "{text}"),
+        })
+    }
+
+    pub fn finish(self, result: Result<()>) -> ExitCode {
+        self.bar.finish_and_clear();
+        let error = result.err().map(|error| format!("{error:#}"));
+        let summary = self.print_summary(error.as_deref());
+        match error.or(summary.err().map(|error| error.to_string())) {
+            Some(error) => {
+                // With standard error gone too, the status is all that is left to say it.
+                let _ = writeln!(io::stderr(), "xhash: {}", printable(&error));
+                ExitCode::from(EXIT_ERROR)
+            }
+            None if self.complete => ExitCode::SUCCESS,
+            None => ExitCode::from(EXIT_INCOMPLETE),
+        }
+    }
+
+    fn print_summary(&self, error: Option<&str>) -> io::Result<()> {
+        let mut event = Map::new();
+        event.insert("event".into(), json!("summary"));
+        event.insert("ok".into(), json!(self.complete && error.is_none()));
+        event.insert("dry_run".into(), json!(self.dry_run));
+        event.extend(error.map(|error| ("error".into(), json!(error))));
+        event.extend(self.counts.iter().map(|&(name, n)| (name.into(), json!(n))));
+
+        let worked = self.counts.iter().any(|&(_, n)| n > 0);
+        if !self.json && !worked && (error.is_some() || self.counts.is_empty()) {
+            return Ok(());
+        }
+        let counts: Vec<_> = (self.counts.iter().enumerate())
+            .filter(|&(place, &(_, n))| place == 0 || n > 0)
+            .map(|(_, (name, n))| format!("{} {n}", name.replace('_', " ")))
+            .collect();
+        let prefix = if self.dry_run { "dry run: " } else { "" };
+        let text = format!("{prefix}{}", counts.join(", "));
+        self.print(&text, &event.into(), !self.stdout_is_data)
+    }
+}
