@@ -18,7 +18,7 @@ fn start(subject: Subject, is_on: bool) -> Bench {
     let bench = Bench::start(subject);
     if is_on {
         let mut client = bench.server.client();
-        client.ok("XHCONFIG SET expiry-stream user:=expired");
+        client.ok("CONFIG SET xhash.expiry-stream user:=expired");
     }
     bench
 }
