@@ -118,7 +118,7 @@ impl Builder {
         }
         lines.extend_from_slice(&self.lines);
         let config = ("redis.conf".to_owned(), (lines.join("\n") + "\n").into());
-        for (name, contents) in self.files.drain(..).chain([config]) {
+        for (name, contents) in [config].into_iter().chain(self.files.drain(..)) {
             let path = dir.join(name);
             fs::create_dir_all(path.parent().expect("inside dir")).expect("make a directory");
             fs::write(path, contents).expect("write a server file");
