@@ -1,0 +1,278 @@
+//! Random commands under their native names: well-formed ones, then some of them damaged.
+
+use fastrand::Rng;
+use xhash_testkit::{Command, args};
+
+use crate::times::Times;
+use crate::{name_of, words};
+
+#[rustfmt::skip]
+pub const FAMILY: [&str; 28] = [
+    "HSETEX", "HGETEX", "HGETDEL", "HPERSIST", "HTTL", "HPTTL", "HEXPIRETIME", "HPEXPIRETIME",
+    "HEXPIRE", "HPEXPIRE", "HEXPIREAT", "HPEXPIREAT", "HSET", "HMSET", "HSETNX", "HGET", "HMGET",
+    "HDEL", "HEXISTS", "HLEN", "HSTRLEN", "HKEYS", "HVALS", "HGETALL", "HINCRBY", "HINCRBYFLOAT",
+    "HRANDFIELD", "HSCAN",
+];
+
+const CONDITIONS: &[&str] = &["NX", "XX", "GT", "LT"];
+
+type Words = Vec<Vec<u8>>;
+
+pub struct Step {
+    pub command: Command,
+    key: Vec<u8>,
+    /// The fields to read back afterwards.
+    fields: Words,
+}
+
+impl Step {
+    /// The command, between those that show what it did.
+    pub fn commands(&self) -> Vec<Command> {
+        let key = &self.key;
+        let with_fields = |Command(head)| Command([head, self.fields.clone()].concat());
+        vec![
+            args!["WATCH", key],
+            self.command.clone(),
+            args!["MULTI"],
+            args!["EXEC"],
+            args!["EXISTS", key],
+            args!["HLEN", key],
+            with_fields(args!["HMGET", key]),
+            with_fields(args!["HPEXPIRETIME", key, "FIELDS", self.fields.len()]),
+        ]
+    }
+}
+
+pub struct Generator {
+    rng: Rng,
+    names: Words,
+    times: Times,
+}
+
+impl Iterator for Generator {
+    type Item = Step;
+
+    fn next(&mut self) -> Option<Step> {
+        self.times.next_step();
+        loop {
+            let step = self.step();
+            if self.is_comparable(&step.command) {
+                return Some(step);
+            }
+        }
+    }
+}
+
+impl Generator {
+    pub fn new(seed: u64, distinct_names: usize, times: Times) -> Generator {
+        let mut rng = Rng::with_seed(seed);
+        let names = words::names(&mut rng, distinct_names);
+        Generator { rng, names, times }
+    }
+
+    fn step(&mut self) -> Step {
+        let key = match self.rng.u8(..20) {
+            0 => b"string".to_vec(),
+            1..=3 => b"seldom".to_vec(),
+            4..=7 => b"\xff\0 a key whose name is too long to fit anywhere inline".to_vec(),
+            _ => b"h".to_vec(),
+        };
+        let fields = self.fields();
+        let command = match self.rng.u8(..100) {
+            0 => args!["SET", "string", "v"],
+            1..=3 => args!["DEL", "seldom"],
+            // The reply to PERSIST shows whether the key has kept its own TTL.
+            4 => args!["EXPIRE", key, 1_000_000],
+            5 => args!["PERSIST", key],
+            6..=15 => self.hash_command("HSETEX", &key, &fields),
+            _ => {
+                let name = FAMILY[self.rng.usize(..FAMILY.len())];
+                self.hash_command(name, &key, &fields)
+            }
+        };
+        Step {
+            command,
+            key,
+            fields,
+        }
+    }
+
+    /// Mostly a few, now and then most of the hash. Some repeat.
+    fn fields(&mut self) -> Words {
+        let most = if self.rng.u8(..10) == 0 {
+            self.names.len() * 2
+        } else {
+            3
+        };
+        (0..self.rng.usize(1..=most))
+            .map(|_| self.names[self.rng.usize(..self.names.len())].clone())
+            .collect()
+    }
+
+    fn hash_command(&mut self, name: &str, key: &[u8], fields: &Words) -> Command {
+        let mut words = vec![words::in_any_case(&mut self.rng, name), key.to_vec()];
+        words.extend(self.arguments(name, fields));
+        while self.rng.u8(..4) == 0 {
+            self.damage(&mut words);
+        }
+        Command(words)
+    }
+
+    fn arguments(&mut self, name: &str, fields: &Words) -> Words {
+        let field = fields[0].clone();
+        match name {
+            "HSETEX" => {
+                let pairs = self.pairs(fields);
+                let block = self.block(fields.len(), pairs);
+                let mut parts = vec![block];
+                self.add_options(&mut parts, |g| g.keyword(&["FNX", "FXX"]));
+                self.add_options(&mut parts, |g| g.expiry("KEEPTTL"));
+                self.in_any_order(parts)
+            }
+            "HGETEX" => {
+                let mut parts = vec![self.block(fields.len(), fields.clone())];
+                self.add_options(&mut parts, |g| g.expiry("PERSIST"));
+                self.in_any_order(parts)
+            }
+            "HEXPIRE" | "HPEXPIRE" | "HEXPIREAT" | "HPEXPIREAT" => {
+                let time = self.time(name.starts_with("HP"), name.ends_with("AT"));
+                let mut parts = vec![self.block(fields.len(), fields.clone())];
+                self.add_options(&mut parts, |g| g.keyword(CONDITIONS));
+                [vec![time], self.in_any_order(parts)].concat()
+            }
+            "HGETDEL" | "HPERSIST" | "HTTL" | "HPTTL" | "HEXPIRETIME" | "HPEXPIRETIME" => {
+                self.block(fields.len(), fields.clone())
+            }
+            "HSET" | "HMSET" => self.pairs(fields),
+            "HSETNX" => vec![field, words::value(&mut self.rng)],
+            "HINCRBY" | "HINCRBYFLOAT" => vec![field, words::number(&mut self.rng)],
+            "HGET" | "HEXISTS" | "HSTRLEN" => vec![field],
+            "HMGET" | "HDEL" => fields.clone(),
+            "HLEN" | "HKEYS" | "HVALS" | "HGETALL" => vec![],
+            "HRANDFIELD" => {
+                let all = [
+                    vec![words::number(&mut self.rng)],
+                    self.keyword(&["WITHVALUES"]),
+                ];
+                all[..self.rng.usize(..=2)].concat()
+            }
+            "HSCAN" => {
+                // A count that covers the hash makes the two replies comparable.
+                let mut parts = vec![args!["COUNT", 1_000_000].0];
+                self.add_options(&mut parts, |g| args!["MATCH", words::pattern(&mut g.rng)].0);
+                self.add_options(&mut parts, |g| g.keyword(&["NOVALUES"]));
+                [args![0].0, self.in_any_order(parts)].concat()
+            }
+            _ => unreachable!("{name} has no grammar"),
+        }
+    }
+
+    fn pairs(&mut self, fields: &Words) -> Words {
+        let pair = |field: &Vec<u8>| [field.clone(), words::value(&mut self.rng)];
+        fields.iter().flat_map(pair).collect()
+    }
+
+    fn block(&mut self, count: usize, items: Words) -> Words {
+        [self.keyword(&["FIELDS"]), args![count].0, items].concat()
+    }
+
+    fn keyword(&mut self, choices: &[&str]) -> Words {
+        let choice = choices[self.rng.usize(..choices.len())];
+        vec![words::in_any_case(&mut self.rng, choice)]
+    }
+
+    fn expiry(&mut self, timeless: &str) -> Words {
+        let option = ["EX", "PX", "EXAT", "PXAT", timeless][self.rng.usize(..5)];
+        let mut words = self.keyword(&[option]);
+        if option != timeless {
+            words.push(self.time(option.starts_with('P'), option.ends_with("AT")));
+        }
+        words
+    }
+
+    fn time(&mut self, in_ms: bool, is_absolute: bool) -> Vec<u8> {
+        let unit_ms = if in_ms { 1 } else { 1000 };
+        let time = match self.rng.u8(..12) {
+            0 => 0,
+            1 => return words::number(&mut self.rng),
+            _ if is_absolute => self.times.absolute(&mut self.rng, unit_ms),
+            _ => self.times.relative(unit_ms),
+        };
+        time.to_string().into()
+    }
+
+    /// Adds none or one, or now and then two, which may conflict.
+    fn add_options(&mut self, parts: &mut Vec<Words>, option: fn(&mut Generator) -> Words) {
+        let count = match self.rng.u8(..20) {
+            0 => 2,
+            1..=12 => 1,
+            _ => 0,
+        };
+        parts.extend((0..count).map(|_| option(self)));
+    }
+
+    fn in_any_order(&mut self, mut parts: Vec<Words>) -> Words {
+        self.rng.shuffle(&mut parts);
+        parts.concat()
+    }
+
+    fn damage(&mut self, words: &mut Words) {
+        let junk = words::junk(&mut self.rng);
+        let length = words.len();
+        if length <= 2 {
+            return if self.rng.bool() {
+                words.truncate(1)
+            } else {
+                words.resize(3, junk)
+            };
+        }
+        // The syntax is at the two ends. The name and the key stay.
+        let depth = self.rng.usize(..(length - 2).min(6));
+        let place = if self.rng.bool() {
+            2 + depth
+        } else {
+            length - 1 - depth
+        };
+        match self.rng.u8(..7) {
+            0 => words.truncate(place),
+            1 => drop(words.remove(place)),
+            2 => words.insert(place, junk),
+            3 => words.push(junk),
+            4 => words.swap(place, self.rng.usize(2..length)),
+            _ => words[place] = junk,
+        }
+    }
+
+    /// False for a command on which the two may rightly differ.
+    fn is_comparable(&self, command: &Command) -> bool {
+        let words = &command.0;
+        let is = |word: &[u8], keyword: &str| {
+            // The server reads a keyword up to the first NUL.
+            let word = word.split(|&byte| byte == 0).next().unwrap_or_default();
+            word.eq_ignore_ascii_case(keyword.as_bytes())
+        };
+        let is_safe_time = |place: usize, unit_ms| {
+            (words.get(place)).is_none_or(|word| self.times.is_safe_relative(word, unit_ms))
+        };
+        let options_are_safe = || {
+            (2..words.len()).all(|place| {
+                (!is(&words[place], "EX") || is_safe_time(place + 1, 1000))
+                    && (!is(&words[place], "PX") || is_safe_time(place + 1, 1))
+            })
+        };
+        match name_of(command).as_str() {
+            "HEXPIRE" => is_safe_time(2, 1000),
+            "HPEXPIRE" => is_safe_time(2, 1),
+            "HSETEX" => options_are_safe(),
+            // Only xhash takes a condition here.
+            "HGETEX" => {
+                let is_condition = |word: &Vec<u8>| CONDITIONS.iter().any(|c| is(word, c));
+                options_are_safe() && !words.iter().any(is_condition)
+            }
+            // Native would try to send that many.
+            "HRANDFIELD" => (words.get(2).and_then(|word| words::integer(word)))
+                .is_none_or(|count| count > -1000 || count == i64::MIN),
+            _ => true,
+        }
+    }
+}

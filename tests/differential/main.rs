@@ -1,0 +1,166 @@
+//! Sends the same random commands to xhash and to Redis 8.8's native hash, and compares replies,
+//! error texts, keyspace events, the effect on WATCH, and what is stored afterwards.
+//!
+//! `XHASH_SEED` and `XHASH_STEPS` make another or a longer run. No field dies here: that is where
+//! the two differ on purpose, and `one_rule.rs` covers it.
+
+mod compare;
+mod generate;
+mod times;
+mod words;
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use xhash_testkit::{Client, Command, Reply, Server, Subscriber, Version, args, each_version};
+
+use compare::Comparison;
+use generate::{FAMILY, Generator, Step};
+use times::Times;
+
+const BATCH: usize = 50;
+const END_OF_STEP: &str = "__keyevent@0__:end-of-step";
+
+#[test]
+fn one_page_hashes_match_native() {
+    run_on_each_version(6);
+}
+
+#[test]
+fn hashes_that_split_and_merge_match_native() {
+    run_on_each_version(50);
+}
+
+#[test]
+fn many_page_hashes_match_native() {
+    run_on_each_version(500);
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
+}
+
+fn run_on_each_version(distinct_names: usize) {
+    let Some(native) = Version::native() else {
+        return;
+    };
+    let native = native.server().without_module().start();
+    each_version(|version| {
+        let xhash = version.start();
+        for protocol in [2, 3] {
+            // Each run gets commands of its own, whichever versions are selected.
+            let run = version.name.bytes().map(u64::from).sum::<u64>() * 10 + protocol;
+            let seed = setting("XHASH_SEED", 1) * 100_000 + run;
+            // Before 7.0 a module can only send RESP2 shapes.
+            let native_protocol = if version.has_module_api_7() {
+                protocol
+            } else {
+                2
+            };
+            compare_run(
+                Side::open(&native, native_protocol, ""),
+                Side::open(&xhash, protocol, "X"),
+                seed,
+                distinct_names,
+            );
+        }
+    });
+}
+
+fn compare_run(mut native: Side, mut xhash: Side, seed: u64, distinct_names: usize) {
+    let count = setting("XHASH_STEPS", 3000) as usize;
+    let times = Times::new(seed, count);
+    let mut comparison = Comparison::new(times.start());
+    let steps: Vec<_> = Generator::new(seed, distinct_names, times)
+        .take(count)
+        .collect();
+    let mut succeeded = BTreeSet::new();
+    for batch in steps.chunks(BATCH) {
+        let start = Instant::now();
+        let (expected, actual) = (native.run(batch), xhash.run(batch));
+        comparison.allow_clock_skew(start.elapsed());
+        for ((step, expected), actual) in batch.iter().zip(expected).zip(actual) {
+            let asked = &step.command;
+            for (position, command) in step.commands().iter().enumerate() {
+                let (expected, actual) = (&expected.replies[position], &actual.replies[position]);
+                assert!(
+                    comparison.agree(command, expected, actual),
+                    "in the step for {asked}\n{command}\n  native: {expected}\n   xhash: {actual}"
+                );
+                if command == asked && !actual.is_error() && in_family(asked) {
+                    succeeded.insert(name_of(asked));
+                }
+            }
+            assert_eq!(
+                expected.events, actual.events,
+                "native and xhash events of {asked}"
+            );
+        }
+    }
+    assert_eq!(
+        succeeded.len(),
+        FAMILY.len(),
+        "only these ever succeeded: {succeeded:?}"
+    );
+}
+
+fn name_of(command: &Command) -> String {
+    String::from_utf8_lossy(&command.0[0]).to_uppercase()
+}
+
+fn in_family(command: &Command) -> bool {
+    FAMILY.contains(&name_of(command).as_str())
+}
+
+/// What one step brought about.
+struct Outcome {
+    replies: Vec<Reply>,
+    events: Vec<String>,
+}
+
+/// One of the two servers.
+struct Side {
+    client: Client,
+    events: Subscriber,
+    /// What goes in front of a native command's name.
+    prefix: &'static str,
+}
+
+impl Side {
+    fn open(server: &Server, protocol: u64, prefix: &'static str) -> Side {
+        let mut client = server.client();
+        client.ok(args!["HELLO", protocol]);
+        client.ok("FLUSHALL");
+        // Only the generic and hash classes, so that an event of the wrong class is missed.
+        client.ok("CONFIG SET notify-keyspace-events Egh");
+        let events = server.subscribe("__keyevent@*");
+        Side {
+            client,
+            events,
+            prefix,
+        }
+    }
+
+    fn run(&mut self, steps: &[Step]) -> Vec<Outcome> {
+        let mut pipeline = Vec::new();
+        let mut lengths = Vec::new();
+        for step in steps {
+            let mut commands = step.commands();
+            for command in commands.iter_mut().filter(|command| in_family(command)) {
+                command.0[0].splice(..0, self.prefix.bytes());
+            }
+            commands.push(args!["PUBLISH", END_OF_STEP, ""]);
+            lengths.push(commands.len());
+            pipeline.extend(commands);
+        }
+        let mut replies = self.client.pipeline(pipeline).into_iter();
+        let events = self.events.events();
+        let events_by_step = events.split(|event| event.starts_with("end-of-step"));
+        (lengths.into_iter().zip(events_by_step))
+            .map(|(length, events)| Outcome {
+                replies: replies.by_ref().take(length).collect(),
+                events: events.to_vec(),
+            })
+            .collect()
+    }
+}
