@@ -1,0 +1,21 @@
+//! What `make demo` shows, without its minute of waiting.
+
+#[path = "../examples/demo/sessions.rs"]
+mod sessions;
+
+use sessions::{SessionStore, USERS, versions};
+
+#[test]
+fn a_session_store_survives_a_restart_and_its_codes_expire() {
+    for version in versions() {
+        println!("== {version}");
+        let mut store = SessionStore::fill(version);
+        store.serve_a_user();
+        // The setting ends with this process, so it is the next one that has to reclaim the codes.
+        store.client.ok("XHCONFIG SET active-expire no");
+        let shorten = |user| format!("XHPEXPIRE user:{user} 1500 FIELDS 1 otp");
+        store.client.load((0..USERS).map(shorten));
+        store.restart();
+        store.outlive_the_codes();
+    }
+}
