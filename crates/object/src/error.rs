@@ -93,8 +93,8 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-impl From<JsonSyntaxError> for Error {
-    fn from(error: JsonSyntaxError) -> Self {
+impl Error {
+    pub(crate) fn in_json(text: &[u8], error: &JsonSyntaxError) -> Self {
         // The parser quotes the offending byte as a `char`, which may be a line break.
         let mut reason = String::new();
         for c in error.message().chars() {
@@ -102,6 +102,10 @@ impl From<JsonSyntaxError> for Error {
                 ' '..='~' => reason.push(c),
                 _ => reason.push_str(&format!("\\x{:02x}", u32::from(c))),
             }
+        }
+        // Of a UTF-16 file it would say only that the first byte is unexpected.
+        if str::from_utf8(text).is_err() {
+            reason.push_str(" (the text must be UTF-8)");
         }
         let start = error.location().start;
         Self::Json {

@@ -23,6 +23,7 @@ pub fn flatten<'j>(
 ) -> Result<impl Iterator<Item = FlatLeaf<'j>> + use<'j>, Error> {
     let run = |keep| {
         let mut flattener = Flattener {
+            json,
             events: SliceJsonParser::new(json),
             prefix: prefix.to_vec(),
             keep,
@@ -40,6 +41,7 @@ pub fn flatten<'j>(
 }
 
 struct Flattener<'j> {
+    json: &'j [u8],
     events: SliceJsonParser<'j>,
     prefix: Vec<u8>,
     /// Whether leaves are kept or only measured.
@@ -61,7 +63,8 @@ impl<'j> Flattener<'j> {
 
     /// The parser reports a premature end as an error, so `None` only follows a whole document.
     fn next(&mut self) -> Result<Option<JsonEvent<'j>>, Error> {
-        Ok(self.events.next().transpose()?)
+        let event = self.events.next().transpose();
+        event.map_err(|error| Error::in_json(self.json, &error))
     }
 
     fn value(&mut self, first: JsonEvent<'j>, depth: usize) -> Result<(), Error> {

@@ -30,6 +30,10 @@ fn bad_json_is_reported_with_its_position() {
         ),
         (b"[1] 2", "line 1, column 5"),
         (b"[01]", "line 1, column 3"),
+        (
+            b"\xff\xfe1\0",
+            "line 1, column 1: Unexpected byte: \\xFF (the text must be UTF-8)",
+        ),
         (b"[NaN]", "line 1, column 2"),
         (b"\"a\nb\"", "line 1, column 3: '\\x0a' is not allowed"),
         (b"\"caf\xe9\"", "line 1, column 5: Invalid UTF-8"),
