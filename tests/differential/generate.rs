@@ -75,6 +75,8 @@ impl Generator {
             0 => b"string".to_vec(),
             1..=3 => b"seldom".to_vec(),
             4..=7 => b"\xff\0 a key whose name is too long to fit anywhere inline".to_vec(),
+            // Names that recur in many keys become shared while hashes already hold them.
+            8..=10 => format!("user:{}", self.rng.u8(..60)).into(),
             _ => b"h".to_vec(),
         };
         let fields = self.fields();
