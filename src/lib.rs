@@ -6,6 +6,7 @@
 #![deny(unsafe_code)]
 
 mod commit;
+mod convert;
 mod dispatch;
 mod expiry;
 mod notify;

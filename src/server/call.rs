@@ -4,7 +4,7 @@ use super::{Context, OwnedStr};
 use redis_module::raw::{self, RedisModuleCallReply};
 use std::ffi::CStr;
 use std::marker::PhantomData;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::slice;
 
 /// A command's reply, or one element of it.
@@ -58,6 +58,28 @@ impl Answer {
         // SAFETY: the reply is alive and owns its elements; a bad index or type gives null.
         let element = unsafe { api!(RedisModule_CallReplyArrayElement)(self.0.as_ptr(), index) };
         read(&Self(NonNull::new(element)?))
+    }
+
+    /// The elements of an array, with `None` for each that is not a string.
+    pub fn strings(&self) -> Option<Vec<Option<&[u8]>>> {
+        // SAFETY: the reply is alive.
+        let length = unsafe { api!(RedisModule_CallReplyLength)(self.0.as_ptr()) };
+        let string = |index| self.element(index, |element| element.bytes().map(ptr::from_ref));
+        // SAFETY: an element's bytes live as long as the whole reply.
+        let strings = (0..length).map(|index| string(index).map(|bytes| unsafe { &*bytes }));
+        self.is(raw::REDISMODULE_REPLY_ARRAY)
+            .then(|| strings.collect())
+    }
+
+    /// The cursor and the words of a reply to `HSCAN`.
+    pub fn page(&self) -> Option<(&[u8], Vec<&[u8]>)> {
+        let words: Vec<_> = self.element(1, |words| {
+            let words = words.strings()?.into_iter();
+            words.map(|word| word.map(ptr::from_ref)).collect()
+        })?;
+        // SAFETY: an element's bytes live as long as the whole reply.
+        let words = words.into_iter().map(|bytes| unsafe { &*bytes });
+        Some(((*self.strings()?.first()?)?, words.collect()))
     }
 }
 

@@ -37,7 +37,11 @@ impl<'a> OpenKey<'a> {
         }
     }
 
-    fn is_of_type(&self, key_type: isize) -> bool {
+    pub(super) fn raw(&self) -> *mut RedisModuleKey {
+        self.raw
+    }
+
+    pub(super) fn is_of_type(&self, key_type: isize) -> bool {
         // SAFETY: the handle is open or null.
         unsafe { api!(RedisModule_KeyType)(self.raw) as isize == key_type }
     }

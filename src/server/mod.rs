@@ -36,12 +36,14 @@ mod info;
 mod key;
 mod load;
 pub mod log;
+mod native_key;
 mod propagate;
 mod register;
 mod reply;
 mod scan;
 mod string;
 
+pub use call::Answer;
 pub use context::{Context, Timer};
 pub use events::has_key_events;
 pub use global::{Global, on_main_thread};

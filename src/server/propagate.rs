@@ -92,8 +92,12 @@ impl Context<'_> {
         };
     }
 
+    pub fn notify_generic(self, event: &CStr, key: Str) {
+        self.notify(raw::REDISMODULE_NOTIFY_GENERIC, event, key);
+    }
+
     pub fn notify_deleted(self, key: Str) {
-        self.notify(raw::REDISMODULE_NOTIFY_GENERIC, c"del", key);
+        self.notify_generic(c"del", key);
     }
 
     /// Sends a keyspace event of the hash class. `fields` feed the server's own field-level channels.

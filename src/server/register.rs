@@ -1,7 +1,7 @@
 //! Registers the commands, with as much of their description as the server takes.
 
 use super::{Arguments, Context, OK, Str};
-use crate::{dispatch, settings};
+use crate::{convert, dispatch, settings};
 use redis_module::raw::{self, RedisModuleCommandArg, RedisModuleCtx, RedisModuleString};
 use smallvec::SmallVec;
 use std::ffi::{CString, c_char, c_int};
@@ -96,10 +96,34 @@ extern "C" fn config_entry(
     unsafe { enter(context, words, count, settings::command::run) }
 }
 
+extern "C" fn convert_entry(
+    context: *mut RedisModuleCtx,
+    words: *mut *mut RedisModuleString,
+    count: c_int,
+) -> c_int {
+    // SAFETY: these are the arguments of a command callback.
+    unsafe { enter(context, words, count, convert::run) }
+}
+
 pub(super) fn commands(context: Context) -> Result<(), String> {
     for (command, entry) in COMMANDS.iter().zip(ROW_ENTRIES) {
         create(context, &describe(command, entry))?;
     }
+    create(
+        context,
+        &Description {
+            name: convert::NAME,
+            entry: convert_entry,
+            flags: "write deny-oom".into(),
+            categories: "write hash slow".into(),
+            arity: 3,
+            access: Some(Access::Update),
+            tip: None,
+            summary: "Changes a native hash into an xhash, or back, in place.",
+            complexity: "O(N) for a hash of N fields",
+            arguments: convert::ARGUMENTS.into(),
+        },
+    )?;
     create(
         context,
         &Description {

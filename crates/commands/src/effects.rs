@@ -13,8 +13,8 @@ use xhash_store::{Deadline, Hash};
 pub type Emit<'e> = &'e mut dyn FnMut(&'static CStr, &[&[u8]]);
 
 /// A command is closed at either size, far below what any server refuses to read.
-const MAX_WORDS: usize = 1024;
-const MAX_BYTES: usize = 1 << 20;
+pub const MAX_WORDS: usize = 1024;
+pub const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {

@@ -19,7 +19,7 @@ mod table;
 mod time;
 
 pub use change::{Change, Event, Expired};
-pub use effects::{Emit, encode_hash};
+pub use effects::{Emit, MAX_BYTES, MAX_WORDS, encode_hash};
 pub use error::Error;
 pub use key::{Clock, Expiry, Key, Reclaim, Stored, Update};
 pub use reply::{Reply, Value};
