@@ -20,6 +20,7 @@ pub struct Stats {
     pub stream_entries: u64,
     pub stream_delays: u64,
     pub stream_lost_fields: u64,
+    pub stream_migrated_fields: u64,
     pub xadd_has_failed: bool,
     /// As of the server's last cron run.
     pub is_primary: bool,
@@ -33,6 +34,7 @@ pub static STATS: Global<Stats> = Global::new(Stats {
     stream_entries: 0,
     stream_delays: 0,
     stream_lost_fields: 0,
+    stream_migrated_fields: 0,
     xadd_has_failed: false,
     is_primary: false,
 });
@@ -70,6 +72,7 @@ pub fn report() -> Vec<(&'static CStr, u64)> {
                 (c"stream_entries", stats.stream_entries),
                 (c"stream_delays", stats.stream_delays),
                 (c"stream_lost_fields", stats.stream_lost_fields),
+                (c"stream_migrated_fields", stats.stream_migrated_fields),
             ]
         })
     })

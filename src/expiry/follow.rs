@@ -1,6 +1,6 @@
 //! Keeps the index in step with the keyspace as hashes arrive, move and go.
 
-use crate::server::{Global, clock};
+use crate::server::{Global, clock, cluster};
 use crate::settings;
 use crate::stats::STATS;
 use std::collections::LinkedList;
@@ -13,7 +13,7 @@ pub static INDEX: Global<Index> = Global::new(Index::new());
 /// The slot of a hash that is gone, and how many dead fields went with it.
 type Gone = (SlotId, u32);
 
-/// Hashes freed on other threads, in batches that the timer takes one at a time.
+/// Hashes whose release had to wait, in batches that the timer takes one at a time.
 static FREED: Mutex<LinkedList<Vec<Gone>>> = Mutex::new(LinkedList::new());
 const BATCH: usize = 256;
 
@@ -46,7 +46,8 @@ pub fn forget(hash: &Hash, on_main_thread: bool) {
         0
     };
     let gone = (slot, dead.try_into().unwrap_or(u32::MAX));
-    if on_main_thread {
+    // A cluster is asked about dead fields, which it cannot be in the middle of a free.
+    if on_main_thread && (dead == 0 || !cluster::is_enabled()) {
         return release(gone);
     }
     let mut freed = freed();
@@ -60,7 +61,7 @@ pub fn has_freed() -> bool {
     !freed().is_empty()
 }
 
-/// Releases one batch of slots freed on other threads, and says whether there was one.
+/// Releases one batch of waiting slots, and says whether there was one.
 pub fn release_freed() -> bool {
     let batch = freed().pop_front();
     batch
@@ -69,13 +70,25 @@ pub fn release_freed() -> bool {
 }
 
 fn release((id, dead): Gone) {
-    INDEX.with(|index| {
-        let is_logged = |key| settings::read(|settings| settings.routes.stream_of(key).is_some());
-        if dead > 0 && index.get(id).is_some_and(|slot| is_logged(slot.key)) {
-            STATS.with(|stats| {
-                stats.stream_lost_fields += u64::from(dead) * u64::from(stats.is_primary)
-            });
-        }
-        index.release(id);
+    if dead > 0 {
+        count_unlogged(id, dead.into());
+    }
+    INDEX.with(|index| index.release(id));
+}
+
+/// A hash that is freed because its slot migrates has taken its dead fields to the new owner.
+fn count_unlogged(id: SlotId, dead: u64) {
+    let is_logged =
+        |key: &[u8]| settings::read(|settings| settings.routes.stream_of(key).is_some());
+    let place = INDEX.with(|index| {
+        let slot = index.get(id).filter(|slot| is_logged(slot.key))?;
+        Some((slot.db, slot.key.to_vec()))
     });
+    if let Some((db, key)) = place.filter(|_| STATS.with(|stats| stats.is_primary)) {
+        let stayed = cluster::serves(db, &key);
+        STATS.with(|stats| match stayed {
+            true => stats.stream_lost_fields += dead,
+            false => stats.stream_migrated_fields += dead,
+        });
+    }
 }

@@ -1,7 +1,10 @@
 //! What a node of a cluster may touch.
 
-use super::{Context, Global, Str};
-use redis_module::raw;
+use super::extensions::EXTENSIONS;
+use super::{Context, Global, Str, events};
+use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent};
+use std::ffi::{c_char, c_int, c_void};
+use std::slice;
 
 /// A context with no client of its own behind it, and so no `ASKING`. Set only in a cluster.
 static DETACHED: Global<Option<Context<'static>>> = Global::new(None);
@@ -23,15 +26,78 @@ pub fn is_enabled() -> bool {
     DETACHED.with(|detached| detached.is_some())
 }
 
-/// False for a key that an atomic slot migration is still importing: its old owner reclaims.
+/// Valkey migrates slots atomically only if every module has this option. To Redis the bit means
+/// something else.
+pub(super) fn options() -> u32 {
+    const HANDLE_ATOMIC_SLOT_MIGRATION: u32 = 1 << 5;
+    if EXTENSIONS.is_valkey {
+        HANDLE_ATOMIC_SLOT_MIGRATION
+    } else {
+        0
+    }
+}
+
+/// The slots that Valkey is importing. Redis can be asked instead.
+static IMPORTING: Global<[bool; SLOTS]> = Global::new([false; SLOTS]);
+
+/// Valkey's event. Redis has another under this number.
+const MIGRATION_EVENT: u64 = 19;
+const IMPORT_STARTED: u64 = 0;
+const IMPORT_ABORTED: u64 = 2;
+const IMPORT_COMPLETED: u64 = 4;
+
+/// The data of that event.
+#[repr(C)]
+struct Migration {
+    version: u64,
+    name: [c_char; 41],
+    /// First and last slot.
+    ranges: *const [c_int; 2],
+    range_count: u32,
+}
+
+pub(super) fn follow_imports(context: Context) {
+    if EXTENSIONS.is_valkey {
+        // Before 9.0 there is neither the event nor such a migration.
+        _ = events::subscribe_to(context, MIGRATION_EVENT, on_migration);
+    }
+}
+
+extern "C" fn on_migration(
+    _: *mut RedisModuleCtx,
+    _: RedisModuleEvent,
+    step: u64,
+    data: *mut c_void,
+) {
+    if let IMPORT_STARTED | IMPORT_ABORTED | IMPORT_COMPLETED = step {
+        // SAFETY: this is the data of the event that was subscribed to. It has at least one range.
+        let ranges = unsafe {
+            let migration = &*data.cast::<Migration>();
+            slice::from_raw_parts(migration.ranges, migration.range_count as usize)
+        };
+        IMPORTING.with(|importing| {
+            for &[first, last] in ranges {
+                if let Some(slots) = importing.get_mut(first as usize..=last as usize) {
+                    slots.fill(step == IMPORT_STARTED);
+                }
+            }
+        });
+    }
+}
+
+/// False for a key that an atomic slot migration is still importing, or has left behind: the slot's
+/// owner reclaims.
 pub fn may_reclaim(key: Str) -> bool {
-    // SAFETY: the key is valid, and a server with the first function has the second.
-    !is_enabled()
-        || unsafe {
-            optional_api!(RedisModule_ClusterCanAccessKeysInSlot).is_none_or(|can_access| {
-                can_access(api!(RedisModule_ClusterKeySlot)(key.raw()) as _) != 0
-            })
-        }
+    if !is_enabled() {
+        return true;
+    }
+    let slot = slot_of(key.bytes());
+    // SAFETY: the function takes any slot number.
+    let accessible = unsafe {
+        optional_api!(RedisModule_ClusterCanAccessKeysInSlot)
+            .is_none_or(|can_access| can_access(slot as _) != 0)
+    };
+    accessible && !IMPORTING.with(|importing| importing[slot])
 }
 
 /// Whether a client's write to `key` would be served here, not redirected. While a slot migrates

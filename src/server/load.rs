@@ -71,7 +71,8 @@ fn start(context: Context, arguments: &[Str]) -> Result<(), String> {
     // Without NO_IMPLICIT_SIGNAL_MODIFIED, closing a key that was opened to write aborts WATCH.
     let options = raw::REDISMODULE_OPTIONS_HANDLE_IO_ERRORS
         | raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED
-        | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD;
+        | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD
+        | cluster::options();
     // SAFETY: the context is that of the load, and the seed has room for the bytes.
     unsafe {
         api!(RedisModule_GetRandomBytes)(seed.as_mut_ptr(), seed.len());
@@ -81,6 +82,7 @@ fn start(context: Context, arguments: &[Str]) -> Result<(), String> {
     data_type::register(context)?;
     register::commands(context)?;
     events::subscribe(context)?;
+    cluster::follow_imports(context);
     info::register(context);
     clock::install(context);
     Ok(())
