@@ -1,6 +1,7 @@
 //! `xhash migrate`. What happens to each key is decided in `lua/place.lua`.
 
 use std::ffi::OsString;
+use std::slice::from_ref;
 
 use anyhow::Result;
 
@@ -17,6 +18,8 @@ script!(WITHDRAW = "keys", "place", "withdraw");
 
 /// How often a source in another slot may change under its copy before it is left for a rerun.
 const ATTEMPTS: usize = 4;
+/// Starting a script costs about as much as moving a key, and other clients wait while it runs.
+const KEYS_PER_SCRIPT: usize = 32;
 
 #[derive(clap::Args)]
 #[command(mut_arg("pattern", |arg| arg.required(false).required_unless_present("forget")))]
@@ -107,20 +110,32 @@ impl Migration {
         }
     }
 
-    fn request(&self, script: &'static Script, servers: &Servers, flat: &Flat) -> Request {
-        let mut keys = vec![&flat.parent[..], ledger::key_for(servers, &flat.parent)];
-        if servers.together(&flat.key, &flat.parent) {
-            keys.push(&flat.key);
+    /// A call on the parents of `flats`, which share a ledger, and on the flat keys within reach.
+    fn request(&self, script: &'static Script, servers: &Servers, flats: &[Flat]) -> Request {
+        let mut keys = vec![ledger::key_for(servers, &flats[0].parent)];
+        for flat in flats {
+            keys.push(&flat.parent);
+            if servers.together(&flat.key, &flat.parent) {
+                keys.push(&flat.key);
+            }
         }
-        let request = script.on(&keys).arg(&flat.field);
-        request.arg(&ledger::entry_name(flat)[..]).arg(&self.words)
+        let request = script.on(&keys).arg(&self.words);
+        flats.iter().fold(request, |request, flat| {
+            request.arg(&flat.field).arg(&ledger::entry_name(flat)[..])
+        })
     }
 
     /// Moves flat keys that one script can reach together with their parents, each atomically.
     fn fold(&self, servers: &mut Servers, report: &mut Report, flats: &[Flat]) -> Result<()> {
-        let request = |flat| self.request(&FOLD, servers, flat);
-        let requests: Vec<_> = flats.iter().map(request).collect();
-        for (flat, (outcome, deleted)) in flats.iter().zip(servers.run::<(String, _)>(&requests)?) {
+        let group = if servers.is_cluster() {
+            1
+        } else {
+            KEYS_PER_SCRIPT
+        };
+        let request = |flats| self.request(&FOLD, servers, flats);
+        let requests: Vec<_> = flats.chunks(group).map(request).collect();
+        let outcomes = servers.run::<Vec<(String, bool)>>(&requests)?;
+        for (flat, (outcome, deleted)) in flats.iter().zip(outcomes.into_iter().flatten()) {
             tell(report, flat, &outcome, deleted)?;
         }
         Ok(())
@@ -152,7 +167,7 @@ impl Migration {
         let sources = Snapshot::take(servers, report, flats, true)?;
         let copies: Vec<_> = (sources.iter())
             .map(|source| {
-                let request = self.request(&COPY, servers, &source.flat);
+                let request = self.request(&COPY, servers, from_ref(&source.flat));
                 request.arg(&source.value).arg(&source.deadline)
             })
             .collect();
@@ -167,7 +182,7 @@ impl Migration {
         for ((source, (outcome, delete)), state) in sources.into_iter().zip(outcomes).zip(states) {
             let wrote = !self.dry_run && matches!(outcome.as_str(), "copied" | "updated");
             if wrote && state != "same" {
-                let request = self.request(&WITHDRAW, servers, &source.flat);
+                let request = self.request(&WITHDRAW, servers, from_ref(&source.flat));
                 withdrawals.push(request.arg(&source.fingerprint));
             }
             match state.as_str() {

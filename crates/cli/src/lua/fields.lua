@@ -12,11 +12,10 @@ local items, fields = page[2], {}
 for i = 1, #items, 2 do
   local deadline = -1
   if prefix == 'XH' or native == 'expiring' then
-    deadline = redis.call(prefix .. 'PEXPIRETIME', key, 'FIELDS', 1, items[i])[1]
+    deadline = redis.call(prefix .. 'PEXPIRETIME', key, 'FIELDS', '1', items[i])[1]
   end
   if deadline ~= -2 then
     fields[#fields + 1] = { items[i], ARGV[2] == '1' and items[i + 1] or '', deadline }
   end
 end
--- No field outlives 2^48 ms, and a number near 2^63 would not survive the way out of Lua.
-return { kind, page[1], math.min(limit, 2 ^ 53), now_ms(), fields }
+return { kind, page[1], limit, now_ms(), fields }

@@ -1,6 +1,14 @@
--- The whole move in one step. KEYS[3] is the flat key.
-local kind, value, deadline = read_flat(KEYS[3])
-if kind ~= 'string' then return answer(kind) end
-local outcome, delete = place(value, deadline)
-if delete and not option('dry-run') then redis.call('UNLINK', KEYS[3]) end
-return answer(outcome, delete)
+-- Moves flat keys, each in one step. For each, KEYS has the parent and the flat key, and ARGV has
+-- the field and the entry's name.
+local answers = {}
+for i = 2, #ARGV, 2 do
+  parent, field, entry_name = KEYS[i], ARGV[i], ARGV[i + 1]
+  local source = KEYS[i + 1]
+  local outcome, value, deadline = read_flat(source)
+  local delete = false
+  if outcome == 'string' then outcome, delete = place(value, deadline) end
+  if type(outcome) == 'table' then return outcome end
+  if delete and not dry_run then redis.call('UNLINK', source) end
+  answers[i - 1], answers[i] = outcome, delete and 1 or 0
+end
+return answers

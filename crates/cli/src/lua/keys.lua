@@ -6,7 +6,7 @@ if before_7 then redis.replicate_commands() end
 
 -- Lua would write a large number with an exponent.
 local function digits(number)
-  return string.format('%.0f', number)
+  return string.format('%d', number)
 end
 
 local function type_of(key)
@@ -18,18 +18,24 @@ local function now_ms()
   return time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
--- The key's exact deadline, or -2 if the key is missing.
-local function key_deadline(key)
-  if not before_7 then return redis.call('PEXPIRETIME', key) end
-  local left = redis.call('PTTL', key)
-  while left > 0 do
-    -- PTTL reads the running clock. Between two equal readings it must have seen the same.
+local earlier_reading
+
+-- PTTL reads the running clock. Between two equal readings it must have seen the same.
+local function deadline_from_pttl(key)
+  while true do
+    local left = redis.call('PTTL', key)
+    -- PTTL says 0 for a deadline that has passed since the script began.
+    if left <= 0 then return left == -1 and -1 or -2 end
     local now = now_ms()
-    left = redis.call('PTTL', key)
-    if left > 0 and now_ms() == now then return now + left end
+    if now == earlier_reading then return now + left end
+    earlier_reading = now
   end
-  -- PTTL also says 0 for a deadline that has passed since the script began.
-  return left == -1 and -1 or -2
+end
+
+-- The key's exact deadline, or -2 if the key is missing. Lua's numbers are exact up to 2^53,
+-- which is far past the last deadline of a field.
+local function key_deadline(key)
+  return math.min(before_7 and deadline_from_pttl(key) or redis.call('PEXPIRETIME', key), 2 ^ 53)
 end
 
 local DIGEST_LENGTH = 20

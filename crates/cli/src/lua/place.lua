@@ -1,5 +1,5 @@
 -- Decides whether a flat key's value becomes a field, and records the decision in the ledger.
--- KEYS: the parent, the ledger. ARGV: the field, the entry's name, the options as words.
+-- KEYS: the ledger, the parent. ARGV: the options as words, the field, the entry's name.
 --
 -- An entry is a mark followed by the fingerprint that the source had when last seen.
 local COPIED = 'c'
@@ -10,12 +10,14 @@ local CONFLICT = 'x' -- the source and the field have both changed since the cop
 
 local LAST_DEADLINE = 2 ^ 46 - 1
 
-local parent, ledger = KEYS[1], KEYS[2]
-local field, entry_name = ARGV[1], ARGV[2]
+local ledger, parent = KEYS[1], KEYS[2]
+local field, entry_name = ARGV[2], ARGV[3]
 
 local function option(name)
-  return string.find(ARGV[3], name, 1, true) ~= nil
+  return string.find(ARGV[1], name, 1, true) ~= nil
 end
+
+local dry_run, delete_source = option('dry-run'), option('delete-source')
 
 local function same_value(a, b)
   return string.sub(a, 1, DIGEST_LENGTH) == string.sub(b, 1, DIGEST_LENGTH)
@@ -28,7 +30,7 @@ local function field_fingerprint(parent_type)
     return value and fingerprint(value, -1)
   end
   local value = redis.call('XHGET', parent, field)
-  return value and fingerprint(value, redis.call('XHPEXPIRETIME', parent, 'FIELDS', 1, field)[1])
+  return value and fingerprint(value, redis.call('XHPEXPIRETIME', parent, 'FIELDS', '1', field)[1])
 end
 
 -- The outcome and the mark to record, from the fingerprints of the source and the field.
@@ -37,7 +39,7 @@ local function decide(source, current, entry)
   if seen == source then
     if mark == SUPERSEDED then return 'superseded', mark end
     if mark == CONFLICT then return 'conflict', mark end
-    if mark == COPIED and option('delete-source') then mark = CONFIRMED end
+    if mark == COPIED and delete_source then mark = CONFIRMED end
     return current and 'present' or 'spent', mark
   end
   if not current then
@@ -57,7 +59,7 @@ local function write_field(parent_type, value, deadline)
     if type(reply) == 'table' then return reply end
   end
   if deadline == -1 then return redis.pcall('XHSET', parent, field, value) end
-  return redis.pcall('XHSETEX', parent, 'PXAT', digits(deadline), 'FIELDS', 1, field, value)
+  return redis.pcall('XHSETEX', parent, 'PXAT', digits(deadline), 'FIELDS', '1', field, value)
 end
 
 -- The outcome, and whether the source is to be deleted; or an error reply.
@@ -79,7 +81,7 @@ local function place(value, deadline)
     if limit ~= -1 and (deadline == -1 or deadline > limit) then return 'parent_ttl' end
   end
 
-  if not option('dry-run') and mark .. source ~= entry then
+  if not dry_run and mark .. source ~= entry then
     -- A script that fails is not rolled back, and neither write may stand without the other.
     -- The entry goes first, because the command that wrote it can also take it back.
     redis.call('HSET', ledger, entry_name, mark .. source)
@@ -90,11 +92,6 @@ local function place(value, deadline)
     end
   end
   if outcome == 'superseded' then return outcome, option('delete-superseded') end
-  return outcome, outcome ~= 'conflict' and option('delete-source')
-end
-
-local function answer(outcome, delete)
-  if type(outcome) == 'table' then return outcome end
-  return { outcome, delete and 1 or 0 }
+  return outcome, outcome ~= 'conflict' and delete_source
 end
 

@@ -2,6 +2,8 @@
 
 use redis::{ToRedisArgs, cmd};
 
+use crate::text::quoted;
+
 pub struct Script {
     source: &'static str,
     pub(super) sha: String,
@@ -60,9 +62,18 @@ impl Request {
         self
     }
 
-    /// The key that routes the request, and that an error names.
+    /// The key that routes the request.
     pub(super) fn key(&self) -> &[u8] {
         &self.arguments[0]
+    }
+
+    /// Where an error arose, for its message.
+    pub(super) fn place(&self) -> String {
+        let last = quoted(&self.arguments[self.key_count - 1]);
+        match self.key_count {
+            1 => format!("at key {last}"),
+            _ => format!("at key {last} or one sent with it"),
+        }
     }
 
     pub(super) fn encode(&self, script_is_cached: bool, out: &mut Vec<u8>) {

@@ -12,7 +12,6 @@ use redis::{Cmd, Connection, ConnectionAddr, FromRedisValue, ServerError, Value,
 use super::connect::{ConnectOptions, Connector};
 use super::request::{Action, Request};
 use super::slots::{SLOTS, SlotRange, parse_ranges, slot_of};
-use crate::text::quoted;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
@@ -183,10 +182,9 @@ impl Servers {
                     }
                     match self.receive(node)? {
                         Value::ServerError(error) => {
-                            let key = requests[index].key();
                             let in_time = round == 0 || Instant::now() < give_up;
                             let asked = (self.prepare_retry(node, &error, in_time))
-                                .with_context(|| format!("at key {}", quoted(key)))?;
+                                .with_context(|| requests[index].place())?;
                             pending.push(Pending { index, asked });
                         }
                         reply => replies[index] = reply,
