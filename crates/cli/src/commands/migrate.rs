@@ -1,5 +1,6 @@
 //! `xhash migrate`. What happens to each key is decided in `lua/place.lua`.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::slice::from_ref;
 
@@ -17,7 +18,7 @@ script!(COPY = "keys", "place", "copy");
 script!(WITHDRAW = "keys", "place", "withdraw");
 
 /// How often a source in another slot may change under its copy before it is left for a rerun.
-const ATTEMPTS: usize = 4;
+const ATTEMPTS: usize = 6;
 /// Starting a script costs about as much as moving a key, and other clients wait while it runs.
 const KEYS_PER_SCRIPT: usize = 32;
 
@@ -148,8 +149,9 @@ impl Migration {
         report: &mut Report,
         mut flats: Vec<Flat>,
     ) -> Result<()> {
+        let mut entries = HashMap::new();
         for _ in 0..ATTEMPTS {
-            flats = self.carry_once(servers, report, flats)?;
+            flats = self.carry_once(servers, report, flats, &mut entries)?;
         }
         for flat in &flats {
             tell(report, flat, "changing", false)?;
@@ -157,35 +159,43 @@ impl Migration {
         Ok(())
     }
 
-    /// Returns the flat keys that changed under their copy.
+    /// Returns the flat keys to read again. `entries` holds what is known of the ledger, by flat key.
     fn carry_once(
         &self,
         servers: &mut Servers,
         report: &mut Report,
         flats: Vec<Flat>,
+        entries: &mut HashMap<Vec<u8>, String>,
     ) -> Result<Vec<Flat>> {
         let sources = Snapshot::take(servers, report, flats, true)?;
         let copies: Vec<_> = (sources.iter())
             .map(|source| {
                 let request = self.request(&COPY, servers, from_ref(&source.flat));
-                request.arg(&source.value).arg(&source.deadline)
+                let entry = entries.remove(&source.flat.key).unwrap_or_default();
+                request.arg(&source.value).arg(&source.deadline).arg(entry)
             })
             .collect();
-        let outcomes = servers.run::<(String, bool)>(&copies)?;
+        let outcomes = servers.run::<(String, bool, String)>(&copies)?;
         let checks: Vec<_> = (sources.iter().zip(&outcomes))
-            .map(|(source, &(_, delete))| source.check(delete && !self.dry_run))
+            .map(|(source, &(_, delete, _))| source.check(delete && !self.dry_run))
             .collect();
         let states = servers.run::<String>(&checks)?;
 
         let mut changed = Vec::new();
         let mut withdrawals = Vec::new();
-        for ((source, (outcome, delete)), state) in sources.into_iter().zip(outcomes).zip(states) {
+        for ((source, (outcome, delete, entry)), state) in
+            sources.into_iter().zip(outcomes).zip(states)
+        {
             let wrote = !self.dry_run && matches!(outcome.as_str(), "copied" | "updated");
             if wrote && state != "same" {
                 let request = self.request(&WITHDRAW, servers, from_ref(&source.flat));
                 withdrawals.push(request.arg(&source.fingerprint));
             }
             match state.as_str() {
+                _ if outcome == "reread" => {
+                    entries.insert(source.flat.key.clone(), entry);
+                    changed.push(source.flat);
+                }
                 "same" => tell(report, &source.flat, &outcome, delete)?,
                 "changed" => changed.push(source.flat),
                 _ => report.count("gone"),

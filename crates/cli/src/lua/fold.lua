@@ -6,7 +6,7 @@ for i = 2, #ARGV, 2 do
   local source = KEYS[i + 1]
   local outcome, value, deadline = read_flat(source)
   local delete = false
-  if outcome == 'string' then outcome, delete = place(value, deadline) end
+  if outcome == 'string' then outcome, delete = place(value, deadline, read_entry()) end
   if type(outcome) == 'table' then return outcome end
   if delete and not dry_run then redis.call('UNLINK', source) end
   answers[i - 1], answers[i] = outcome, delete and 1 or 0

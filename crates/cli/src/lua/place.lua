@@ -19,6 +19,10 @@ end
 
 local dry_run, delete_source = option('dry-run'), option('delete-source')
 
+local function read_entry()
+  return redis.call('HGET', ledger, entry_name) or ''
+end
+
 local function same_value(a, b)
   return string.sub(a, 1, DIGEST_LENGTH) == string.sub(b, 1, DIGEST_LENGTH)
 end
@@ -63,7 +67,7 @@ local function write_field(parent_type, value, deadline)
 end
 
 -- The outcome, and whether the source is to be deleted; or an error reply.
-local function place(value, deadline)
+local function place(value, deadline, entry)
   local parent_type = type_of(parent)
   if parent_type == 'hash' then
     if not option('convert-parents') then return 'native_parent' end
@@ -72,7 +76,6 @@ local function place(value, deadline)
   end
 
   local source = fingerprint(value, deadline)
-  local entry = redis.call('HGET', ledger, entry_name) or ''
   local outcome, mark = decide(source, field_fingerprint(parent_type), entry)
   local writes = outcome == 'copied' or outcome == 'updated'
   if writes and deadline > LAST_DEADLINE then return 'deadline_too_far' end
