@@ -1,0 +1,89 @@
+use xhash_testkit::{args, each_version, each_version_where};
+
+use crate::support::{FAR, Site, each_site, xhash};
+
+#[test]
+fn matching_hashes_go_there_and_back() {
+    each_site(|site| {
+        let has_field_expiry = site.first().version().has_field_expiry();
+        site.load((0..50).map(|n| format!("HSET user:{n} a {n} b x")));
+        site.ok(args!["HSET", b"user:\xff", b"\0", b"\xfe"]);
+        site.load(["HSET cart:1 a 1", "SET user:text x", "EXPIRE user:1 10000"]);
+        if has_field_expiry {
+            site.ok(format!("HPEXPIREAT user:2 {FAR} FIELDS 1 a"));
+        }
+        let deadlines = format!("[{}, -1]", if has_field_expiry { FAR } else { -1 });
+
+        let before = site.changes();
+        (site.xhash("convert user:* --to xhash --dry-run")).check(0, "converted 51");
+        assert_eq!(site.changes(), before);
+        (site.xhash("convert user:* --to xhash")).check(0, "converted 51");
+        site.xhash("convert user:* --to xhash").check(0, "");
+        assert_eq!(site.snapshot().len(), 101);
+        site.check("TYPE cart:1", "hash");
+        site.check("XHPEXPIRETIME user:2 FIELDS 2 a b", &deadlines);
+
+        site.xhash("convert * --to hash").check(0, "converted 51");
+        assert!(site.snapshot().is_empty());
+        site.check(args!["HGET", b"user:\xff", b"\0"], r#""\xfe""#);
+        assert!(site.ok("TTL user:1").int() > 0);
+        if has_field_expiry {
+            site.check("HPEXPIRETIME user:2 FIELDS 2 a b", &deadlines);
+        }
+    });
+}
+
+#[test]
+fn after_converting_back_the_rdb_loads_without_the_module() {
+    each_version(|version| {
+        let mut server = version.server().module_args("active-expire no").start();
+        let mut client = server.client();
+        client.ok("SET user:1:name ann");
+        xhash(&server, "migrate user:*:*").check(0, "copied 1");
+        // The ledger is the only native hash, and must stay one.
+        xhash(&server, "convert * --to xhash").check(0, "");
+        client.ok("SELECT 5");
+        client.fill("large", "f", 300, "");
+        client.fill_dead("large", "dead", 3);
+        client.fill_dead("all-dead", "f", 3);
+
+        let run = xhash(&server, "convert * --to hash --all-databases");
+        assert_eq!(run.status, Some(0), "{run:?}");
+        client.ok("SAVE");
+        server.restart_with(|builder| builder.without_module());
+        let mut client = server.client();
+        client.check("HGET user:1 name", r#""ann""#);
+        client.ok("SELECT 5");
+        client.check("HLEN large", "300");
+        client.check("DBSIZE", "1");
+    });
+}
+
+#[test]
+fn deadlines_are_dropped_only_as_told() {
+    each_version_where(
+        |version| !version.has_field_expiry(),
+        |version| {
+            let site = Site::lone(version.server());
+            for key in ["a", "b"] {
+                site.ok(format!("XHSET {key} name ann"));
+                site.ok(format!("XHSETEX {key} PXAT {FAR} FIELDS 1 otp 1"));
+            }
+            let before = site.snapshot();
+            let run = site.xhash("convert * --to hash");
+            (run.check(3, "skipped 2")).check_skipped(&["a has_deadlines", "b has_deadlines"]);
+            let delete = "convert a --to hash --expiring delete";
+            let counts = "converted 1, fields_deleted 1";
+            site.xhash(&format!("{delete} --dry-run")).check(0, counts);
+            site.ok("ACL SETUSER half on >pw ~* +@all -xhconvert");
+            (site.xhash(&format!("{delete} --user half -a pw"))).check_error("at key a");
+            site.snapshot().assert_same(&before);
+
+            site.xhash(delete).check(0, counts);
+            site.check("HMGET a name otp", r#"["ann", nil]"#);
+            (site.xhash("convert b --to hash --expiring persist"))
+                .check(0, "converted 1, fields_persisted 1");
+            site.check("HMGET b name otp", r#"["ann", "1"]"#);
+        },
+    );
+}

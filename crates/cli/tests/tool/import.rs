@@ -1,0 +1,163 @@
+//! What `import` makes of each kind of file, and of keys that already exist.
+
+use xhash_testkit::{Snapshot, Version, each_version, each_version_where};
+
+use crate::support::{FAR, Site, field, import};
+
+const VERSION_1: &str = include_str!("../fixtures/export-v1.jsonl");
+
+#[test]
+fn version_1_loads_however_it_was_saved() {
+    let site = Site::lone(Version::any().server());
+    let expected = Snapshot(
+        [
+            ((0, "user:1".into(), "otp".into()), field("456789", FAR)),
+            (
+                (0, "user:1".into(), "name".into()),
+                field("Zoë \"Z\"\n", -1),
+            ),
+            ((0, "cart:1".into(), "".into()), field("", FAR + 333)),
+            (
+                (0, b"k\xff\0".into(), b"\xfe".into()),
+                field(b"\x80\r\n", -1),
+            ),
+        ]
+        .into(),
+    );
+    let with_bom = format!("\u{feff}{VERSION_1}");
+    let records = VERSION_1.lines().filter(|line| line.contains("field"));
+    let files: [Vec<u8>; _] = [
+        VERSION_1.into(),
+        with_bom.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        with_bom.into(),
+        VERSION_1.replace('\n', "\r\n").into(),
+        VERSION_1.replace('\n', "\n \t\n ").into(),
+        VERSION_1.trim_end().into(),
+        records.collect::<Vec<_>>().join("\n").into(),
+    ];
+    for file in files {
+        site.ok("FLUSHALL");
+        let path = site.first().dir().join("in.jsonl");
+        std::fs::write(&path, file).unwrap();
+        (site.xhash(&format!("import {path:?}"))).check(0, "expired 1, imported 4");
+        site.snapshot().assert_same(&expected);
+        assert!(site.ok("PTTL cart:1").int() > 0);
+    }
+}
+
+#[test]
+fn a_bad_line_is_reported_by_number_and_stores_nothing() {
+    let site = Site::lone(Version::any().server());
+    let with = |rest: &str| format!(r#"{{"key":"bad","field":"f",{rest}}}"#).into_bytes();
+    let bad_lines = [
+        (b"key,field,value".into(), "one JSON object"),
+        (br#"["bad","f","v"]"#.into(), "one JSON object"),
+        (br#"{"key":"bad","field":"f","val"#.into(), "at column 29"),
+        (b"{\"key\":\"\xff\"}".into(), "invalid unicode"),
+        (br#"{"key":"bad","field":"f"}"#.into(), "`value`"),
+        (b"{}\r{}\r".into(), "not CR"),
+        (br#"{"end":"xhash-export"},"#.into(), "trailing characters"),
+        (with(r#""value":5"#), "a string or"),
+        (with(r#""value":1.5"#), "a string or"),
+        (with(r#""value":{"base64":"*"}"#), "bad base64"),
+        (with(r#""value":"a","value":"b""#), "duplicate"),
+        (with(r#""value":"v","deadline":1"#), "`deadline`"),
+        (with(r#""value":"v","end":"xhash-export""#), "`end`"),
+        (with(r#""value":"v","deadline_ms":-1"#), "-1"),
+        (with(r#""value":"v","deadline_ms":1900000000"#), "seconds"),
+        (with(r#""value":"v","key_deadline_ms":60"#), "seconds"),
+        (with(r#""value":"v","deadline_ms":70368744177664"#), "past"),
+    ];
+    let mut file = b"\n".to_vec();
+    for (line, _) in &bad_lines {
+        file.extend(line.iter().chain(b"\n"));
+    }
+    file.extend(br#"{"key":"good","field":"f","value":"v","deadline_ms":null}"#);
+
+    let run = import(site.first(), "", file);
+    run.check(3, "imported 1, skipped 17");
+    for ((event, (_, cause)), number) in run.events("skipped").iter().zip(bad_lines).zip(2..) {
+        assert_eq!(event["line"], number);
+        assert!(
+            event["message"].as_str().unwrap().contains(cause),
+            "{event}"
+        );
+    }
+    site.check("KEYS *", r#"["good"]"#);
+}
+
+#[test]
+fn a_file_that_is_not_a_whole_export_says_so() {
+    let site = Site::lone(Version::any().server());
+    let newer = VERSION_1.replace(r#""version":1"#, r#""version":2,"more":true"#);
+    import(site.first(), "", newer).check_error("line 1: the file is xhash-export version 2");
+    import(site.first(), "", "").check_error("empty");
+    import(site.first(), "", "a,b\n".repeat(5000)).check_error("not an export");
+    (site.xhash("import /no/such/file")).check_error("cannot read /no/such/file");
+    assert_eq!(site.count_keys("*"), 0);
+
+    let cut: String = VERSION_1.split_inclusive('\n').take(2).collect();
+    for (file, counts) in [
+        (cut.clone(), "imported 1"),
+        (cut + VERSION_1, "expired 1, imported 3, present 2"),
+    ] {
+        let run = import(site.first(), "", file);
+        let message = &run.check(3, counts).events("incomplete")[0]["message"];
+        assert_eq!(
+            message,
+            "the export stops after line 2 without its end line"
+        );
+    }
+}
+
+#[test]
+fn what_exists_is_kept_unless_replaced() {
+    each_version(|version| {
+        let site = Site::lone(version.server());
+        let mut kinds = vec![("XH", "")];
+        kinds.extend(version.has_field_expiry().then_some(("H", "--native")));
+        for (prefix, option) in kinds {
+            site.load(["FLUSHALL", &format!("{prefix}SET h a newer"), "SET text x"]);
+            let file = format!(
+                r#"{{"key":"h","field":"a","value":"older","deadline_ms":{FAR}}}
+                {{"key":"h","field":"b","value":"2","key_deadline_ms":{FAR}}}
+                {{"key":"h","field":"c","value":"3","key_deadline_ms":1700000000000}}
+                {{"key":"text","field":"a","value":"1"}}"#
+            );
+            let run = import(site.first(), option, &file);
+            run.check(3, "expired 1, imported 1, present 1, skipped 1");
+            run.check_skipped(&["4 wrong_type"]);
+            let deadlines = format!("{prefix}PEXPIRETIME h FIELDS 3 a b c");
+            site.check(format!("{prefix}GET h a"), r#""newer""#);
+            // The key's deadline would end field `a` too, so field `b` takes it over.
+            site.check(&deadlines, &format!("[-1, {FAR}, -2]"));
+            site.check("PTTL h", "-1");
+
+            import(site.first(), &format!("{option} --replace"), &file)
+                .check(3, "expired 1, imported 2, skipped 1");
+            site.check(format!("{prefix}GET h a"), r#""older""#);
+            site.check(&deadlines, &format!("[{FAR}, {FAR}, -2]"));
+        }
+    });
+}
+
+#[test]
+fn no_value_is_stored_without_its_deadline() {
+    each_version_where(
+        |version| !version.has_field_expiry(),
+        |version| {
+            let site = Site::lone(version.server().without_module());
+            import(site.first(), "", VERSION_1).check_error("cannot hold deadlines");
+            assert_eq!(site.count_keys("*"), 0);
+        },
+    );
+    let Some(version) = Version::native() else {
+        return;
+    };
+    let site = Site::lone(version.server().without_module());
+    for denied in ["hpexpireat", "pexpireat"] {
+        site.ok(format!("ACL SETUSER half reset on >pw ~* +@all -{denied}"));
+        import(site.first(), "--user half -a pw", VERSION_1).check_error(denied);
+        site.check("EXISTS cart:1", "0");
+    }
+}

@@ -1,0 +1,63 @@
+use serde_json::json;
+use xhash_testkit::{Version, args};
+
+use crate::support::{FAR, Site, each_site, plain};
+
+#[test]
+fn a_key_is_a_table_with_the_soonest_field_first() {
+    let site = Site::lone(Version::any().server());
+    site.ok(args!["XHSET", "user:1", b"a\x1b\xff", "secret"]);
+    site.ok(format!("XHSETEX user:1 PXAT {FAR} FIELDS 1 token secret"));
+    site.ok("XHSETEX user:1 EX 9000 FIELDS 1 otp 456789");
+    let deadline = site.ok("XHPEXPIRETIME user:1 FIELDS 1 otp").ints()[0];
+
+    let table = plain(site.first(), "inspect user:1").stdout;
+    let lines: Vec<_> = table.lines().collect();
+    assert_eq!(lines[0], "user:1: type xhash-ttl, fields 3, key TTL none");
+    assert!(lines[2].starts_with("otp ") && lines[2].contains(" 2h "));
+    assert!(lines[2].ends_with(&deadline.to_string()));
+    assert!(lines[3].starts_with("token "));
+    let last: Vec<_> = lines[4].split_whitespace().collect();
+    assert_eq!(last, [r#""a\x1b\xff""#, "never", "-"]);
+    assert!(!table.contains("secret"));
+
+    let fields = site.xhash("inspect user:1 --values").events("field");
+    assert_eq!(fields[0]["value"], "456789");
+    assert_eq!(fields[0]["deadline_ms"], deadline);
+    assert!((8_000_000..=9_000_000).contains(&fields[0]["remaining_ms"].as_i64().unwrap()));
+    assert_eq!(fields[2]["field"], json!({"base64": "YRv/"}));
+
+    site.ok("SET text x");
+    site.xhash("inspect text").check_error("the type string");
+    site.xhash("inspect missing").check_error("no key missing");
+}
+
+#[test]
+fn a_server_is_a_histogram_and_a_backlog() {
+    each_site(|site| {
+        site.load((0..600).map(|n| format!("XHSETEX large EX 3000 FIELDS 1 f{n} v")));
+        site.load((0..20).map(|n| format!("XHSETEX user:{n} EX 80000 FIELDS 1 a 1")));
+        site.ok(format!("XHSETEX user:1 PXAT {FAR} FIELDS 2 b 1 c 1"));
+        site.load(["XHSET user:2 name ann", "HSET native a 1"]);
+
+        let run = site.xhash("inspect");
+        run.check(0, "fields 623, keys 21");
+        let histogram = &run.events("histogram")[0];
+        let buckets = histogram["buckets"].as_array().unwrap();
+        let counts: Vec<_> = buckets.iter().map(|b| b["fields"].clone()).collect();
+        assert_eq!(counts, [0, 0, 0, 0, 600, 20, 0, 0, 2, 1]);
+        assert_eq!(run.events("backlog").len(), site.nodes().len());
+        (site.xhash("inspect --pattern user:*")).check(0, "fields 23, keys 20");
+    });
+}
+
+#[test]
+fn the_backlog_is_the_one_from_before_the_scan() {
+    let site = Site::lone(Version::any().server().module_args("active-expire no"));
+    let mut client = site.first().client();
+    for key in ["a", "b", "c"] {
+        client.fill_dead(key, "f", 2);
+    }
+    let backlog = &site.xhash("inspect").events("backlog")[0];
+    assert_eq!(backlog["keys"], 3);
+}

@@ -1,0 +1,44 @@
+use xhash_testkit::{Version, args};
+
+use crate::support::{Site, each_site, plain};
+
+#[test]
+fn orphans_are_listed_and_go_only_on_request() {
+    each_site(|site| {
+        site.load([
+            "HSET user:1 name ann",
+            "SET user:1:otp a",
+            "SET user:{2} any-type",
+            "SET user:{2}:otp b",
+            "SET user:3:otp c",
+            "SET user:{4}:otp d",
+            "SADD user:5:friends 1",
+            "SET other:6:otp e",
+        ]);
+        let before = site.changes();
+        let run = site.xhash("orphans user:*:*");
+        run.check(0, "not_strings 1, orphans 2, with_parent 2");
+        let events = run.events("orphan");
+        let mut parents: Vec<_> = events.iter().map(|e| e["parent"].as_str()).collect();
+        parents.sort();
+        assert_eq!(parents, [Some("user:3"), Some("user:{4}")]);
+        let counts = "deleted 2, not_strings 1, orphans 2, with_parent 2";
+        (site.xhash("orphans user:*:* --delete --dry-run")).check(0, counts);
+        assert_eq!(site.changes(), before);
+
+        site.xhash("orphans user:*:* --delete").check(0, counts);
+        site.check("EXISTS user:3:otp", "0");
+        site.check("EXISTS user:{4}:otp", "0");
+        assert_eq!(site.count_keys("*"), 6);
+    });
+}
+
+#[test]
+fn the_list_is_all_that_standard_output_holds() {
+    let site = Site::lone(Version::any().server().without_module());
+    site.load([args!["SET", b"otp:\xff\n", 1], args!["SET", "otp:1", 1]]);
+    site.ok("SET user:1 x");
+    let run = plain(site.first(), "orphans otp:* --parent user:$1");
+    assert_eq!(run.stdout, "\"otp:\\xff\\n\"\n");
+    assert_eq!(run.stderr, "orphans 1, with parent 1\n");
+}
