@@ -13,13 +13,15 @@ pub struct Commit<'a> {
     pub name: Str<'a>,
     /// Those of the command, whose strings replication can share.
     pub arguments: Arguments<'a>,
+    /// The command is its own effect, which saves building another.
+    pub verbatim: bool,
     pub log: Option<stream::Log>,
     pub cause: Cause,
 }
 
 impl Commit<'_> {
     /// Returns the hash that `open` lent to `key`, and publishes what was done to it.
-    #[inline]
+    #[inline(always)]
     pub fn finish(self, mut open: OpenKey, key: &mut Key) {
         match key.take_hash() {
             Some(hash) if key.change().is_empty() => open.put_back(hash),
@@ -28,6 +30,7 @@ impl Commit<'_> {
         }
     }
 
+    #[inline(never)]
     fn publish(mut self, mut open: OpenKey, key: &Key, mut hash: Hash) {
         let (context, name, change) = (self.context, self.name, key.change());
         // Without key events, a write is the first news of a RENAME or MOVE.
@@ -35,9 +38,13 @@ impl Commit<'_> {
         if files {
             follow::file(&mut hash, context.db(), name.bytes());
         }
-        change.encode(&hash, &mut |command, words| {
-            context.replicate(command, name, words, &mut self.arguments)
-        });
+        if self.verbatim {
+            context.replicate_verbatim();
+        } else {
+            change.encode(&hash, &mut |command, words| {
+                context.replicate(command, name, words, &mut self.arguments)
+            });
+        }
         let emptied = hash.is_empty();
         open.put_back(hash);
         drop(open);

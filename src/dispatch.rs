@@ -38,10 +38,12 @@ pub fn run(context: Context, command: &Command, arguments: Arguments) {
     if let Err(error) = command.run(request, &mut key, &mut client) {
         client.error(&error);
     }
+    let met_no_dead = log.is_none() && key.change().expired.is_empty();
     let commit = Commit {
         context,
         name: *name,
         arguments,
+        verbatim: clock.replaying || (command.is_plain && met_no_dead),
         log,
         cause: Cause::Access,
     };

@@ -75,7 +75,10 @@ fn writes_replicate_as_unconditional_commands_with_absolute_times() {
             ),
             ("XHGETEX h PERSIST FIELDS 1 f", "XHPERSIST h FIELDS 1 f"),
             ("XHINCRBYFLOAT h f 0.5", "XHSET h f 6"),
-            ("XHGETDEL h FIELDS 2 f missing", "XHDEL h f"),
+            (
+                "XHGETDEL h FIELDS 2 f missing",
+                "XHGETDEL h FIELDS 2 f missing",
+            ),
             ("XHSETNX h f v", "XHSET h f v"),
             ("XHEXPIRE h 0 FIELDS 1 f", "XHDEL h f"),
             ("XHMSET h f v", "XHSET h f v"),

@@ -14,6 +14,8 @@ static QUEUE: Global<BTreeSet<(u32, Vec<u8>)>> = Global::new(BTreeSet::new());
 
 /// A visit stops after about this many fields, so that the timer can check its budget.
 const FIELDS_PER_VISIT: usize = 256;
+/// The same where each field also costs a stream entry.
+const LOGGED_FIELDS_PER_VISIT: usize = 32;
 /// How long a slot waits when its key cannot be reclaimed now.
 const RETRY_MILLIS: u64 = 1000;
 
@@ -108,9 +110,14 @@ fn visit(context: Context, db: u32, name: Str, slot: Option<SlotId>, now: u64) -
         replaying: false,
     };
     let mut key = Key::new(Stored::Hash(hash), clock, stream::policy(log.as_ref()));
+    let enough = if log.is_some() {
+        LOGGED_FIELDS_PER_VISIT
+    } else {
+        FIELDS_PER_VISIT
+    };
     let mut outcome = Visit::Done;
     while key.reclaim_page() > 0 {
-        if key.change().expired.len() >= FIELDS_PER_VISIT {
+        if key.change().expired.len() >= enough {
             outcome = Visit::Unfinished;
             break;
         }
@@ -119,6 +126,7 @@ fn visit(context: Context, db: u32, name: Str, slot: Option<SlotId>, now: u64) -
         context,
         name,
         arguments: Arguments::default(),
+        verbatim: false,
         log,
         cause: if slot.is_some() {
             Cause::Timer

@@ -19,6 +19,8 @@ pub enum Mode {
 pub struct OpenKey<'a> {
     /// Null for a missing key opened to read. Every function used here accepts that.
     raw: *mut RedisModuleKey,
+    /// The value that the server holds while its hash is lent.
+    lent: Option<NonNull<u8>>,
     lifetime: PhantomData<Context<'a>>,
 }
 
@@ -33,6 +35,7 @@ impl<'a> OpenKey<'a> {
         Self {
             // SAFETY: the context and the name outlive the handle.
             raw: unsafe { api!(RedisModule_OpenKey)(context.raw(), name.raw(), flags as _) },
+            lent: None,
             lifetime: PhantomData,
         }
     }
@@ -62,7 +65,8 @@ impl<'a> OpenKey<'a> {
     #[inline]
     pub fn lend(&mut self) -> Stored {
         // SAFETY: the handle is open or null.
-        match unsafe { value_of(self.raw) } {
+        self.lent = unsafe { value_of(self.raw) };
+        match self.lent {
             // SAFETY: the value is ours, and the loan is exclusive as described above.
             Some(value) => Stored::Hash(unsafe { Hash::from_raw(value) }),
             None if self.is_missing() => Stored::Nothing,
@@ -71,12 +75,12 @@ impl<'a> OpenKey<'a> {
     }
 
     /// Ends a loan, or fills a missing key. An empty hash deletes the key.
-    #[inline]
+    #[inline(always)]
     pub fn put_back(&mut self, hash: Hash) {
         // SAFETY: the handle is open or null. Only a key opened to write has its hash changed, so
         // only such a key reaches the calls that write. The server then owns the pointer.
         unsafe {
-            let (empty, old) = (hash.is_empty(), value_of(self.raw));
+            let (empty, old) = (hash.is_empty(), self.lent.take());
             if empty && old.is_none() {
                 return;
             }

@@ -7,8 +7,10 @@ use smallvec::SmallVec;
 use std::ffi::CStr;
 use std::ptr;
 
-/// Words that most replicated commands contain, and their strings, which are made once.
-const COMMON_WORDS: [&[u8]; 3] = [b"PXAT", b"FIELDS", b"1"];
+const PXAT: &[u8] = b"PXAT";
+const FIELDS: &[u8] = b"FIELDS";
+const ONE: &[u8] = b"1";
+/// Most replicated commands contain those three words, so their strings are made once.
 static COMMON_STRINGS: Global<Vec<OwnedStr>> = Global::new(Vec::new());
 
 /// Where Redis 8.8 keeps its S, T, I and V flags, in that order.
@@ -44,25 +46,21 @@ impl Context<'_> {
         strings.push(key.raw());
         COMMON_STRINGS.with(|common| {
             if common.is_empty() {
-                *common = OwnedStr::all(COMMON_WORDS);
+                *common = OwnedStr::all([PXAT, FIELDS, ONE]);
             }
             for &word in words {
-                let known = || {
-                    COMMON_WORDS
-                        .iter()
-                        .position(|&known| known == word)
-                        .map(|at| common[at].as_str())
-                };
-                strings.push(
-                    arguments
-                        .take(word)
-                        .or_else(known)
-                        .map(Str::raw)
-                        .unwrap_or_else(|| {
+                strings.push(match word {
+                    PXAT => common[0].as_str().raw(),
+                    FIELDS => common[1].as_str().raw(),
+                    ONE => common[2].as_str().raw(),
+                    _ => match arguments.take(word) {
+                        Some(argument) => argument.raw(),
+                        None => {
                             made.push(OwnedStr::new(word));
                             made[made.len() - 1].as_str().raw()
-                        }),
-                );
+                        }
+                    },
+                });
             }
         });
         // SAFETY: `v` takes an array of live strings and its length; the server retains them.
@@ -75,6 +73,12 @@ impl Context<'_> {
                 strings.len(),
             )
         };
+    }
+
+    /// Replicates the running command as the client sent it.
+    pub fn replicate_verbatim(self) {
+        // SAFETY: the context is valid.
+        unsafe { api!(RedisModule_ReplicateVerbatim)(self.raw()) };
     }
 
     /// Aborts transactions that watch the key, and invalidates it in clients' caches.

@@ -64,7 +64,8 @@ impl<'a, 'e> Batch<'a, 'e> {
             Kind::Put(deadline) => match deadline.millis() {
                 None => (c"XHSET", None),
                 Some(millis) => {
-                    command.extend_from_slice(&[b"PXAT", time.format(millis).as_bytes()]);
+                    command.push(b"PXAT");
+                    command.push(time.format(millis).as_bytes());
                     (c"XHSETEX", Some(self.words.len() / 2))
                 }
             },
@@ -77,7 +78,8 @@ impl<'a, 'e> Batch<'a, 'e> {
             },
         };
         if let Some(fields) = fields {
-            command.extend_from_slice(&[b"FIELDS", count.format(fields).as_bytes()]);
+            command.push(b"FIELDS");
+            command.push(count.format(fields).as_bytes());
         }
         command.extend_from_slice(&self.words);
         (self.emit)(name, &command);

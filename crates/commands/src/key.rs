@@ -97,7 +97,7 @@ fn retime_event(deadline: Deadline) -> Event {
 }
 
 impl<'a> Key<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(stored: Stored, clock: Clock, reclaim: Reclaim) -> Self {
         Self {
             other_type: matches!(stored, Stored::OtherType),

@@ -11,7 +11,10 @@ pub fn before_nul(text: &[u8]) -> &[u8] {
 #[inline]
 pub fn is(argument: &[u8], keyword: &str) -> bool {
     match argument.split_at_checked(keyword.len()) {
-        Some((head, [] | [0, ..])) => head.eq_ignore_ascii_case(keyword.as_bytes()),
+        // Most clients send keywords as they are written here, which is quicker to compare.
+        Some((head, [] | [0, ..])) => {
+            head == keyword.as_bytes() || head.eq_ignore_ascii_case(keyword.as_bytes())
+        }
         _ => false,
     }
 }

@@ -39,6 +39,8 @@ pub struct Command {
     /// Refused when the server is out of memory.
     pub grows: bool,
     pub fast: bool,
+    /// Has no condition and no time, so unless it meets a dead field it can be replicated as it is.
+    pub is_plain: bool,
     /// Redis 8.8 has this command, named without the `x`.
     pub has_native_twin: bool,
     pub tip: Option<&'static str>,
@@ -97,6 +99,13 @@ impl Command {
         }
     }
 
+    const fn plain(self) -> Self {
+        Self {
+            is_plain: true,
+            ..self
+        }
+    }
+
     const fn slow(self, complexity: &'static str) -> Self {
         Self {
             fast: false,
@@ -131,6 +140,7 @@ const fn row(name: &'static str, arity: i32, access: Access, handler: Handler) -
         access,
         grows: false,
         fast: true,
+        is_plain: false,
         has_native_twin: true,
         tip: None,
         summary: "",
@@ -154,7 +164,7 @@ pub static COMMANDS: &[Command] = &[
         .docs("Sets fields and their deadline, optionally under a condition or a cap.", setex::ARGUMENTS),
     row("xhgetex", -5, ReadUpdate, getex::run)
         .docs("Returns fields and optionally changes their deadline.", &[TIME_OR_PERSIST.optional(), TIME_CONDITION, FIELDS]),
-    row("xhgetdel", -5, ReadDelete, delete::getdel)
+    row("xhgetdel", -5, ReadDelete, delete::getdel).plain()
         .docs("Returns fields and deletes them.", &[FIELDS]),
 
     row("xhttl", -5, Read, |request, key, reply| expire::show(Unit::EX, request, key, reply)).tip(VARIES)
@@ -176,13 +186,13 @@ pub static COMMANDS: &[Command] = &[
     row("xhpersist", -5, Update, expire::persist)
         .docs("Removes the deadlines of fields.", &[FIELDS]),
 
-    row("xhset", -4, Update, set::set).grows()
+    row("xhset", -4, Update, set::set).grows().plain()
         .docs("Sets fields with no deadline and returns how many are new.", &[PAIRS]),
     row("xhmset", -4, Update, set::mset).grows()
         .docs("Sets fields with no deadline.", &[PAIRS]),
     row("xhsetnx", 4, Insert, set::setnx).grows()
         .docs("Sets a field only if it is missing.", &[FIELD, VALUE]),
-    row("xhdel", -3, Delete, delete::del)
+    row("xhdel", -3, Delete, delete::del).plain()
         .docs("Deletes fields.", &[FIELD.multiple()]),
     row("xhincrby", 4, ReadUpdate, increment::by_integer).grows()
         .docs("Adds an integer to a field and keeps its deadline.", &[FIELD, integer("increment")]),

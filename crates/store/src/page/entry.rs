@@ -207,7 +207,7 @@ impl Entry {
 
     /// # Safety
     /// The entry is valid for `page`.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn field(self, page: &[u8]) -> Field<'_> {
         // SAFETY: the page owns the spill for as long as it is borrowed.
         unsafe {
