@@ -1,0 +1,141 @@
+//! What subscribers, watchers and caching clients are told.
+
+use crate::commands::{self, DELETING, READS, cases, plant};
+use crate::{let_fields_die, run_timer, start_without_timer};
+use xhash_testkit::{Client, HASH_SIZES, Reply, Server, each_version};
+
+#[test]
+fn the_last_field_goes_with_hexpired_and_then_del() {
+    each_version(|version| {
+        let server = start_without_timer(version);
+        let (mut client, mut subscriber) = (server.client(), server.key_events());
+        let timer = "XHCONFIG SET active-expire yes";
+        for call in [READS, commands::RETIMING, DELETING, &[timer]].concat() {
+            for size in HASH_SIZES {
+                client.ok("XHCONFIG SET active-expire no");
+                client.fill("h", "d", size, "PX 1");
+                client.ok("XHSETEX h PX 1 FIELDS 1 n 10");
+                let_fields_die();
+                subscriber.drain();
+                client.load([&call.replace("<key>", "h"), timer]);
+                client.wait_for("DBSIZE", "0");
+                // A large hash is announced a batch at a time.
+                let mut events = subscriber.events();
+                events.dedup_by(|next, last| next == last && next != "del h");
+                assert_eq!(events, ["hexpired h", "del h"], "{call}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_command_that_meets_the_only_field_dead_removes_the_key_by_itself() {
+    each_version(|version| {
+        let server = start_without_timer(version);
+        let (mut client, mut subscriber) = (server.client(), server.key_events());
+        for call in [READS, commands::RETIMING, DELETING].concat() {
+            client.ok("XHSETEX h PX 1 FIELDS 1 n 10");
+            let_fields_die();
+            subscriber.drain();
+            client.ok(call.replace("<key>", "h"));
+            client.wait_for("DBSIZE", "0");
+            assert_eq!(subscriber.events(), ["hexpired h", "del h"], "{call}");
+        }
+    });
+}
+
+/// A client that both watches a key and caches it.
+struct Observer(Client);
+
+impl Observer {
+    fn of(server: &Server, key: &str) -> Observer {
+        let mut client = server.client3();
+        client.ok("CLIENT TRACKING ON");
+        client.load([&["XHGET", key, "f0"][..], &["WATCH", key]]);
+        Observer(client)
+    }
+
+    #[track_caller]
+    fn was_told(mut self) -> bool {
+        let invalidated = !self.0.pushes().is_empty();
+        let aborted = self.0.transaction(["PING"]) == Reply::Nil;
+        assert_eq!(invalidated, aborted, "invalidated, aborted");
+        aborted
+    }
+}
+
+#[test]
+fn a_reclaim_tells_watchers_and_caches_whatever_causes_it() {
+    each_version(|version| {
+        let server = start_without_timer(version);
+        let mut client = server.client();
+        let timer = "XHCONFIG SET active-expire yes";
+        let mut cases = cases(&[READS, commands::RETIMING, DELETING, &[timer]].concat());
+        cases.retain(|case| case.others > 0);
+        plant(&mut client, &cases, "PX 1");
+        let_fields_die();
+        let observers: Vec<_> =
+            (cases.iter().map(|case| Observer::of(&server, &case.key))).collect();
+        client.load(commands::commands(&cases));
+        client.wait_for_info("xhash_expired_fields", cases.len());
+        for (case, observer) in cases.iter().zip(observers) {
+            assert!(observer.was_told(), "{}", case.command);
+        }
+    });
+}
+
+#[test]
+fn a_command_tells_them_only_if_it_changes_the_hash() {
+    each_version(|version| {
+        let server = version.start();
+        let mut client = server.client();
+        let cases = cases(&commands::all());
+        plant(&mut client, &cases, "EX 5000");
+        for case in &cases {
+            let digest = case.call("DEBUG DIGEST-VALUE <key>");
+            let (observer, before) = (Observer::of(&server, &case.key), client.ok(&digest));
+            client.ok(&case.command);
+            let changed = client.ok(&digest) != before;
+            assert_eq!(observer.was_told(), changed, "{}", case.command);
+        }
+    });
+}
+
+#[test]
+fn an_idle_visit_of_the_timer_tells_nobody() {
+    each_version(|version| {
+        let server = start_without_timer(version);
+        let mut client = server.client();
+        for size in HASH_SIZES {
+            client.ok("XHCONFIG SET active-expire no");
+            client.fill("h", "f", size, "");
+            // A deadline that moves later leaves the slot early.
+            client.transaction(["XHPEXPIRE h 1 FIELDS 1 f0", "XHEXPIRE h 9000 FIELDS 1 f0"]);
+            let_fields_die();
+            // On Valkey every write makes the slot exact, so there no visit is due.
+            let due = client.info_int("xhash_expire_backlog_keys");
+            assert_eq!(due, i64::from(!version.is_valkey()));
+            let (observer, mut subscriber) = (Observer::of(&server, "h"), server.key_events());
+            run_timer(&mut client);
+            assert!(!observer.was_told());
+            assert_eq!(subscriber.events(), [""; 0]);
+        }
+    });
+}
+
+#[test]
+fn every_read_enters_the_key_in_the_clients_cache() {
+    each_version(|version| {
+        let server = version.start();
+        let (mut writer, mut reader) = (server.client(), server.client3());
+        let cases = cases(READS);
+        plant(&mut writer, &cases, "EX 9000");
+        reader.ok("CLIENT TRACKING ON");
+        for case in &cases {
+            reader.ok(&case.command);
+            writer.ok(case.call("XHDEL <key> n"));
+            let expected = format!(r#"[push["invalidate", ["{}"]]]"#, case.key);
+            assert_eq!(format!("{:?}", reader.pushes()), expected);
+        }
+    });
+}
