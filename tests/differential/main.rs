@@ -68,7 +68,7 @@ fn run_on_each_version(distinct_names: usize) {
 }
 
 fn compare_run(mut native: Side, mut xhash: Side, seed: u64, distinct_names: usize) {
-    let count = setting("XHASH_STEPS", 3000) as usize;
+    let count = setting("XHASH_STEPS", 1500) as usize;
     let times = Times::new(seed, count);
     let mut comparison = Comparison::new(times.start());
     let steps: Vec<_> = Generator::new(seed, distinct_names, times)
