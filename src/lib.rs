@@ -9,6 +9,7 @@ mod commit;
 mod convert;
 mod dispatch;
 mod expiry;
+mod native;
 mod notify;
 #[allow(unsafe_code)]
 mod server;

@@ -134,6 +134,7 @@ fn reclaim_all(context: Context, name: Str, now: u64) -> Result<(), Error> {
         context,
         name,
         arguments: Arguments::default(),
+        verbatim: false,
         log,
         cause: Cause::Access,
     };

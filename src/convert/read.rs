@@ -22,6 +22,21 @@ pub fn whole(context: Context, key: Str) -> Result<Hash, Error> {
     }
 }
 
+/// Those of `names` that are live fields.
+pub fn named(context: Context, key: Str, names: &[&[u8]]) -> Result<Hash, Error> {
+    let reply = context.call(c"HMGET", &[&[key.bytes()], names].concat());
+    let values = reply
+        .as_deref()
+        .and_then(Answer::strings)
+        .ok_or(UNREADABLE)?;
+    let pairs: Vec<_> = (names.iter().zip(values))
+        .filter_map(|(&name, value)| Some([name, value?]))
+        .collect();
+    let mut hash = Hash::default();
+    add(context, key, &pairs, &mut hash)?;
+    Ok(hash)
+}
+
 fn add(context: Context, key: Str, pairs: &[[&[u8]; 2]], hash: &mut Hash) -> Result<(), Error> {
     if pairs.is_empty() {
         return Ok(());

@@ -1,6 +1,6 @@
-//! Running the server's own commands. They can re-enter the module, and are not replicated.
+//! Running the server's own commands. They can re-enter the module.
 
-use super::{Context, OwnedStr};
+use super::{Context, OwnedStr, Str};
 use redis_module::raw::{self, RedisModuleCallReply};
 use std::ffi::CStr;
 use std::marker::PhantomData;
@@ -15,15 +15,48 @@ pub struct Answer(NonNull<RedisModuleCallReply>);
 pub struct Called<'a>(Answer, PhantomData<Context<'a>>);
 
 impl<'a> Context<'a> {
-    /// `None` if the server would not run the command, as for a key that this node does not serve.
+    /// Not replicated. `None` if the server would not run the command, as for a key that this
+    /// node does not serve.
     pub fn call(self, command: &CStr, words: &[&[u8]]) -> Option<Called<'a>> {
         let words = OwnedStr::all(words);
+        let words: Vec<_> = words.iter().map(OwnedStr::as_str).collect();
+        self.call_with(c"v", command, &words)
+    }
+
+    /// Runs a command in place of the current one, with its reply and its replication. False, with
+    /// no reply, if the server would not run it.
+    ///
+    /// On 6.x a write overtakes what the current command has replicated, so it must be the only one.
+    pub fn forward(self, command: &CStr, words: &[Str], writes: bool) -> bool {
+        // `0`, from 7.0, answers in the client's protocol.
+        let format = match (has_api!(RedisModule_ReplyWithMap), writes) {
+            (true, true) => c"0!v",
+            (true, false) => c"0v",
+            (false, true) => c"!v",
+            (false, false) => c"v",
+        };
+        let Some(reply) = self.call_with(format, command, words) else {
+            return false;
+        };
+        // SAFETY: the context and the reply are alive, and the server copies the reply.
+        unsafe { api!(RedisModule_ReplyWithCallReply)(self.raw(), reply.0.0.as_ptr()) };
+        true
+    }
+
+    /// Whether the caller has an ACL user; for 7.0 and later. `C` refuses a caller with none, and
+    /// no rule can deny `HELLO`.
+    pub(super) fn has_user(self) -> bool {
+        self.call_with(c"Cv", c"HELLO", &[]).is_some()
+    }
+
+    /// `format` is flags and one `v`.
+    fn call_with(self, format: &CStr, command: &CStr, words: &[Str]) -> Option<Called<'a>> {
         // SAFETY: `v` takes an array of live strings and its length.
         let reply = unsafe {
             api!(RedisModule_Call)(
                 self.raw(),
                 command.as_ptr(),
-                c"v".as_ptr(),
+                format.as_ptr(),
                 words.as_ptr(),
                 words.len(),
             )

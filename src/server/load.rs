@@ -1,8 +1,8 @@
 //! The entry point that the server calls when it loads the library.
 
 use super::{
-    Context, FAILED, OK, Str, clock, cluster, config, data_type, events, global, info, log,
-    register,
+    Context, FAILED, OK, Str, clock, cluster, config, data_type, events, filter, global, info, log,
+    register, twins,
 };
 use crate::settings;
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
@@ -81,9 +81,11 @@ fn start(context: Context, arguments: &[Str]) -> Result<(), String> {
     xhash_store::seed(&seed);
     data_type::register(context)?;
     register::commands(context)?;
+    twins::register(context)?;
     events::subscribe(context)?;
     cluster::follow_imports(context);
     info::register(context);
     clock::install(context);
+    filter::install(context);
     Ok(())
 }

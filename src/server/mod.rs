@@ -31,6 +31,7 @@ mod context;
 mod data_type;
 mod events;
 mod extensions;
+pub mod filter;
 mod global;
 mod info;
 mod key;
@@ -42,6 +43,8 @@ mod register;
 mod reply;
 mod scan;
 mod string;
+mod twins;
+mod user;
 
 pub use call::Answer;
 pub use context::{Context, Timer};
@@ -52,6 +55,7 @@ pub use propagate::Arguments;
 pub use reply::Client;
 pub use scan::Scan;
 pub use string::{OwnedStr, Str};
+pub use user::User;
 
 /// The API's success code.
 const OK: std::ffi::c_int = 0;

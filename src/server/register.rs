@@ -9,21 +9,22 @@ use std::{mem, ptr};
 use xhash_commands::syntax::{Argument, KEY, Kind};
 use xhash_commands::{Access, COMMANDS, Command};
 
-type Entry = unsafe extern "C" fn(*mut RedisModuleCtx, *mut *mut RedisModuleString, c_int) -> c_int;
+pub(super) type Entry =
+    unsafe extern "C" fn(*mut RedisModuleCtx, *mut *mut RedisModuleString, c_int) -> c_int;
 
 /// What the server learns about a command.
-struct Description<'a> {
-    name: &'a str,
-    entry: Entry,
-    flags: String,
-    categories: String,
-    arity: c_int,
+pub(super) struct Description<'a> {
+    pub name: &'a str,
+    pub entry: Entry,
+    pub flags: String,
+    pub categories: String,
+    pub arity: c_int,
     /// `None` for a command that takes no key.
-    access: Option<Access>,
-    tip: Option<&'a str>,
-    summary: &'a str,
-    complexity: &'a str,
-    arguments: Vec<Argument>,
+    pub access: Option<Access>,
+    pub tip: Option<&'a str>,
+    pub summary: &'a str,
+    pub complexity: &'a str,
+    pub arguments: Vec<Argument>,
 }
 
 /// Hands the words of a call, after the command's name, to `run`.
@@ -31,7 +32,7 @@ struct Description<'a> {
 /// # Safety
 /// The other arguments are those of a command callback.
 #[inline]
-unsafe fn enter(
+pub(super) unsafe fn enter(
     context: *mut RedisModuleCtx,
     words: *mut *mut RedisModuleString,
     count: c_int,
@@ -141,7 +142,7 @@ pub(super) fn commands(context: Context) -> Result<(), String> {
     )
 }
 
-fn describe(command: &Command, entry: Entry) -> Description<'_> {
+pub(super) fn describe(command: &Command, entry: Entry) -> Description<'_> {
     let (flag, category) = if command.writes() {
         ("write", "write")
     } else {
@@ -266,7 +267,7 @@ impl Arena {
     }
 }
 
-fn create(context: Context, command: &Description) -> Result<(), String> {
+pub(super) fn create(context: Context, command: &Description) -> Result<(), String> {
     let check = |status| {
         if status == OK {
             Ok(())

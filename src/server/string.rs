@@ -64,6 +64,12 @@ impl OwnedStr {
         Str(self.0, PhantomData)
     }
 
+    /// # Safety
+    /// The caller hands over one reference to the string.
+    pub(super) unsafe fn from_raw(raw: ptr::NonNull<RedisModuleString>) -> Self {
+        Self(raw.as_ptr())
+    }
+
     /// Hands the reference to the server.
     pub(super) fn into_raw(self) -> *mut RedisModuleString {
         std::mem::ManuallyDrop::new(self).0

@@ -3,8 +3,9 @@
 pub mod command;
 
 use crate::expiry::{follow, stream::Routes};
+use crate::native::Prefixes;
 use crate::notify::CHANNEL_FLAGS;
-use crate::server::Global;
+use crate::server::{Global, filter};
 use std::ops::RangeInclusive;
 use xhash_commands::parse;
 
@@ -15,6 +16,7 @@ pub struct Settings {
     pub field_channels: u8,
     pub routes: Routes,
     pub stream_maxlen: u64,
+    pub native_names: Prefixes,
 }
 
 const DEFAULTS: Settings = Settings {
@@ -24,6 +26,7 @@ const DEFAULTS: Settings = Settings {
     field_channels: 0,
     routes: Routes::NONE,
     stream_maxlen: 0,
+    native_names: Prefixes::NONE,
 };
 
 static CURRENT: Global<Settings> = Global::new(DEFAULTS);
@@ -129,6 +132,16 @@ pub static SETTINGS: &[Setting] = &[
         get: |settings| settings.stream_maxlen.to_string().into(),
         set: |settings, value| {
             number(value, 0..=i64::MAX).map(|length| settings.stream_maxlen = length)
+        },
+    },
+    Setting {
+        name: "native-names",
+        privileged: true,
+        get: |settings| settings.native_names.text().to_vec(),
+        set: |settings, value| {
+            settings.native_names = Prefixes::parse(value)?;
+            filter::enable(!settings.native_names.is_empty());
+            Ok(())
         },
     },
 ];

@@ -58,6 +58,12 @@ impl Command {
             .find(|command| name.eq_ignore_ascii_case(command.name.as_bytes()))
     }
 
+    /// The same command under the name that it has in Redis 8.8.
+    pub fn native_twin(&self) -> Option<Self> {
+        let name = self.name.strip_prefix('x')?;
+        self.has_native_twin.then_some(Self { name, ..*self })
+    }
+
     #[inline]
     pub fn writes(&self) -> bool {
         !matches!(self.access, Access::Inspect | Access::Read)

@@ -1,0 +1,55 @@
+//! The server checks a user's right to the rewritten name. This checks the right to the native one.
+
+use super::{TWINS, Twin, covers};
+use crate::server::{Context, Str, User, log};
+use xhash_commands::{Access, Error};
+
+const NOT_COVERED: Error = Error::fixed("ERR the key has no prefix of native-names");
+
+/// What a user must be allowed in place of a command that this server lacks, and that no rule can
+/// therefore name. Without this, `-@write` would let `HSETEX` through before 7.2.
+fn stand_ins(access: Access) -> &'static [&'static str] {
+    match access {
+        Access::Inspect | Access::Read => &["hget"],
+        Access::Insert | Access::Update => &["hset"],
+        Access::ReadUpdate => &["hget", "hset"],
+        Access::Delete | Access::ReadDelete => &["hget", "hdel"],
+    }
+}
+
+pub fn check(context: Context, twin: &Twin, key: Str) -> Result<(), Error> {
+    if !User::can_be_checked() {
+        // Someone who calls XHASH.HSET by that name must at least not reach other native hashes.
+        return covers(key.bytes()).then_some(()).ok_or(NOT_COVERED);
+    }
+    let Some(user) = User::of(context) else {
+        return Ok(());
+    };
+    let name = twin.command.name;
+    let denied = match user.may_run(name, key) {
+        Some(allowed) => (!allowed).then_some(name),
+        None => (stand_ins(twin.command.access).iter().copied())
+            .find(|stand_in| user.may_run(stand_in, key) != Some(true)),
+    };
+    let Some(denied) = denied else { return Ok(()) };
+    user.log_denial(context, denied);
+    let rest = format!(" has no permissions to run the '{denied}' command");
+    Err(Error::new(
+        [b"NOPERM User ", user.name(), rest.as_bytes()].concat(),
+    ))
+}
+
+/// For a server that loads with `native-names` on.
+pub fn warn_of_gap() {
+    if User::can_be_checked() {
+        return;
+    }
+    let writers = TWINS.iter().filter(|twin| twin.command.writes());
+    let rule: String = writers
+        .map(|twin| format!(" -{}", twin.registered_name))
+        .collect();
+    log::warning(&format!(
+        "this server checks ACL rules against the names that native-names rewrites to. Where a \
+         user has a rule such as -hset, add -xhash.hset. Where a user has -@write, add:{rule}"
+    ));
+}

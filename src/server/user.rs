@@ -1,0 +1,83 @@
+//! The ACL user behind a command, on 7.0 and later.
+
+use super::{Context, OK, OwnedStr, Str};
+use redis_module::raw::{self, RedisModuleUser};
+use std::io;
+use std::ptr::NonNull;
+
+pub struct User {
+    name: OwnedStr,
+    /// `None` for a user that another module made, whose rules are out of reach.
+    rules: Option<NonNull<RedisModuleUser>>,
+}
+
+impl User {
+    pub fn can_be_checked() -> bool {
+        has_api!(RedisModule_ACLCheckCommandPermissions)
+    }
+
+    /// `None` if the command runs with all rights, as one that another module calls does.
+    pub fn of(context: Context) -> Option<Self> {
+        let raw = context.raw();
+        // SAFETY: the context is that of a command, and the server has the 7.0 API. Both functions
+        // return a string that the caller owns, or null.
+        unsafe {
+            let id = api!(RedisModule_GetClientId)(raw);
+            let mut name = api!(RedisModule_GetClientUserNameById)(raw, id);
+            // A script's client has no id to look up. The other way to ask crashes 7.x if there is
+            // no user.
+            if name.is_null() && context.has_user() {
+                name = api!(RedisModule_GetCurrentUserName)(raw);
+            }
+            let name = OwnedStr::from_raw(NonNull::new(name)?);
+            let rules = api!(RedisModule_GetModuleUserFromUserName)(name.as_str().raw());
+            Some(Self {
+                name,
+                rules: NonNull::new(rules),
+            })
+        }
+    }
+
+    pub fn name(&self) -> &[u8] {
+        self.name.as_str().bytes()
+    }
+
+    /// `None` if the server has no such command.
+    pub fn may_run(&self, command: &str, key: Str) -> Option<bool> {
+        let Some(rules) = self.rules else {
+            return Some(false);
+        };
+        let command = OwnedStr::new(command.as_bytes());
+        let mut words = [command.as_str().raw(), key.raw()];
+        // SAFETY: the user and both words are alive. The check reads no further than the key.
+        let status = unsafe {
+            api!(RedisModule_ACLCheckCommandPermissions)(rules.as_ptr(), words.as_mut_ptr(), 2)
+        };
+        let allowed = status == OK;
+        (allowed || io::Error::last_os_error().kind() != io::ErrorKind::NotFound).then_some(allowed)
+    }
+
+    /// Adds an entry to `ACL LOG`.
+    pub fn log_denial(&self, context: Context, command: &str) {
+        let Some(rules) = self.rules else { return };
+        let command = OwnedStr::new(command.as_bytes());
+        // SAFETY: the context, the user and the string are alive, and the server copies the string.
+        unsafe {
+            api!(RedisModule_ACLAddLogEntry)(
+                context.raw(),
+                rules.as_ptr(),
+                command.as_str().raw(),
+                raw::RedisModuleACLLogEntryReason_REDISMODULE_ACL_LOG_CMD,
+            );
+        }
+    }
+}
+
+impl Drop for User {
+    fn drop(&mut self) {
+        if let Some(rules) = self.rules {
+            // SAFETY: this frees the handle, once, and leaves the server's user alone.
+            unsafe { api!(RedisModule_FreeModuleUser)(rules.as_ptr()) };
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! No ACL rule is escaped by the rewrite.
+
+use xhash_testkit::{Client, Server, Version, args, each_version, each_version_where};
+
+use crate::{drop_in, plant_native};
+
+fn user_with(server: &Server, rules: &str) -> Client {
+    server
+        .client()
+        .ok(format!("ACL SETUSER u reset on >pw {rules}"));
+    let mut client = server.client();
+    client.ok("AUTH u pw");
+    client
+}
+
+#[track_caller]
+fn assert_denied(client: &mut Client, call: &str) {
+    let error = client.error(call);
+    assert!(error.starts_with("NOPERM"), "{call}: {error}");
+}
+
+const WRITES: [&str; 7] = [
+    "HSET user:1 f 2",
+    "HDEL user:1 f",
+    "HSETEX user:1 FIELDS 1 f 2",
+    "HGETEX user:1 EX 0 FIELDS 1 f",
+    "HGETDEL user:1 FIELDS 1 f",
+    "HEXPIRE user:1 0 FIELDS 1 f",
+    "HPERSIST user:1 FIELDS 1 f",
+];
+
+#[test]
+fn a_rule_on_the_native_name_holds_everywhere() {
+    each_version_where(Version::has_module_api_7, |version| {
+        let server = drop_in(version).start();
+        let mut admin = server.client();
+        plant_native(&mut admin, "user:old", "f 1");
+        admin.ok("HSET user:new f 1");
+        let mut user = user_with(&server, "~* +@all -hset");
+        for key in ["user:old", "user:new"] {
+            assert_denied(&mut user, &format!("HSET {key} f 2"));
+            assert_denied(&mut user, &format!("XHASH.HSET {key} f 2"));
+            let queued = user.transaction([args!["HSET", key, "f", 2]]);
+            assert!(queued.to_string().starts_with("[-NOPERM"), "{queued}");
+            let error = user.error([
+                "EVAL",
+                "return redis.call('HSET', KEYS[1], 'f', 2)",
+                "1",
+                key,
+            ]);
+            assert!(
+                error.contains("no permissions to run the 'hset' command"),
+                "{error}"
+            );
+            user.check(
+                ["EVAL", "return redis.call('HGET', KEYS[1], 'f')", "1", key],
+                r#""1""#,
+            );
+        }
+        let log = admin.ok("ACL LOG 1");
+        assert_eq!(log.items()[0].get("object").unwrap().text(), "hset");
+    });
+}
+
+#[test]
+fn categories_and_key_patterns_hold_for_commands_that_the_server_lacks() {
+    each_version_where(Version::has_module_api_7, |version| {
+        let server = drop_in(version).start();
+        server.client().ok("HSET user:1 f 1");
+        for rules in ["~* +@all -@write", "%R~* +@all", "%R~user:* ~cart:* +@all"] {
+            let mut user = user_with(&server, rules);
+            WRITES
+                .iter()
+                .for_each(|call| assert_denied(&mut user, call));
+            user.check("HTTL user:1 FIELDS 1 f", "[-1]");
+        }
+        let mut user = user_with(&server, "~* +@all -@read");
+        for call in ["HGET user:1 f", "HTTL user:1 FIELDS 1 f"] {
+            assert_denied(&mut user, call);
+        }
+    });
+}
+
+#[test]
+fn the_documented_rules_are_enough() {
+    each_version(|version| {
+        let server = drop_in(version).start();
+        let rules = match version.has_module_acl_categories() {
+            true => "~user:* +@hash",
+            false => "~user:* +@hash +xhash.hsetex +xhash.hget",
+        };
+        let mut user = user_with(&server, rules);
+        user.check("HSETEX user:1 EX 100 FIELDS 1 f v", "1");
+        user.check("HGET user:1 f", r#""v""#);
+        assert_denied(&mut user, "HGET cart:1 f");
+    });
+}
+
+#[test]
+fn on_6_x_the_log_has_the_rule_that_closes_the_gap() {
+    each_version_where(
+        |version| !version.has_module_api_7(),
+        |version| {
+            let server = drop_in(version).start();
+            let log = server.log();
+            let rule = log
+                .lines()
+                .find_map(|line| line.split_once("-@write, add:"));
+            let rules = format!("~* +@all -@write{}", rule.expect("a warning").1);
+            server.client().load(["HSET user:1 f 1", "HSET other f 1"]);
+            let mut user = user_with(&server, &rules);
+            WRITES
+                .iter()
+                .for_each(|call| assert_denied(&mut user, call));
+            user.check("HGET user:1 f", r#""1""#);
+
+            // The new names open no other native hash, and none at all with the setting off.
+            assert!(user.error("XHASH.HGET other f").contains("no prefix"));
+            let off = version.start();
+            assert!(
+                off.client()
+                    .error("XHASH.HSET user:1 f 1")
+                    .contains("no prefix")
+            );
+            assert!(!off.log().contains("ACL rules"));
+        },
+    );
+}
