@@ -1,0 +1,153 @@
+//! Random requests. Each seed has its own mix, so that some runs have many small hashes and others
+//! a few that grow past one page and shrink again.
+
+use crate::request::{Bytes, Cap, Guard, IncrEx, Request, Time, Unit, Verb, When};
+use fastrand::Rng;
+use std::sync::LazyLock;
+
+/// With the empty name, raw bytes, and lengths on both sides of what a page stores inline.
+static NAMES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
+    let name = |number: usize| match number % 16 {
+        _ if number == 1 => Vec::new(),
+        2 => [b"\0\xff", number.to_string().as_bytes()].concat(),
+        5 => format!("{number:0width$}", width = 126 + number % 4).into(),
+        _ => format!("f{number}").into(),
+    };
+    (0..400).map(name).collect()
+});
+
+#[rustfmt::skip]
+const VALUES: [Bytes; 12] =
+    [b"0", b"1", b"1", b"2", b"7", b"-3", b"2.5", b"", b"token", b"\xff\r\n", &[b'x'; 126], &[b'y'; 127]];
+
+pub struct Mix {
+    pub keys: usize,
+    names: usize,
+    /// The longest time to live, in milliseconds.
+    span: u64,
+}
+
+impl Mix {
+    pub fn new(rng: &mut Rng) -> Self {
+        let shapes = [(1, 2), (3, 4), (8, 12), (150, 3), (2, 70), (1, 400)];
+        let (keys, names) = shapes[rng.usize(..shapes.len())];
+        let span = [20, 300, 5000][rng.usize(..3)];
+        Self { keys, names, span }
+    }
+
+    pub fn jump(&self, rng: &mut Rng) -> u64 {
+        rng.u64(..self.span)
+    }
+
+    /// From `earliest` milliseconds after `now`, which may be before it.
+    fn moment(&self, rng: &mut Rng, now: u64, earliest: i64) -> (Unit, u64) {
+        let unit = unit(rng);
+        let ahead = match rng.u8(..8) {
+            0 => rng.i64(earliest..3),
+            _ => rng.i64(1..self.span as i64),
+        };
+        let millis = if unit.absolute { now } else { 0 }.saturating_add_signed(ahead);
+        (unit, millis.div_ceil(if unit.seconds { 1000 } else { 1 }))
+    }
+
+    fn time(&self, rng: &mut Rng, now: u64, earliest: i64) -> Time {
+        match rng.u8(..8) {
+            0 => Time::Omitted,
+            1 => Time::Keyword,
+            _ => {
+                let (unit, time) = self.moment(rng, now, earliest);
+                Time::Given(unit, time)
+            }
+        }
+    }
+
+    pub fn request(&self, rng: &mut Rng, now: u64) -> Request {
+        let several = match rng.u8(..32) {
+            0 => rng.usize(1..=self.names.min(48)),
+            _ => rng.usize(1..4),
+        };
+        let (verb, count) = match rng.u8(..64) {
+            0..20 => self.setex(rng, now, several),
+            20..23 => (Verb::Set, several),
+            23..25 => (Verb::SetNx, 1),
+            25..30 => match self.time(rng, now, -2) {
+                time @ Time::Given(..) => (Verb::GetEx(time, when(rng)), several),
+                time => (Verb::GetEx(time, When::Always), several),
+            },
+            30..32 => (Verb::GetDel, several),
+            32..34 => (Verb::Del, several),
+            34..37 => (Verb::DelEx(comparison(rng)), 1),
+            37..43 => {
+                let (unit, time) = self.moment(rng, now, -2);
+                (Verb::Expire(unit, time, when(rng)), several)
+            }
+            43..45 => (Verb::Persist, several),
+            45..47 => (Verb::IncrBy(rng.i64(-3..4)), 1),
+            47 => (Verb::IncrByFloat(rng.i64(-8..9)), 1),
+            48..53 => (Verb::IncrEx(self.increx(rng, now)), 1),
+            53..57 => (Verb::MGet, several),
+            57..61 => (Verb::Ttl(unit(rng)), several),
+            _ => match rng.u8(..8) {
+                0 => (Verb::GetAll, 0),
+                1 | 2 => (Verb::RandField(rng.i64(-4..5)), 0),
+                _ => (Verb::Len, 0),
+            },
+        };
+        let field = |_| (&NAMES[rng.usize(..self.names)][..], value(rng));
+        let fields = (0..count).map(field).collect();
+        Request { verb, fields }
+    }
+
+    fn setex(&self, rng: &mut Rng, now: u64, several: usize) -> (Verb, usize) {
+        let (guard, count) = match rng.u8(..10) {
+            0 => (Guard::Fnx, several),
+            1 => (Guard::Fxx, several),
+            2 | 3 => (comparison(rng), 1),
+            _ => (Guard::None, several),
+        };
+        // Caps are rarer on large hashes, or those would never grow.
+        let cap = (rng.usize(..4 + self.names / 8) == 0).then(|| Cap {
+            limit: rng.usize(1..=self.names),
+            evict: rng.bool(),
+        });
+        (Verb::SetEx(guard, cap, self.time(rng, now, -2)), count)
+    }
+
+    fn increx(&self, rng: &mut Rng, now: u64) -> IncrEx {
+        let time = self.time(rng, now, 1);
+        IncrEx {
+            by: rng.i64(-3..4),
+            low: rng.i64(-5..2),
+            high: rng.i64(2..9),
+            saturate: rng.bool(),
+            time,
+            enx: matches!(time, Time::Given(..)) && rng.bool(),
+        }
+    }
+}
+
+fn value(rng: &mut Rng) -> Bytes {
+    VALUES[rng.usize(..VALUES.len())]
+}
+
+fn unit(rng: &mut Rng) -> Unit {
+    Unit {
+        seconds: rng.u8(..8) == 0,
+        absolute: rng.bool(),
+    }
+}
+
+fn when(rng: &mut Rng) -> When {
+    let choice = [When::Nx, When::Xx, When::Gt, When::Lt]
+        .get(rng.usize(..7))
+        .copied();
+    choice.unwrap_or(When::Always)
+}
+
+fn comparison(rng: &mut Rng) -> Guard {
+    match rng.u8(..5) {
+        0 => Guard::None,
+        1 | 2 => Guard::IfEq(value(rng)),
+        _ => Guard::IfNe(value(rng)),
+    }
+}

@@ -1,0 +1,225 @@
+//! Commands as the model takes them, and their spelling for the parser.
+
+pub type Bytes = &'static [u8];
+
+/// `EX`, `PX`, `EXAT` or `PXAT`.
+#[derive(Clone, Copy, Debug)]
+pub struct Unit {
+    pub seconds: bool,
+    pub absolute: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Time {
+    Omitted,
+    /// `KEEPTTL` or `PERSIST`, whichever the command has.
+    Keyword,
+    Given(Unit, u64),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum When {
+    Always,
+    Nx,
+    Xx,
+    Gt,
+    Lt,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Guard {
+    None,
+    Fnx,
+    Fxx,
+    IfEq(Bytes),
+    IfNe(Bytes),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cap {
+    pub limit: usize,
+    pub evict: bool,
+}
+
+#[derive(Debug)]
+pub struct IncrEx {
+    pub by: i64,
+    pub low: i64,
+    pub high: i64,
+    pub saturate: bool,
+    pub time: Time,
+    pub enx: bool,
+}
+
+/// What to do with the fields of a [`Request`].
+#[derive(Debug)]
+pub enum Verb {
+    Set,
+    SetNx,
+    SetEx(Guard, Option<Cap>, Time),
+    GetEx(Time, When),
+    GetDel,
+    Del,
+    DelEx(Guard),
+    Expire(Unit, u64, When),
+    Persist,
+    IncrBy(i64),
+    /// A count of quarters, which every float type adds exactly.
+    IncrByFloat(i64),
+    IncrEx(IncrEx),
+    MGet,
+    Ttl(Unit),
+    Len,
+    GetAll,
+    RandField(i64),
+}
+
+#[derive(Debug)]
+pub struct Request {
+    pub verb: Verb,
+    /// Names, with values for the verbs that take them.
+    pub fields: Vec<(Bytes, Bytes)>,
+}
+
+/// Words in one buffer, which keeps a step cheap.
+pub struct Words {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Words {
+    pub fn with_room() -> Self {
+        Self {
+            bytes: Vec::with_capacity(192),
+            ends: Vec::with_capacity(12),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    pub fn push(&mut self, word: impl AsRef<[u8]>) -> &mut Self {
+        self.bytes.extend_from_slice(word.as_ref());
+        self.ends.push(self.bytes.len());
+        self
+    }
+
+    pub fn list(&self) -> Vec<&[u8]> {
+        let mut start = 0;
+        let word = |&end: &usize| &self.bytes[std::mem::replace(&mut start, end)..end];
+        self.ends.iter().map(word).collect()
+    }
+
+    fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
+        self.push(itoa::Buffer::new().format(number))
+    }
+
+    fn flag(&mut self, word: &str, present: bool) -> &mut Self {
+        if present { self.push(word) } else { self }
+    }
+
+    /// The word for `unit` among those for `EX`, `PX`, `EXAT` and `PXAT`.
+    fn unit(&mut self, unit: Unit, words: [&str; 4]) -> &mut Self {
+        self.push(words[usize::from(unit.absolute) * 2 + usize::from(!unit.seconds)])
+    }
+
+    fn time(&mut self, time: Time, keyword: &str) -> &mut Self {
+        match time {
+            Time::Omitted => self,
+            Time::Keyword => self.push(keyword),
+            Time::Given(unit, time) => self.unit(unit, ["EX", "px", "exat", "PXAT"]).number(time),
+        }
+    }
+
+    fn when(&mut self, when: When) -> &mut Self {
+        match when {
+            When::Always => self,
+            When::Nx => self.push("NX"),
+            When::Xx => self.push("XX"),
+            When::Gt => self.push("GT"),
+            When::Lt => self.push("LT"),
+        }
+    }
+
+    fn guard(&mut self, guard: Guard) -> &mut Self {
+        match guard {
+            Guard::None => self,
+            Guard::Fnx => self.push("FNX"),
+            Guard::Fxx => self.push("FXX"),
+            Guard::IfEq(value) => self.push("IFEQ").push(value),
+            Guard::IfNe(value) => self.push("IFNE").push(value),
+        }
+    }
+
+    fn count(&mut self, request: &Request) -> &mut Self {
+        self.push("FIELDS").number(request.fields.len())
+    }
+
+    fn names(&mut self, request: &Request) -> &mut Self {
+        (request.fields.iter()).fold(self, |words, (name, _)| words.push(name))
+    }
+
+    fn pairs(&mut self, request: &Request) -> &mut Self {
+        (request.fields.iter()).fold(self, |words, (name, value)| words.push(name).push(value))
+    }
+}
+
+impl Request {
+    /// Writes the command's name and the arguments after its key.
+    pub fn spell(&self, words: &mut Words) {
+        match self.verb {
+            Verb::Set => words.push("XHSET").pairs(self),
+            Verb::SetNx => words.push("XHSETNX").pairs(self),
+            Verb::SetEx(guard, cap, time) => {
+                words.push("XHSETEX").guard(guard);
+                if let Some(Cap { limit, evict }) = cap {
+                    words.push("MAXFIELDS").number(limit).flag("EVICT", evict);
+                }
+                words.time(time, "KEEPTTL").count(self).pairs(self)
+            }
+            Verb::GetEx(time, when) => {
+                words.push("XHGETEX").time(time, "PERSIST");
+                words.count(self).names(self).when(when)
+            }
+            Verb::GetDel => words.push("XHGETDEL").count(self).names(self),
+            Verb::Del => words.push("XHDEL").names(self),
+            Verb::DelEx(guard) => words.push("XHDELEX").names(self).guard(guard),
+            Verb::Expire(unit, time, when) => {
+                words.unit(unit, ["XHEXPIRE", "XHPEXPIRE", "XHEXPIREAT", "XHPEXPIREAT"]);
+                words.number(time).when(when).count(self).names(self)
+            }
+            Verb::Persist => words.push("XHPERSIST").count(self).names(self),
+            Verb::IncrBy(by) => words.push("XHINCRBY").names(self).number(by),
+            Verb::IncrByFloat(quarters) => {
+                let by = (quarters as f64 / 4.0).to_string();
+                words.push("XHINCRBYFLOAT").names(self).push(by)
+            }
+            Verb::IncrEx(ref it) => {
+                words
+                    .push("XHINCREX")
+                    .names(self)
+                    .push("BYINT")
+                    .number(it.by);
+                words
+                    .push("LBOUND")
+                    .number(it.low)
+                    .push("UBOUND")
+                    .number(it.high);
+                words
+                    .flag("SATURATE", it.saturate)
+                    .time(it.time, "PERSIST")
+                    .flag("ENX", it.enx)
+            }
+            Verb::MGet => words.push("XHMGET").names(self),
+            Verb::Ttl(unit) => {
+                words.unit(unit, ["XHTTL", "XHPTTL", "XHEXPIRETIME", "XHPEXPIRETIME"]);
+                words.count(self).names(self)
+            }
+            Verb::Len => words.push("XHLEN"),
+            Verb::GetAll => words.push("XHGETALL").push("WITHPTTL"),
+            Verb::RandField(count) => words.push("XHRANDFIELD").number(count),
+        };
+    }
+}

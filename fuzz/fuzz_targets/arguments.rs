@@ -1,0 +1,76 @@
+//! Any arguments get one whole reply or one error that changes nothing, and the effects of a write
+//! give a replica the same hash.
+//!
+//! The input is a script: one command a line, without its key, and with spaces between the words.
+
+#![no_main]
+
+use xhash_commands::{Clock, Command, Key, Reclaim, Request, Stored, Value, parse};
+use xhash_store::Hash;
+
+/// The words of each effect.
+type Effects = Vec<Vec<Vec<u8>>>;
+
+fn run(hash: &mut Hash, command: &Command, args: &[&[u8]], clock: Clock) -> Effects {
+    let stored = match hash.is_empty() {
+        true => Stored::Nothing,
+        false => Stored::Hash(std::mem::take(hash)),
+    };
+    let (mut key, mut reply) = (Key::new(stored, clock, Reclaim::NamesAndValues), Vec::new());
+    let name = command.name;
+    match command.run(Request { name, args }, &mut key, &mut reply) {
+        Ok(()) => {
+            assert!(is_one_reply(&reply), "{reply:?}");
+            assert!(command.writes() || key.change().is_empty());
+        }
+        Err(error) => {
+            assert!(!clock.replaying && reply.is_empty() && key.change().is_empty());
+            assert!(!error.text().iter().any(|byte| b"\0\r\n".contains(byte)));
+        }
+    }
+    *hash = key.take_hash().unwrap_or_default();
+    let mut effects = Effects::new();
+    key.change().encode(hash, &mut |name, args| {
+        let words = [&[name.to_bytes()], args].concat();
+        effects.push(words.into_iter().map(<[u8]>::to_vec).collect());
+    });
+    effects
+}
+
+fn is_one_reply(reply: &[Value]) -> bool {
+    let missing = reply.iter().try_fold(1usize, |missing, value| match value {
+        Value::Array(length) => Some(missing.checked_sub(1)? + length),
+        _ => missing.checked_sub(1),
+    });
+    missing == Some(0)
+}
+
+/// A valid count of repeats can ask for millions of fields, which only slows the search.
+fn asks_for_many(command: &Command, args: &[&[u8]]) -> bool {
+    let count = args.first().and_then(|count| parse::integer(count));
+    command.name == "xhrandfield" && matches!(count, Some(-10_000_000..-100))
+}
+
+libfuzzer_sys::fuzz_target!(|script: &[u8]| {
+    let (mut primary, mut replica) = (Hash::default(), Hash::default());
+    for (line, now) in script.split(|&byte| byte == b'\n').zip(1000..) {
+        let words: Vec<_> = line.split(|&byte| byte == b' ').collect();
+        let Some(command) = Command::named(words[0]).filter(|it| !asks_for_many(it, &words[1..]))
+        else {
+            continue;
+        };
+        let clock = |replaying| Clock { now, replaying };
+        for effect in run(&mut primary, command, &words[1..], clock(false)) {
+            let words: Vec<_> = effect.iter().map(Vec::as_slice).collect();
+            let command = Command::named(words[0]).expect("a known command");
+            run(&mut replica, command, &words[1..], clock(true));
+        }
+        assert_eq!(primary.len(), replica.len());
+        assert!(
+            primary
+                .fields()
+                .all(|field| replica.get(field.name) == Some(field))
+        );
+    }
+    primary.validate();
+});
