@@ -1,0 +1,102 @@
+//! When the expiry stream cannot take a field, the field waits or is counted as lost.
+
+use crate::support::{filled, logged, logging};
+use xhash_testkit::{each_version, wait_until};
+
+#[test]
+fn while_the_stream_key_has_the_wrong_type_dead_fields_wait_hidden() {
+    each_version(|version| {
+        let server = logging(version, "").start();
+        let mut client = server.client();
+        client.ok("SET expired string");
+        client.fill_dead("user:1", "f", 3);
+        wait_until("the timer has tried", || {
+            client.info_int("xhash_stream_delays") > 0
+        });
+
+        client.check("XHGETALL user:1", "[]");
+        client.check("XHDEL user:1 f0", "0");
+        for write in [
+            "XHSET user:1 new v f0 v",
+            "XHSETEX user:1 FIELDS 1 f0 v",
+            "XHINCRBY user:1 f0 1",
+            "XHINCRBYFLOAT user:1 f0 1",
+            "XHINCREX user:1 f0",
+            "XHSETNX user:1 f0 v",
+            "XHOBJSET user:1 f0 1",
+        ] {
+            client.check(write, "-ERR an expired field cannot be logged: the expiry stream's key holds another type");
+        }
+        client.check("XHSET user:1 new v", "1");
+        client.check("GET expired", r#""string""#);
+        assert_eq!(client.info_int("xhash_expired_fields"), 0);
+
+        client.ok("DEL expired");
+        client.wait_for("XLEN expired", "3");
+        assert_eq!(logged(&mut client, "expired"), filled("user:1", 3));
+        assert_eq!(client.info_int("xhash_stream_lost_fields"), 0);
+    });
+}
+
+#[test]
+fn out_of_memory_fields_are_still_logged() {
+    each_version(|version| {
+        let server = logging(version, "active-expire no").start();
+        let mut client = server.client();
+        client.fill_dead("user:1", "f", 300);
+        client.ok("CONFIG SET maxmemory 1");
+        assert!(client.error("XADD expired * a b").starts_with("OOM"));
+        client.check("XHDEL user:1 f0", "0");
+        client.check("XLEN expired", "1");
+        client.ok("XHCONFIG SET active-expire yes");
+        client.wait_for("EXISTS user:1", "0");
+        assert_eq!(logged(&mut client, "expired"), filled("user:1", 300));
+    });
+}
+
+#[test]
+fn dead_fields_in_a_key_that_goes_whole_are_counted_as_lost() {
+    let ways: [&[&str]; 8] = [
+        &["DEL user:1"],
+        &["UNLINK user:1"],
+        &["SET user:1 string", "DEL user:1"],
+        &["SET other string", "RENAME other user:1", "DEL user:1"],
+        &["PEXPIRE user:1 1"],
+        &["FLUSHALL SYNC"],
+        &["FLUSHALL ASYNC"],
+        &["CONFIG SET maxmemory 1", "PING"],
+    ];
+    each_version(|version| {
+        let server = logging(version, "active-expire no");
+        let server = server.config("maxmemory-policy allkeys-random").start();
+        let (mut client, mut lost) = (server.client(), 0);
+        for way in ways {
+            for key in ["user:1", "unrouted"] {
+                client.fill(key, "live", 5, "EX 1000");
+                client.fill_dead(key, "f", 300);
+            }
+            client.ok("DEL unrouted");
+            client.load(way.iter().copied());
+            client.wait_for("DBSIZE", "0");
+            client.wait_for_info("xhash_indexed_keys", 0);
+            lost += 300;
+            assert_eq!(client.info_int("xhash_stream_lost_fields"), lost, "{way:?}");
+        }
+    });
+}
+
+#[test]
+fn a_stream_with_no_ids_left_loses_fields_loudly() {
+    each_version(|version| {
+        let server = logging(version, "").start();
+        let mut client = server.client();
+        client.ok(format!("XADD expired {0}-{0} a b", u64::MAX));
+        client.fill("user:1", "f", 3, "PX 1");
+        client.wait_for_info("xhash_stream_lost_fields", 3);
+        assert!(
+            server
+                .log()
+                .contains("XADD to the expiry stream \"expired\" failed")
+        );
+    });
+}
