@@ -5,13 +5,32 @@ BUILD := cargo build --release --locked
 PORT ?= 6380
 SERVER ?= redis-7.2.11
 
+# For `make install`.
+PREFIX ?= /usr/local
+
+# For `make simulate` and `make fuzz`.
+STEPS ?= 100000000
+SEED ?= 0
+FUZZ_SECONDS ?= 60
+
 # Tests spend most of their time waiting for servers.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: build run test demo bench lint
+.PHONY: build tool install dist run test demo bench simulate fuzz memcheck lint
 
 build:
 	$(BUILD)
+
+tool:
+	$(BUILD) --package xhash-cli
+
+# Builds nothing, so that it works under sudo, where there is often no cargo.
+install:
+	@scripts/install.sh target/release "$(DESTDIR)$(PREFIX)"
+
+dist:
+	@scripts/need-packages.sh gcc libc6-dev libclang-dev binutils
+	scripts/dist.sh
 
 run:
 	@scripts/setup.sh $(SERVER)
@@ -20,6 +39,7 @@ run:
 
 test:
 	@scripts/setup.sh
+	@scripts/setup-clients.sh
 	$(BUILD)
 	cargo test --workspace --locked --no-fail-fast
 
@@ -34,7 +54,35 @@ bench:
 	$(BUILD)
 	cargo run --profile bench-client --locked -p xhash-bench -- $(ARGS)
 
+# A long run of the simulation that `make test` runs briefly.
+simulate:
+	cargo run --profile simulation --locked -p xhash-simulation -- $(STEPS) $(SEED)
+
+# Needs a nightly toolchain and `cargo install cargo-fuzz`.
+fuzz:
+	for target in loader arguments; do \
+		mkdir -p fuzz/corpus/$$target && \
+		cargo +nightly fuzz run $$target fuzz/corpus/$$target fuzz/seeds/$$target \
+			-- -max_total_time=$(FUZZ_SECONDS) -timeout=20 || exit; \
+	done
+
+# The store's tests and a short server test under valgrind. Too slow for CI.
+memcheck: export VALGRIND_OPTS = --error-exitcode=1 --leak-check=full \
+	--show-leak-kinds=definite --errors-for-leak-kinds=definite
+memcheck:
+	@scripts/setup.sh
+	@scripts/need-packages.sh valgrind
+	$(BUILD)
+	cargo test --locked -p xhash-store --tests --profile bench-client \
+		--config 'target."cfg(unix)".runner = "valgrind --quiet"'
+	$(CC) -shared -fPIC -Wall -o target/jemalloc_to_libc.so tests/faults/jemalloc_to_libc.c
+	cargo test --locked --test faults -- --ignored memcheck
+
 lint:
+	@scripts/setup-clients.sh
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+	PYTHONPATH=.cache/clients/python python3 -m ruff check --no-cache tests/clients
+	NODE_PATH=.cache/clients/node_modules .cache/clients/node_modules/.bin/eslint \
+		--config tests/clients/eslint.config.js tests/clients

@@ -9,6 +9,7 @@ mod crowds;
 mod defrag;
 mod index;
 mod maxmemory;
+mod memcheck;
 mod observers;
 mod pauses;
 mod propagation;
