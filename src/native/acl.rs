@@ -8,16 +8,19 @@ const NOT_COVERED: Error = Error::fixed("ERR the key has no prefix of native-nam
 
 /// What a user must be allowed in place of a command that this server lacks, and that no rule can
 /// therefore name. Without this, `-@write` would let `HSETEX` through before 7.2.
-fn stand_ins(access: Access) -> &'static [&'static str] {
+///
+/// Each comes with the number of its arguments.
+fn stand_ins(access: Access) -> &'static [(&'static str, usize)] {
     match access {
-        Access::Inspect | Access::Read => &["hget"],
-        Access::Insert | Access::Update => &["hset"],
-        Access::ReadUpdate => &["hget", "hset"],
-        Access::Delete | Access::ReadDelete => &["hget", "hdel"],
+        Access::Inspect | Access::Read => &[("hget", 2)],
+        Access::Insert | Access::Update => &[("hset", 3)],
+        Access::ReadUpdate => &[("hget", 2), ("hset", 3)],
+        Access::Delete | Access::ReadDelete => &[("hget", 2), ("hdel", 2)],
     }
 }
 
-pub fn check(context: Context, twin: &Twin, key: Str) -> Result<(), Error> {
+pub fn check(context: Context, twin: &Twin, arguments: &[Str]) -> Result<(), Error> {
+    let key = arguments[0];
     if !User::can_be_checked() {
         // Someone who calls XHASH.HSET by that name must at least not reach other native hashes.
         return covers(key.bytes()).then_some(()).ok_or(NOT_COVERED);
@@ -26,10 +29,11 @@ pub fn check(context: Context, twin: &Twin, key: Str) -> Result<(), Error> {
         return Ok(());
     };
     let name = twin.command.name;
-    let denied = match user.may_run(name, key) {
+    let denied = match user.may_run(name, arguments) {
         Some(allowed) => (!allowed).then_some(name),
-        None => (stand_ins(twin.command.access).iter().copied())
-            .find(|stand_in| user.may_run(stand_in, key) != Some(true)),
+        None => (stand_ins(twin.command.access).iter())
+            .find(|(stand_in, count)| user.may_run(stand_in, &[key; 3][..*count]) != Some(true))
+            .map(|(stand_in, _)| *stand_in),
     };
     let Some(denied) = denied else { return Ok(()) };
     user.log_denial(context, denied);

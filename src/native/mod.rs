@@ -42,7 +42,11 @@ pub static TWINS: LazyLock<Vec<Twin>> =
 
 impl Twin {
     fn of(command: &Command) -> Option<Self> {
-        let command = command.native_twin()?;
+        let mut command = command.native_twin()?;
+        if command.name == "hgetall" {
+            // Only XHGETALL takes an option.
+            command.arity = 2;
+        }
         let origin = match command.name {
             "hsetex" | "hgetex" | "hexpire" | "hpexpire" | "hexpireat" | "hpexpireat" => {
                 Origin::SetsDeadlines
@@ -105,7 +109,7 @@ fn serve(context: Context, twin: &Twin, arguments: Arguments) -> Result<(), Erro
         return Err(Error::arity(command.name));
     }
     let key = arguments.strings[0];
-    acl::check(context, twin, key)?;
+    acl::check(context, twin, arguments.strings)?;
     if OpenKey::new(context, key, Mode::Quiet).is_native_hash() {
         return unconverted::serve(context, twin, arguments);
     }

@@ -2,6 +2,8 @@
 
 use super::{Context, OK, OwnedStr, Str};
 use redis_module::raw::{self, RedisModuleUser};
+use smallvec::SmallVec;
+use std::ffi::c_int;
 use std::io;
 use std::ptr::NonNull;
 
@@ -42,17 +44,19 @@ impl User {
         self.name.as_str().bytes()
     }
 
-    /// `None` if the server has no such command.
-    pub fn may_run(&self, command: &str, key: Str) -> Option<bool> {
+    /// `None` if the server has no such command. Redis 8 refuses a wrong number of `arguments`.
+    pub fn may_run(&self, command: &str, arguments: &[Str]) -> Option<bool> {
         let Some(rules) = self.rules else {
             return Some(false);
         };
         let command = OwnedStr::new(command.as_bytes());
-        let mut words = [command.as_str().raw(), key.raw()];
-        // SAFETY: the user and both words are alive. The check reads no further than the key.
-        let status = unsafe {
-            api!(RedisModule_ACLCheckCommandPermissions)(rules.as_ptr(), words.as_mut_ptr(), 2)
-        };
+        let mut words = SmallVec::<[_; 16]>::new();
+        words.push(command.as_str().raw());
+        words.extend(arguments.iter().map(|word| word.raw()));
+        let (count, words) = (words.len() as c_int, words.as_mut_ptr());
+        // SAFETY: the user and the `count` words are alive.
+        let status =
+            unsafe { api!(RedisModule_ACLCheckCommandPermissions)(rules.as_ptr(), words, count) };
         let allowed = status == OK;
         (allowed || io::Error::last_os_error().kind() != io::ErrorKind::NotFound).then_some(allowed)
     }

@@ -36,7 +36,7 @@ const CALLS: &[(&str, bool)] = &[
     ("HGETDEL user:1 FIELDS 1 g", false),
     ("HGETEX user:1 FIELDS 1 f", false),
     ("HGETEX user:1 EXAT 4000000000 FIELDS 2 g f", true),
-    ("HSETEX user:1 FNX EX 100 FIELDS 1 f 1", false),
+    ("HSETEX user:1 FNX EXAT 4000000000 FIELDS 1 f 1", false),
     ("HSETEX user:1 PXAT 4000000000123 FIELDS 1 g 1", true),
     ("HEXPIRE user:1 100 XX FIELDS 1 f", false),
     ("HPEXPIRE user:1 100000 FIELDS 1 g", false),
