@@ -2,6 +2,6 @@
 
 pub mod follow;
 pub mod reclaim;
-mod search;
+pub mod search;
 pub mod stream;
 pub mod timer;

@@ -96,7 +96,7 @@ pub fn review(context: Context) {
     let now = clock::live();
     if follow::has_freed() {
         arm(context, now, now);
-    } else if search::is_running() && may_reclaim(context) {
+    } else if search::is_running() {
         arm(context, now + SEARCH_REST_MILLIS, now);
     }
 }
@@ -128,10 +128,9 @@ pub fn tick(context: Context) {
     // `|` gives the queue and the index a turn each, so that neither starves the other.
     let step = || {
         follow::release_freed()
-            || reclaims
-                && (reclaim::visit_queued(context, now)
-                    | (active && reclaim::visit_due(context, now))
-                    || search::step(context))
+            || (reclaims && reclaim::visit_queued(context, now))
+                | (active && reclaim::visit_due(context, now))
+            || search::step(context)
     };
     let mut unfinished = true;
     while unfinished && started.elapsed() < budget {

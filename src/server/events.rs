@@ -2,7 +2,7 @@
 
 use super::extensions::EXTENSIONS;
 use super::{Context, Mode, OK, OpenKey, Str, data_type};
-use crate::expiry::{follow, timer};
+use crate::expiry::{follow, search, timer};
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent, RedisModuleString};
 use std::ffi::{CStr, c_char, c_int, c_void};
 
@@ -28,6 +28,7 @@ pub(super) fn subscribe_to(context: Context, id: u64, callback: Callback) -> Res
 pub(super) fn subscribe(context: Context) -> Result<(), String> {
     subscribe_to(context, raw::REDISMODULE_EVENT_CRON_LOOP, on_cron)?;
     subscribe_to(context, raw::REDISMODULE_EVENT_SWAPDB, on_swap)?;
+    subscribe_to(context, raw::REDISMODULE_EVENT_LOADING, on_load)?;
     if has_key_events() {
         let loaded = if has_api!(RedisModule_GetDbIdFromIO) {
             0
@@ -55,6 +56,15 @@ extern "C" fn on_swap(_: *mut RedisModuleCtx, _: RedisModuleEvent, _: u64, data:
     // SAFETY: this is the data of the event that was subscribed to.
     let swap = unsafe { &*data.cast::<raw::RedisModuleSwapDbInfo>() };
     follow::swap_databases(swap.dbnum_first as u32, swap.dbnum_second as u32);
+    if search::is_running() {
+        search::restart_from(0);
+    }
+}
+
+extern "C" fn on_load(_: *mut RedisModuleCtx, _: RedisModuleEvent, stage: u64, _: *mut c_void) {
+    if stage == raw::REDISMODULE_SUBEVENT_LOADING_REPL_START {
+        search::restart_from(1);
+    }
 }
 
 extern "C" fn on_key_event(
