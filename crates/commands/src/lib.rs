@@ -21,6 +21,7 @@ mod time;
 pub use change::{Change, Event, Expired};
 pub use effects::{Emit, MAX_BYTES, MAX_WORDS, encode_hash};
 pub use error::Error;
+pub use handlers::random::restart_sampling;
 pub use key::{Clock, Expiry, Key, Reclaim, Stored, Update};
 pub use reply::{Reply, Value};
 pub use table::{Access, COMMANDS, Command, Request};

@@ -43,6 +43,7 @@ pub struct Totals {
 
 /// Runs one seed and adds to `totals`. Panics at the first disagreement with the model.
 pub fn run(seed: u64, steps: u64, fault: Option<Fault>, totals: &mut Totals) {
+    xhash_commands::restart_sampling();
     let mut world = world::World::new(seed, fault, totals);
     for _ in 0..steps {
         world.step();

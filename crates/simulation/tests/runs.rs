@@ -37,7 +37,7 @@ fn each_planted_fault_is_caught() {
         (Fault::EarlierDeadlineNotFiled, "the index is"),
         (Fault::RenameNotFiled, "the index names the wrong key"),
         (Fault::SlotNotReleased, "the index"),
-        (Fault::ReclaimNotAnnounced, "unannounced"),
+        (Fault::ReclaimNotAnnounced, "the primary has other fields"),
         (Fault::ReclaimAnnouncedTwice, "announced twice"),
         (Fault::LoadDropsDeadFields, "the load gave other fields"),
     ] {

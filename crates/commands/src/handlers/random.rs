@@ -3,8 +3,8 @@
 use super::Outcome;
 use crate::syntax::{Argument, block, flag, integer};
 use crate::{Error, Key, Reply, Request, parse};
+use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicU64, Ordering};
 use xhash_store::{Field, Hash};
 
 pub const ARGUMENTS: &[Argument] = &[block(
@@ -16,8 +16,15 @@ pub const ARGUMENTS: &[Argument] = &[block(
 /// A module cannot tell that its client was dropped, so it must not start an endless reply.
 const MAX_REPEATS: i64 = 10_000_000;
 
-/// With the time, gives each call its own random sequence.
-static CALLS: AtomicU64 = AtomicU64::new(0);
+thread_local! {
+    /// With the time, gives each call its own random sequence.
+    static CALLS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Makes this thread's draws start over, so that a seeded run replays.
+pub fn restart_sampling() {
+    CALLS.set(0);
+}
 
 /// Draws live fields, each as likely as any other.
 struct Sampler<'k, 'a> {
@@ -30,7 +37,7 @@ struct Sampler<'k, 'a> {
 
 impl<'k, 'a> Sampler<'k, 'a> {
     fn new(key: &'k Key<'a>) -> Self {
-        let seed = CALLS.fetch_add(1, Ordering::Relaxed) ^ key.clock().now << 20;
+        let seed = CALLS.replace(CALLS.get() + 1) ^ key.clock().now << 20;
         Self {
             key,
             rng: fastrand::Rng::with_seed(seed).fork(),
