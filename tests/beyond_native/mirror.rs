@@ -140,6 +140,11 @@ fn random_commands_give_the_replies_values_and_deadlines_of_their_native_twins()
         let server = version.start();
         seed += 2;
         compare(&mut native.client(), &mut server.client(), seed);
-        compare(&mut native.client3(), &mut server.client3(), seed + 1);
+        // On 6.x a RESP3 client gets RESP2 shapes.
+        let mut native = match version.has_module_api_7() {
+            true => native.client3(),
+            false => native.client(),
+        };
+        compare(&mut native, &mut server.client3(), seed + 1);
     });
 }

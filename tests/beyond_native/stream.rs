@@ -122,8 +122,10 @@ fn the_aof_holds_each_entry_in_one_transaction_with_its_removal() {
             "XADD" => format!("XADD {}", words[4]),
             _ => words[..words.len().min(2)].join(" "),
         };
-        let commands = aof_commands(&server).into_iter().map(brief);
-        let commands: Vec<_> = commands.skip_while(|command| command != "MULTI").collect();
+        let mut commands: Vec<_> = aof_commands(&server).into_iter().map(brief).collect();
+        // What comes before is the set-up, which 6.x wraps in transactions too.
+        let first_removal = commands.iter().position(|it| it.starts_with("XHDEL"));
+        commands.drain(..first_removal.expect("a removal") - 1);
         let expected = [("XHDEL", "read"), ("XHSET", "write"), ("XHDEL", "timer")]
             .map(|(removal, key)| format!("MULTI, {removal} user:{key}, XADD user:{key}, EXEC"));
         assert_eq!(commands.join(", "), expected.join(", "));

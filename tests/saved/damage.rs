@@ -169,7 +169,8 @@ fn every_truncation_of_a_payload_is_refused() {
             };
             assert!(client.pipeline(cuts.map(cut)).iter().all(|r| r.is_error()));
             assert_eq!(client.ok("DEBUG DIGEST"), digest);
-            assert_eq!(client.info_int("xhash_indexed_keys"), 1);
+            // Valkey frees the last round's hash on another thread.
+            client.wait_for_info("xhash_indexed_keys", 1);
         }
     });
 }
