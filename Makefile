@@ -24,8 +24,9 @@ build:
 tool:
 	$(BUILD) --package xhash-cli
 
-# Builds nothing, so that it works under sudo, where there is often no cargo.
+# Under sudo there is often no cargo: run `make build tool` first.
 install:
+	@if command -v cargo >/dev/null; then $(MAKE) --no-print-directory build tool; fi
 	@scripts/install.sh target/release "$(DESTDIR)$(PREFIX)"
 
 dist:

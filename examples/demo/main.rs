@@ -25,7 +25,7 @@ fn open_store(version: &'static Version) -> SessionStore {
         USERS * FIELDS.len() as i64
     );
 
-    let mut store = SessionStore::fill(version);
+    let mut store = SessionStore::fill(version.server());
     store.serve_a_user();
     store.restart();
     println!();

@@ -1,6 +1,6 @@
 //! A session store on a real server, step by step. Each step checks what it reports.
 
-use xhash_testkit::{Client, Command, Reply, Server, Version, args};
+use xhash_testkit::{Builder, Client, Command, Reply, Server, Version, args};
 
 pub const USERS: i64 = 100_000;
 
@@ -24,13 +24,13 @@ pub fn versions() -> Vec<&'static Version> {
 
 pub struct SessionStore {
     pub client: Client,
-    server: Server,
+    pub server: Server,
 }
 
 impl SessionStore {
     /// Starts a server and signs all users in.
-    pub fn fill(version: &'static Version) -> SessionStore {
-        let server = version.start();
+    pub fn fill(server: Builder) -> SessionStore {
+        let server = server.start();
         let bytes = bytes_a_user(&server, |user, (name, value, seconds)| {
             args![
                 "XHSETEX",

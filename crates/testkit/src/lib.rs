@@ -47,7 +47,7 @@ pub use reply::Reply;
 pub use server::Server;
 pub use snapshot::{Field, Snapshot};
 pub use subscriber::{Message, Subscriber};
-pub use version::{Version, each_version, each_version_where};
+pub use version::{Version, each_version, each_version_where, report_skip};
 pub use wait::{PATIENCE, now_ms, wait_past, wait_until};
 
 /// The root of the checkout.

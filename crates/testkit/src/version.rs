@@ -163,8 +163,9 @@ fn find_installed() -> Vec<Version> {
     found
 }
 
-fn report_skip(why: &str) {
-    let hint = "`make test` fetches the test servers if micromamba is installed";
+/// Says loudly that a test is skipped for want of micromamba, or fails under `CI=true`.
+pub fn report_skip(why: &str) {
+    let hint = "`make test` fetches what it needs if micromamba is installed";
     assert!(env::var("CI").as_deref() != Ok("true"), "{why}; {hint}");
     // Not eprintln!, which the test harness hides when a test passes.
     let _ = writeln!(io::stderr(), "*** SKIPPED: {why}; {hint}");

@@ -1,0 +1,95 @@
+//! What `make dist` packs, used as on an old host: outside the checkout, under glibc 2.17.
+
+use std::env::consts::ARCH;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use xhash_testkit::{repo_root, report_skip};
+
+use crate::{run_example, versions};
+
+#[track_caller]
+fn output_of(command: &mut Command) -> String {
+    let output = command.output().expect("the program is installed");
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?}: {errors}");
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+fn only_file(directory: &Path, extension: Option<&str>) -> PathBuf {
+    let entries = fs::read_dir(directory).expect("a directory");
+    let paths = entries.map(|entry| entry.expect("an entry").path());
+    let wanted =
+        |path: &PathBuf| extension.is_none_or(|it| path.extension() == Some(OsStr::new(it)));
+    let [path] = &paths.filter(wanted).collect::<Vec<_>>()[..] else {
+        panic!("{directory:?} has not exactly one {extension:?}");
+    };
+    path.clone()
+}
+
+#[test]
+fn the_packages_run_the_session_example_on_glibc_2_17() {
+    if Command::new("micromamba")
+        .arg("--version")
+        .output()
+        .is_err()
+    {
+        return report_skip("the packages are not built");
+    }
+    output_of(Command::new("make").arg("-C").arg(repo_root()).arg("dist"));
+    let dist = repo_root().join("dist");
+    let [tarball, deb] = [(); 2].map(|()| tempfile::tempdir().expect("a directory"));
+    let mut tar = Command::new("tar");
+    output_of(
+        tar.arg("-xf")
+            .arg(only_file(&dist, Some("gz")))
+            .current_dir(&tarball),
+    );
+    let mut dpkg = Command::new("dpkg-deb");
+    output_of(
+        dpkg.arg("-x")
+            .arg(only_file(&dist, Some("deb")))
+            .arg(deb.path()),
+    );
+    let prefix = only_file(tarball.path(), None);
+    output_of(
+        Command::new("diff")
+            .arg("-r")
+            .arg(&prefix)
+            .arg(deb.path().join("usr")),
+    );
+    assert!(prefix.join("share/doc/xhash/redis.conf.example").exists());
+
+    // The server's own directory supplies libgcc_s, which is not part of glibc.
+    let version = versions()[0];
+    let glibc = repo_root().join(format!(
+        ".cache/sysroot/{ARCH}-conda-linux-gnu/sysroot/lib64"
+    ));
+    let libraries = format!(
+        "{}:{}",
+        glibc.display(),
+        version.program("../lib").display()
+    );
+    let loader = glibc.join("ld-2.17.so").display().to_string();
+    let old_host = [&loader, "--library-path", &libraries];
+    let load = format!("loadmodule {:?}", prefix.join("lib/xhash/libxhash.so"));
+    let store = run_example(
+        version
+            .server()
+            .without_module()
+            .config(load)
+            .under(&old_host),
+    );
+    let mapped = fs::read_to_string(format!("/proc/{}/maps", store.server.pid()));
+    assert!(mapped.expect("the server runs").contains("libc-2.17.so"));
+
+    let mut tool = Command::new(&loader);
+    tool.args(&old_host[1..]).arg(prefix.join("bin/xhash"));
+    let table = output_of(tool.args(["-p", &store.server.port().to_string(), "inspect", "user:0"]));
+    assert!(
+        table.contains("session_token") && !table.contains("otp"),
+        "{table}"
+    );
+}
