@@ -281,3 +281,27 @@ fn a_key_converts_while_its_slot_migrates() {
         assert_eq!(contents(server), before);
     });
 }
+
+#[test]
+fn a_deadline_that_cannot_be_read_or_held_stops_the_conversion() {
+    each_version_where(Version::has_field_expiry, |version| {
+        let server = version.server().config("rename-command HPEXPIRETIME \"\"");
+        let server = server.start();
+        let mut client = server.client();
+        client.load(["HSET h f v", "HEXPIRE h 1000 FIELDS 1 f"]);
+        assert!(
+            client
+                .error("XHCONVERT h FROMHASH")
+                .contains("HPEXPIRETIME")
+        );
+        client.check("TYPE h", "hash");
+    });
+    // Redis has the same latest deadline as xhash.
+    each_version_where(Version::is_valkey, |version| {
+        let server = version.start();
+        let mut client = server.client();
+        client.load(["HSET h f v", "HPEXPIREAT h 99999999999999 FIELDS 1 f"]);
+        assert!(client.error("XHCONVERT h FROMHASH").contains("later than"));
+        client.check("TYPE h", "hash");
+    });
+}

@@ -4,8 +4,9 @@ use crate::server::{Answer, Context, Str};
 use xhash_commands::Error;
 use xhash_store::{Deadline, Field, Hash};
 
-const UNREADABLE: Error =
-    Error::fixed("ERR cannot read the native hash: the server refused HSCAN or HMGET");
+const UNREADABLE: Error = Error::fixed(
+    "ERR cannot read the native hash: the server refused HSCAN, HMGET or HPEXPIRETIME",
+);
 const TOO_LATE: Error = Error::fixed("ERR a field's deadline is later than an xhash can hold");
 
 /// All the live fields, read in batches so that no reply grows with the hash.
@@ -46,6 +47,10 @@ fn add(context: Context, key: Str, pairs: &[[&[u8]; 2]], hash: &mut Hash) -> Res
     words.extend(pairs.iter().map(|&[name, _]| name));
     // The key was just read, so only a server without the command refuses it.
     let times = context.call(c"HPEXPIRETIME", &words);
+    if times.is_none() && context.call(c"HTTL", &words).is_some() {
+        // The server has deadlines, but `rename-command` hides them.
+        return Err(UNREADABLE);
+    }
     for (index, &[name, value]) in pairs.iter().enumerate() {
         let time = times
             .as_ref()
