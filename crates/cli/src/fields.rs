@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::net::{Servers, script};
+use crate::net::{Request, Servers, script};
 
 script!(READ_PAGE = "keys", "fields");
 
@@ -50,6 +50,11 @@ impl Reader {
         key_type == XHASH_TYPE || key_type == "hash" && self.native != "skip"
     }
 
+    fn request(&self, key: &[u8], cursor: &str, most_bytes: Option<usize>) -> Request {
+        let request = READ_PAGE.on(&[key]).arg(cursor).arg(self.with_values);
+        request.arg(self.native).arg(most_bytes.unwrap_or(0))
+    }
+
     /// Hands every page of every key to `visit`. Pages of different keys come mixed.
     pub fn read(
         &self,
@@ -57,17 +62,21 @@ impl Reader {
         keys: &[Vec<u8>],
         mut visit: impl FnMut(Page) -> Result<()>,
     ) -> Result<()> {
-        // Bounds the replies that a server has to buffer.
+        // These bound the replies that the server and the tool buffer. A larger page is read alone.
         const KEYS_AT_ONCE: usize = 200;
+        const PAGE_BYTES: usize = 256 << 10;
         for keys in keys.chunks(KEYS_AT_ONCE) {
             let mut cursors: Vec<_> = keys.iter().map(|key| (key, "0".to_owned())).collect();
             while !cursors.is_empty() {
                 let requests: Vec<_> = (cursors.iter())
-                    .map(|(key, cursor)| READ_PAGE.on(&[key]).arg(cursor))
-                    .map(|request| request.arg(self.with_values).arg(self.native))
+                    .map(|(key, cursor)| self.request(key, cursor, Some(PAGE_BYTES)))
                     .collect();
-                let replies = servers.run::<Reply>(&requests)?;
+                let replies = servers.run::<Option<Reply>>(&requests)?;
                 for ((key, cursor), reply) in cursors.iter_mut().zip(replies) {
+                    let reply = match reply {
+                        Some(reply) => reply,
+                        None => servers.run(&[self.request(key, cursor, None)])?.remove(0),
+                    };
                     let (key_type, next, key_deadline, now, fields) = reply;
                     visit(Page {
                         key,

@@ -5,6 +5,7 @@
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::text::Bytes;
 
@@ -46,7 +47,7 @@ pub enum Line {
 #[derive(Deserialize)]
 struct Marker {
     format: Option<String>,
-    version: Option<serde_json::Value>,
+    version: Option<Value>,
     end: Option<String>,
     key: Option<IgnoredAny>,
 }
@@ -56,7 +57,7 @@ pub fn parse(line: &[u8]) -> Line {
     match line.trim_ascii_start().first() {
         None => return Line::Blank,
         Some(b'{') => {}
-        Some(_) => return Line::Bad("expected one JSON object on each line".into()),
+        Some(_) => return Line::Bad("expected JSON Lines: one JSON object on each line".into()),
     }
     match serde_json::from_slice::<Record>(line) {
         Ok(record) => check_deadlines(&record).map_or_else(Line::Bad, |()| Line::Record(record)),
@@ -64,7 +65,30 @@ pub fn parse(line: &[u8]) -> Line {
     }
 }
 
+/// Whether a file that starts with this line is a JSON array or an indented object.
+pub fn opens_document(line: &[u8]) -> bool {
+    matches!(line.trim_ascii(), [b'[', ..] | [b'{'])
+}
+
+/// Serde's errors do not name the member that has the wrong type.
+fn explain_member(line: &[u8]) -> Option<String> {
+    let members: Map<String, Value> = serde_json::from_slice(line).ok()?;
+    members.iter().find_map(|(name, value)| match &name[..] {
+        "key" | "field" | "value" => {
+            (Bytes::deserialize(value).err()).map(|error| format!("`{name}`: {error}"))
+        }
+        "deadline_ms" | "key_deadline_ms" if !value.is_null() && !value.is_u64() => Some(format!(
+            "`{name}`: expected Unix milliseconds as a whole number, not {:.40}",
+            value.to_string()
+        )),
+        _ => None,
+    })
+}
+
 fn explain(line: &[u8], not_a_record: serde_json::Error) -> String {
+    if let Some(why) = explain_member(line) {
+        return why;
+    }
     let error = match serde_json::from_slice::<IgnoredAny>(line) {
         Ok(_) => not_a_record,
         Err(_) if line.contains(&b'\r') => return "lines must end in LF or CRLF, not CR".into(),
@@ -86,6 +110,10 @@ fn parse_marker(line: &[u8]) -> Option<Line> {
     let (format, version) = (marker.format?, marker.version.unwrap_or_default());
     Some(if format == NAME && version == VERSION {
         Line::Header
+    } else if format == NAME && !version.is_u64() {
+        Line::Unsupported(format!(
+            "`version`: expected a whole number such as {VERSION}, not {version}"
+        ))
     } else {
         Line::Unsupported(format!(
             "the file is {format} version {version}, and this tool reads {NAME} version {VERSION}"

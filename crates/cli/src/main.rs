@@ -6,6 +6,7 @@ mod format;
 mod layout;
 mod ledger;
 mod net;
+mod output;
 mod report;
 mod snapshot;
 mod text;

@@ -1,16 +1,32 @@
 //! All that the tool tells its user: progress, what was skipped, the summary and the exit status.
 
+use std::fmt;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Map, Value, json};
 
 use crate::text::{Bytes, printable, quoted};
 
 const EXIT_ERROR: u8 = 1;
+const EXIT_USAGE: u8 = 2;
 const EXIT_INCOMPLETE: u8 = 3;
+
+#[derive(Debug)]
+struct Usage(String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// An error in the command line that its parser cannot see.
+pub fn usage(message: impl ToString) -> Error {
+    Error::msg(Usage(message.to_string()))
+}
 
 pub struct Report {
     json: bool,
@@ -19,6 +35,8 @@ pub struct Report {
     stdout_is_data: bool,
     counts: Vec<(&'static str, u64)>,
     complete: bool,
+    /// The first error of a batch, held until the rest of the batch is counted.
+    failure: Option<Error>,
     bar: ProgressBar,
 }
 
@@ -30,6 +48,7 @@ impl Report {
             stdout_is_data: false,
             counts: Vec::new(),
             complete: true,
+            failure: None,
             bar: ProgressBar::hidden(),
         }
     }
@@ -46,6 +65,26 @@ impl Report {
 
     pub fn count(&mut self, name: &str) {
         self.add(name, 1);
+    }
+
+    pub fn total(&self, name: &str) -> u64 {
+        let count = self.counts.iter().find(|count| count.0 == name);
+        count.expect("the command named this count").1
+    }
+
+    /// Counts keys or lines that the server refused, or left unanswered.
+    pub fn fail(&mut self, amount: u64, error: Error) {
+        self.add("failed", amount);
+        self.failure.get_or_insert(error);
+    }
+
+    /// The reply for one key or line, unless it failed.
+    pub fn accept<T>(&mut self, reply: Result<T>) -> Option<T> {
+        reply.map_err(|error| self.fail(1, error)).ok()
+    }
+
+    pub fn stop_if_failed(&mut self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
     }
 
     pub fn is_json(&self) -> bool {
@@ -135,15 +174,17 @@ impl Report {
         })
     }
 
-    pub fn finish(self, result: Result<()>) -> ExitCode {
+    pub fn finish(mut self, result: Result<()>) -> ExitCode {
         self.bar.finish_and_clear();
-        let error = result.err().map(|error| format!("{error:#}"));
+        let error = self.stop_if_failed().and(result).err();
+        let is_usage = error.as_ref().is_some_and(Error::is::<Usage>);
+        let error = error.map(|error| format!("{error:#}"));
         let summary = self.print_summary(error.as_deref());
         match error.or(summary.err().map(|error| error.to_string())) {
             Some(error) => {
                 // With standard error gone too, the status is all that is left to say it.
                 let _ = writeln!(io::stderr(), "xhash: {}", printable(&error));
-                ExitCode::from(EXIT_ERROR)
+                ExitCode::from(if is_usage { EXIT_USAGE } else { EXIT_ERROR })
             }
             None if self.complete => ExitCode::SUCCESS,
             None => ExitCode::from(EXIT_INCOMPLETE),

@@ -42,7 +42,18 @@ pub fn duration(ms: u64) -> String {
     }
 }
 
-/// In JSON, a string if the bytes are UTF-8 and `{"base64":"…"}` if not.
+/// Whether escapes would make a long text longer than its base64. They can take six bytes for one,
+/// which could make a line too long to import.
+fn swells(text: &str) -> bool {
+    let extra = |byte| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 1,
+        ..b' ' => 5,
+        _ => 0,
+    };
+    text.len() > 1 << 20 && text.bytes().map(extra).sum::<usize>() > text.len() / 3
+}
+
+/// In JSON, a string if the bytes are UTF-8 and `{"base64":"…"}` if not, or if the string [`swells`].
 pub struct Bytes<'a>(pub Cow<'a, [u8]>);
 
 impl<'a> Bytes<'a> {
@@ -53,7 +64,9 @@ impl<'a> Bytes<'a> {
 
 impl Serialize for Bytes<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if let Ok(text) = str::from_utf8(&self.0) {
+        if let Ok(text) = str::from_utf8(&self.0)
+            && !swells(text)
+        {
             return serializer.serialize_str(text);
         }
         let mut map = serializer.serialize_map(Some(1))?;

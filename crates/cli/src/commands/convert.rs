@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use redis::cmd;
 
 use crate::net::{Servers, scan, script};
-use crate::report::Report;
+use crate::report::{Report, usage};
 use crate::{Job, ledger};
 
 script!(CONVERT = "keys", "convert");
@@ -47,10 +47,16 @@ enum Expiring {
 pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     ensure!(
         options.to == Target::Hash || options.expiring == Expiring::Refuse,
-        "--expiring goes with --to hash"
+        usage("--expiring goes with --to hash")
     );
     let mut servers = Servers::connect_to_module(&job.connect)?;
-    let counts = ["converted", "fields_deleted", "fields_persisted", "skipped"];
+    let counts = [
+        "converted",
+        "fields_deleted",
+        "fields_persisted",
+        "skipped",
+        "failed",
+    ];
     job.report.counts(&counts);
     if !options.all_databases {
         return convert(options, job, &mut servers);
@@ -81,9 +87,10 @@ fn databases_with_keys(servers: &mut Servers) -> Result<Vec<u32>> {
 }
 
 fn convert(options: &Options, job: &mut Job, servers: &mut Servers) -> Result<()> {
+    let native_expiry = servers.has_native_field_expiry()?;
     let (direction, expiring) = match (options.to, options.expiring) {
         (Target::Xhash, _) => ("FROMHASH", "keep"),
-        _ if servers.has_native_field_expiry()? => ("TOHASH", "keep"),
+        _ if native_expiry => ("TOHASH", "keep"),
         (_, Expiring::Refuse) => ("TOHASH", "refuse"),
         (_, Expiring::Delete) => ("TOHASH", "delete"),
         (_, Expiring::Persist) => ("TOHASH", "persist"),
@@ -93,8 +100,15 @@ fn convert(options: &Options, job: &mut Job, servers: &mut Servers) -> Result<()
         keys.retain(|key| options.to == Target::Hash || !ledger::is_ledger(key));
         let requests: Vec<_> = (keys.iter())
             .map(|key| CONVERT.on(&[key]).arg(direction).arg(dry_run).arg(expiring))
+            .map(|request| request.arg(native_expiry))
             .collect();
-        for (key, (outcome, fields)) in keys.iter().zip(servers.run::<(String, u64)>(&requests)?) {
+        for (key, reply) in keys
+            .iter()
+            .zip(servers.run_each::<(String, u64)>(&requests))
+        {
+            let Some((outcome, fields)) = report.accept(reply) else {
+                continue;
+            };
             match outcome.as_str() {
                 "converted" => {
                     report.count("converted");
@@ -110,6 +124,13 @@ fn convert(options: &Options, job: &mut Job, servers: &mut Servers) -> Result<()
                         servers.db()
                     );
                     report.skip_key(key, "has_deadlines", &message)?;
+                }
+                "deadline_too_far" => {
+                    let message = format!(
+                        "a field's deadline is past the last that an xhash can hold (database {})",
+                        servers.db()
+                    );
+                    report.skip_key(key, &outcome, &message)?;
                 }
                 _ => {}
             }

@@ -1,10 +1,8 @@
 //! `xhash export`.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -12,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use crate::fields::{Page, Reader};
 use crate::format::{END, HEADER, Record};
 use crate::net::{Servers, scan};
+use crate::output::{Output, is_stdout};
 use crate::report::Report;
-use crate::text::Bytes;
+use crate::text::{Bytes, quoted};
 use crate::{Job, ledger};
 
 #[derive(clap::Args)]
@@ -21,7 +20,7 @@ pub struct Options {
     /// The keys, as a glob for SCAN
     #[arg(default_value = "*")]
     pattern: OsString,
-    /// Write to this file instead of standard output. A new file is readable by its owner alone
+    /// Write to this file instead of standard output. It is replaced at the end, readable by its owner alone
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Export native hashes too, with their deadlines. The module need not be loaded
@@ -30,7 +29,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, job: &mut Job) -> Result<()> {
-    let path = options.output.as_ref().filter(|path| *path != "-");
+    let path = options.output.as_ref().filter(|path| !is_stdout(path));
     if path.is_none() && !job.dry_run {
         job.report.leave_stdout_to_data();
     }
@@ -40,14 +39,16 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         "the xhash module is not loaded; --include-native exports native hashes"
     );
     let reader = Reader::new(&mut servers, !job.dry_run, options.include_native)?;
-    let mut out = BufWriter::new(match path {
-        _ if job.dry_run => Box::new(io::sink()) as Box<dyn Write>,
-        None => Box::new(io::stdout()),
+    let output = match path.filter(|_| !job.dry_run) {
         Some(path) => {
-            let mut file = File::options();
-            let file = file.write(true).create(true).truncate(true).mode(0o600);
-            Box::new((file.open(path)).with_context(|| format!("cannot write {}", path.display()))?)
+            Some(Output::create(path).with_context(|| format!("cannot write {}", path.display()))?)
         }
+        None => None,
+    };
+    let mut out = BufWriter::new(match &output {
+        Some(output) => Box::new(&output.file) as Box<dyn Write>,
+        None if job.dry_run => Box::new(io::sink()),
+        None => Box::new(io::stdout()),
     });
 
     let report = &mut job.report;
@@ -65,11 +66,25 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
             write_page(&mut out, &page).context("cannot write the export")
         })
     };
-    scan(&mut servers, report, options.pattern.as_bytes(), visit)?;
+    let pattern = options.pattern.as_bytes();
+    scan(&mut servers, report, pattern, visit)?;
     if report.is_complete() {
         writeln!(out, "{END}")?;
     }
-    out.flush().context("cannot write the export")
+    out.flush().context("cannot write the export")?;
+    if let Some(output) = &output {
+        output.finish().context("cannot write the export")?;
+    }
+
+    // `import` takes its file in this place, so a file name is an easy mistake.
+    let is_one_name = !pattern.iter().any(|byte| b"*?[".contains(byte));
+    let found = report.total("keys") + report.total("native_hashes_left_out");
+    if is_one_name && found == 0 && options.output.is_none() {
+        let name = quoted(pattern);
+        let message = format!("no hash is named {name}; to write a file, give -o {name}");
+        report.incomplete("no_match", &message)?;
+    }
+    Ok(())
 }
 
 fn write_page(out: &mut impl Write, page: &Page) -> io::Result<()> {

@@ -33,6 +33,9 @@ pub struct Options {
     /// Make native hashes even though the module is loaded
     #[arg(long)]
     native: bool,
+    /// Import even where the TTL of a key that exists will end the field early
+    #[arg(long)]
+    allow_key_ttl: bool,
 }
 
 pub fn run(options: &Options, job: &mut Job) -> Result<()> {
@@ -49,7 +52,7 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
 
     let mut importer = Importer::connect(options, job)?;
     let report = &mut job.report;
-    report.counts(&["imported", "present", "expired", "skipped"]);
+    report.counts(&["imported", "present", "expired", "skipped", "failed"]);
     report.start_progress(size, "{bytes}");
 
     let mut line = Vec::new();
@@ -73,6 +76,12 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         };
         match parsed {
             Line::Blank => continue,
+            Line::Bad(_) if bad_lines_at_start == Some(0) && format::opens_document(&line) => {
+                bail!(
+                    "line {number}: this is a JSON array or indented JSON, and import reads JSON Lines, \
+                 one object on each line: convert an array with `jq -c '.[]'`"
+                )
+            }
             Line::Bad(why) => {
                 report.skip_line(number, "bad_line", &why)?;
                 bad_lines_at_start = bad_lines_at_start.map(|count| count + 1);
@@ -112,6 +121,7 @@ struct Importer {
     servers: Servers,
     native: bool,
     replace: bool,
+    allow_key_ttl: bool,
     dry_run: bool,
     batch: Vec<(u64, Record<'static>)>,
     batch_bytes: usize,
@@ -136,6 +146,7 @@ impl Importer {
             servers,
             native,
             replace: options.replace,
+            allow_key_ttl: options.allow_key_ttl,
             dry_run: job.dry_run,
             batch: Vec::new(),
             batch_bytes: 0,
@@ -169,19 +180,31 @@ impl Importer {
                     .arg(if self.native { "H" } else { "XH" })
                     .arg(self.replace)
                     .arg(self.dry_run)
+                    .arg(self.allow_key_ttl)
             })
             .collect();
-        let outcomes = self.servers.run::<String>(&requests)?;
+        let outcomes = self.servers.run_each::<String>(&requests);
         self.batch_bytes = 0;
         for ((line, record), outcome) in self.batch.drain(..).zip(outcomes) {
+            let Some(outcome) = report.accept(outcome.with_context(|| format!("line {line}")))
+            else {
+                continue;
+            };
             match outcome.as_str() {
                 "imported" | "present" | "expired" => report.count(&outcome),
+                "key_ttl" => {
+                    let message = format!(
+                        "the TTL of {} would cut the field short (see --allow-key-ttl)",
+                        quoted(&record.key.0)
+                    );
+                    report.skip_line(line, &outcome, &message)?;
+                }
                 key_type => {
                     let message = format!("{} has the type {key_type}", quoted(&record.key.0));
                     report.skip_line(line, "wrong_type", &message)?;
                 }
             }
         }
-        Ok(())
+        report.stop_if_failed()
     }
 }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::slice::from_ref;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use crate::layout::{Flat, Layout, LayoutOptions};
 use crate::net::{Request, Script, Servers, scan, script};
-use crate::report::Report;
+use crate::report::{Report, usage};
 use crate::snapshot::Snapshot;
 use crate::text::quoted;
 use crate::{Job, ledger};
@@ -33,7 +33,7 @@ pub struct Options {
     /// Delete each flat key whose value has reached its field, if it is still unchanged
     #[arg(long)]
     delete_source: bool,
-    /// Also delete flat keys that were not copied because their field already had another value
+    /// Also delete flat keys that were not copied because their field already had another value or deadline
     #[arg(long, requires = "delete_source")]
     delete_superseded: bool,
     /// Turn a parent that is a native hash into an xhash, instead of skipping it
@@ -51,9 +51,10 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     if options.forget {
         return forget(job);
     }
-    let layout = Layout::with_fields(&options.layout, options.field.as_ref())?;
+    let layout = Layout::with_fields(&options.layout, options.field.as_ref()).map_err(usage)?;
     let mut servers = Servers::connect_to_module(&job.connect)?;
-    let migration = Migration::new(options, job.dry_run);
+    let native_expiry = options.convert_parents && servers.has_native_field_expiry()?;
+    let migration = Migration::new(options, job.dry_run, native_expiry);
     job.report.counts(&[
         "copied",
         "updated",
@@ -64,6 +65,7 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         "not_strings",
         "skipped",
         "deleted",
+        "failed",
     ]);
     let visit = |servers: &mut Servers, report: &mut Report, keys: Vec<Vec<u8>>| {
         let (together, apart) = (keys.into_iter().filter_map(|key| layout.place(key)))
@@ -83,10 +85,13 @@ fn forget(job: &mut Job) -> Result<()> {
     let command = if job.dry_run { "EXISTS" } else { "UNLINK" };
     let keys = ledger::all_keys(&servers).into_iter();
     let requests: Vec<_> = keys.map(|key| Request::command(command, key)).collect();
-    let deleted = servers.run::<u64>(&requests)?.iter().sum();
-    job.report.counts(&["ledger_keys_deleted"]);
-    job.report.add("ledger_keys_deleted", deleted);
-    Ok(())
+    let report = &mut job.report;
+    report.counts(&["ledger_keys_deleted", "failed"]);
+    for reply in servers.run_each(&requests) {
+        let deleted = report.accept(reply).unwrap_or(0);
+        report.add("ledger_keys_deleted", deleted);
+    }
+    report.stop_if_failed()
 }
 
 struct Migration {
@@ -96,9 +101,10 @@ struct Migration {
 }
 
 impl Migration {
-    fn new(options: &Options, dry_run: bool) -> Self {
+    fn new(options: &Options, dry_run: bool, native_expiry: bool) -> Self {
         let words = [
             (dry_run, "dry-run "),
+            (native_expiry, "native-expiry "),
             (options.delete_source, "delete-source "),
             (options.delete_superseded, "delete-superseded "),
             (options.convert_parents, "convert-parents "),
@@ -135,9 +141,20 @@ impl Migration {
         };
         let request = |flats| self.request(&FOLD, servers, flats);
         let requests: Vec<_> = flats.chunks(group).map(request).collect();
-        let outcomes = servers.run::<Vec<(String, bool)>>(&requests)?;
-        for (flat, (outcome, deleted)) in flats.iter().zip(outcomes.into_iter().flatten()) {
-            tell(report, flat, &outcome, deleted)?;
+        let replies = servers.run_each::<Vec<(String, bool, String)>>(&requests);
+        for (flats, reply) in flats.chunks(group).zip(replies) {
+            let answers = reply.unwrap_or_else(|error| {
+                report.fail(flats.len() as u64, error);
+                Vec::new()
+            });
+            for (flat, (outcome, deleted, error)) in flats.iter().zip(answers) {
+                if !outcome.is_empty() {
+                    tell(report, flat, &outcome, deleted)?;
+                }
+                if !error.is_empty() {
+                    report.fail(1, anyhow!("at key {}: {error}", quoted(&flat.key)));
+                }
+            }
         }
         Ok(())
     }
@@ -175,17 +192,23 @@ impl Migration {
                 request.arg(&source.value).arg(&source.deadline).arg(entry)
             })
             .collect();
-        let outcomes = servers.run::<(String, bool, String)>(&copies)?;
-        let checks: Vec<_> = (sources.iter().zip(&outcomes))
-            .map(|(source, &(_, delete, _))| source.check(delete && !self.dry_run))
+        let outcomes = servers.run_each::<(String, bool, String)>(&copies);
+        let placed: Vec<_> = (sources.into_iter().zip(outcomes))
+            .filter_map(|(source, outcome)| Some((source, report.accept(outcome)?)))
             .collect();
-        let states = servers.run::<String>(&checks)?;
+        let checks: Vec<_> = (placed.iter())
+            .map(|(source, (_, delete, _))| source.check(*delete && !self.dry_run))
+            .collect();
+        let states = servers.run_each::<String>(&checks);
 
         let mut changed = Vec::new();
         let mut withdrawals = Vec::new();
-        for ((source, (outcome, delete, entry)), state) in
-            sources.into_iter().zip(outcomes).zip(states)
-        {
+        for ((source, (outcome, delete, entry)), state) in placed.into_iter().zip(states) {
+            // Without the check, the copy stands and the source is not known to be deleted.
+            let (state, delete) = match report.accept(state) {
+                Some(state) => (state, delete),
+                None => ("same".into(), false),
+            };
             let wrote = !self.dry_run && matches!(outcome.as_str(), "copied" | "updated");
             if wrote && state != "same" {
                 let request = self.request(&WITHDRAW, servers, from_ref(&source.flat));
@@ -201,7 +224,9 @@ impl Migration {
                 _ => report.count("gone"),
             }
         }
-        servers.run::<()>(&withdrawals)?;
+        for reply in servers.run_each::<()>(&withdrawals) {
+            report.accept(reply);
+        }
         Ok(changed)
     }
 }
@@ -215,8 +240,8 @@ fn tell(report: &mut Report, flat: &Flat, outcome: &str, deleted: bool) -> Resul
             "the key TTL of {} would cut the field short (see --allow-parent-ttl)",
             parent()
         ),
-        "deadline_too_far" => "its deadline is past the last that a field can have".into(),
-        "conflict" => "it has changed since an earlier run, and so has its field".into(),
+        "deadline_too_far" => "its deadline, or one in its parent, is too far for an xhash".into(),
+        "conflict" => "it has changed since an earlier run, and its field holds no copy that migrate may replace".into(),
         "changing" => "it kept changing while it was copied: run again".into(),
         _ => {
             report.count(outcome);

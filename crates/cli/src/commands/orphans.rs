@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::Job;
 use crate::layout::{Flat, Layout, LayoutOptions};
 use crate::net::{Request, Servers, scan, script};
-use crate::report::Report;
+use crate::report::{Report, usage};
 use crate::snapshot::Snapshot;
 use crate::text::{Bytes, quoted};
 
@@ -22,7 +22,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, job: &mut Job) -> Result<()> {
-    let layout = Layout::parents_only(&options.layout)?;
+    let layout = Layout::parents_only(&options.layout).map_err(usage)?;
     let mut servers = Servers::connect(&job.connect)?;
     let delete = options.delete && !job.dry_run;
     let report = &mut job.report;
@@ -33,6 +33,7 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         "not_strings",
         "skipped",
         "deleted",
+        "failed",
     ]);
     if !report.is_json() {
         report.leave_stdout_to_data();
@@ -42,8 +43,10 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
             .partition::<Vec<_>, _>(|flat| servers.together(&flat.key, &flat.parent));
         let request = |flat: &Flat| ORPHAN.on(&[&flat.key, &flat.parent]).arg(delete);
         let requests: Vec<_> = together.iter().map(request).collect();
-        for (flat, outcome) in together.iter().zip(servers.run::<String>(&requests)?) {
-            tell(report, flat, &outcome, options)?;
+        for (flat, outcome) in together.iter().zip(servers.run_each::<String>(&requests)) {
+            if let Some(outcome) = report.accept(outcome) {
+                tell(report, flat, &outcome, options)?;
+            }
         }
         for (flat, outcome) in across_slots(servers, report, apart, delete)? {
             tell(report, &flat, outcome, options)?;
@@ -68,13 +71,17 @@ fn across_slots(
     report.add("with_parent", (requests.len() - sources.len()) as u64);
 
     let checks: Vec<_> = sources.iter().map(|source| source.check(delete)).collect();
-    let outcomes = (servers.run::<String>(&checks)?.into_iter()).map(|state| match &state[..] {
-        "same" => "orphans",
-        "changed" => "changing",
-        _ => "gone",
-    });
-    let flats = sources.into_iter().map(|source| source.flat);
-    Ok(flats.zip(outcomes).collect())
+    let mut outcomes = Vec::new();
+    for (source, state) in sources.into_iter().zip(servers.run_each::<String>(&checks)) {
+        let outcome = match report.accept(state).as_deref() {
+            None => continue,
+            Some("same") => "orphans",
+            Some("changed") => "changing",
+            Some(_) => "gone",
+        };
+        outcomes.push((source.flat, outcome));
+    }
+    Ok(outcomes)
 }
 
 fn tell(report: &mut Report, flat: &Flat, outcome: &str, options: &Options) -> Result<()> {

@@ -1,5 +1,6 @@
 -- Stores one field with its deadline.
--- KEYS: the key. ARGV: field, value, deadline, the key's deadline, 'XH' or 'H', replace, dry run.
+-- KEYS: the key. ARGV: field, value, deadline, the key's deadline, 'XH' or 'H', replace, dry run,
+-- and whether the key's TTL may cut the field short.
 local key, field, value, prefix = KEYS[1], ARGV[1], ARGV[2], ARGV[5]
 local deadline, limit = tonumber(ARGV[3]), tonumber(ARGV[4])
 
@@ -15,23 +16,34 @@ if ARGV[6] == '0' and redis.call(prefix .. 'EXISTS', key, field) == 1 then retur
 
 -- A key that is already there keeps its own TTL. The field still ends when it would have.
 local existing = key_deadline(key)
-if existing ~= -2 and earlier(existing, limit) ~= existing then deadline = ends end
+if existing ~= -2 and earlier(existing, limit) ~= existing then
+  deadline = math.min(ends, LAST_DEADLINE)
+end
+if existing >= 0 and earlier(existing, ends) ~= ends and ARGV[8] == '0' then return 'key_ttl' end
 if ARGV[7] == '1' then return 'imported' end
 
--- Each deadline is also set before the value exists, to no effect: if the server refuses the
--- command, the script stops there instead of leaving a value that never expires.
-local function set_deadlines()
-  if existing == -2 and limit ~= -1 then redis.call('PEXPIREAT', key, digits(limit)) end
-  if prefix == 'H' and deadline ~= -1 then
-    redis.call('HPEXPIREAT', key, digits(deadline), 'FIELDS', 1, field)
+local afterwards = {}
+if existing == -2 and limit ~= -1 then afterwards[1] = { 'PEXPIREAT', key, digits(limit) } end
+if prefix == 'H' and deadline ~= -1 then
+  table.insert(afterwards, { 'HPEXPIREAT', key, digits(deadline), 'FIELDS', '1', field })
+end
+
+-- A command that the user may not run must stop the script before the value is stored for ever.
+-- But only a script's first write is held to maxmemory, so that must be one that can take memory.
+for _, command in ipairs(afterwards) do
+  if before_7 then
+    -- There is no way to ask. The key is missing, so neither call has an effect.
+    redis.call('XHSETEX', key, 'FXX', 'FIELDS', 1, field, '')
+    redis.call(unpack(command))
+  elseif not redis.acl_check_cmd(unpack(command)) then
+    return redis.error_reply('NOPERM this user may not run ' .. string.lower(command[1]))
   end
 end
 
-set_deadlines()
 if prefix == 'XH' and deadline ~= -1 then
   redis.call('XHSETEX', key, 'PXAT', digits(deadline), 'FIELDS', 1, field, value)
 else
   redis.call(prefix .. 'SET', key, field, value)
 end
-set_deadlines()
+for _, command in ipairs(afterwards) do redis.call(unpack(command)) end
 return 'imported'

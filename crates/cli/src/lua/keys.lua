@@ -4,6 +4,9 @@
 local before_7 = redis.REDIS_VERSION == nil
 if before_7 then redis.replicate_commands() end
 
+-- The last deadline that a field can have.
+local LAST_DEADLINE = 2 ^ 46 - 1
+
 -- Lua would write a large number with an exponent.
 local function digits(number)
   return string.format('%d', number)
@@ -36,6 +39,11 @@ end
 -- which is far past the last deadline of a field.
 local function key_deadline(key)
   return math.min(before_7 and deadline_from_pttl(key) or redis.call('PEXPIRETIME', key), 2 ^ 53)
+end
+
+-- Whether this reply is XHCONVERT refusing a native deadline past the last, which Valkey allows.
+local function is_too_far(reply)
+  return type(reply) == 'table' and string.find(reply.err, 'later than an xhash can hold', 1, true)
 end
 
 local DIGEST_LENGTH = 20

@@ -10,6 +10,8 @@ use redis::{
     ProtocolVersion, TlsCertificates,
 };
 
+use crate::report::usage;
+
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Connection")]
 pub struct ConnectOptions {
@@ -71,7 +73,7 @@ impl Connector {
             (None, Some(path)) => ConnectionAddr::Unix(path.clone()).into_connection_info(),
             (None, None) => (options.host.as_str(), options.port).into_connection_info(),
         };
-        let info = info.map_err(|error| anyhow!("bad server address: {error}"))?;
+        let info = info.map_err(|error| usage(format!("bad server address: {error}")))?;
         let info = with_tls(with_login(info, options)?, options)?;
         Ok(Self {
             first: info.set_tcp_settings(TcpSettings::default().set_nodelay(true)),
@@ -133,7 +135,7 @@ fn with_login(info: ConnectionInfo, options: &ConnectOptions) -> Result<Connecti
         // Without a password no AUTH is sent, and the work would be done as the default user.
         ensure!(
             password.is_some(),
-            "--user needs a password: set REDISCLI_AUTH or give -a"
+            usage("--user needs a password: set REDISCLI_AUTH or give -a")
         );
         login = login.set_username(user);
     }
@@ -153,10 +155,10 @@ fn with_tls(info: ConnectionInfo, options: &ConnectOptions) -> Result<Connection
             ..
         } => (host, port, insecure),
         _ => {
-            ensure!(!options.tls, "--tls does not work over a socket");
+            ensure!(!options.tls, usage("--tls does not work over a socket"));
             ensure!(
                 options.cacert.is_none() && options.cert.is_none() && !options.insecure,
-                "--cacert, --cert and --insecure need --tls or a rediss:// address"
+                usage("--cacert, --cert and --insecure need --tls or a rediss:// address")
             );
             return Ok(info);
         }

@@ -39,6 +39,7 @@ pub fn scan(
         batch.sort_unstable();
         batch.dedup();
         visit(servers, report, batch)?;
+        report.stop_if_failed()?;
     }
 
     if servers.slots_moved()? {

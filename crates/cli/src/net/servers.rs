@@ -19,6 +19,20 @@ struct Node {
     address: ConnectionAddr,
     connection: Connection,
     cached_scripts: HashSet<&'static str>,
+    /// Why the connection is lost. A reply that came late would be taken for that of a later request.
+    lost: Option<String>,
+}
+
+impl Node {
+    fn read(&mut self) -> Result<Value> {
+        if let Some(why) = &self.lost {
+            bail!("{why}");
+        }
+        self.connection.recv_response().map_err(|error| {
+            let why = format!("no reply from {}: {error}", self.address);
+            anyhow!("{}", self.lost.insert(why))
+        })
+    }
 }
 
 pub struct Servers {
@@ -110,6 +124,7 @@ impl Servers {
             connection: self.connector.open(&address)?,
             address,
             cached_scripts: HashSet::new(),
+            lost: None,
         });
         Ok(self.nodes.len() - 1)
     }
@@ -161,9 +176,15 @@ impl Servers {
         (command.query(&mut node.connection)).map_err(|error| anyhow!("{}: {error}", node.address))
     }
 
-    /// Runs the requests, each on the node that has its keys, and returns the replies in order.
+    /// Runs requests that change nothing, and returns the replies in order or the first error.
     pub fn run<T: FromRedisValue>(&mut self, requests: &[Request]) -> Result<Vec<T>> {
-        let mut replies = vec![Value::Nil; requests.len()];
+        self.run_each(requests).into_iter().collect()
+    }
+
+    /// Runs the requests, each on the node that has its keys, and says in order how each went.
+    /// They are sent together, so one that fails does not stop the others.
+    pub fn run_each<T: FromRedisValue>(&mut self, requests: &[Request]) -> Vec<Result<T>> {
+        let mut replies: Vec<_> = requests.iter().map(|_| Ok(Value::Nil)).collect();
         let mut pending: Vec<_> = (0..requests.len())
             .map(|index| Pending { index, asked: None })
             .collect();
@@ -175,25 +196,24 @@ impl Servers {
             if round > 1 {
                 std::thread::sleep(RETRY_PAUSE);
             }
-            for (node, sent) in self.send(requests, std::mem::take(&mut pending))? {
+            for (node, sent) in self.send(requests, std::mem::take(&mut pending)) {
                 for Pending { index, asked } in sent {
-                    if asked.is_some() {
-                        self.receive(node)?.extract_error()?;
-                    }
-                    match self.receive(node)? {
-                        Value::ServerError(error) => {
+                    match self.receive(node, asked.is_some()) {
+                        Ok(Value::ServerError(error)) => {
                             let in_time = round == 0 || Instant::now() < give_up;
-                            let asked = (self.prepare_retry(node, &error, in_time))
-                                .with_context(|| requests[index].place())?;
-                            pending.push(Pending { index, asked });
+                            let retry = self.prepare_retry(node, &error, in_time);
+                            match retry.with_context(|| requests[index].place()) {
+                                Ok(asked) => pending.push(Pending { index, asked }),
+                                Err(error) => replies[index] = Err(error),
+                            }
                         }
                         reply => replies[index] = reply,
                     }
                 }
             }
         }
-        let parsed = replies.into_iter().map(T::from_redis_value);
-        Ok(parsed.collect::<Result<_, _>>()?)
+        let parse = |reply: Result<Value>| Ok(T::from_redis_value(reply?)?);
+        replies.into_iter().map(parse).collect()
     }
 
     /// Writes to all nodes before reading from any, so that they work side by side.
@@ -201,7 +221,7 @@ impl Servers {
         &mut self,
         requests: &[Request],
         pending: Vec<Pending>,
-    ) -> Result<BTreeMap<usize, Vec<Pending>>> {
+    ) -> BTreeMap<usize, Vec<Pending>> {
         let mut by_node = BTreeMap::<usize, Vec<Pending>>::new();
         for item in pending {
             let owner = self.owners.get(slot_of(requests[item.index].key()));
@@ -222,16 +242,22 @@ impl Servers {
                 };
                 request.encode(cached, &mut bytes);
             }
-            (node.connection.send_packed_command(&bytes))
-                .map_err(|error| anyhow!("cannot write to {}: {error}", node.address))?;
+            if node.lost.is_none()
+                && let Err(error) = node.connection.send_packed_command(&bytes)
+            {
+                node.lost = Some(format!("cannot write to {}: {error}", node.address));
+            }
         }
-        Ok(by_node)
+        by_node
     }
 
-    fn receive(&mut self, node: usize) -> Result<Value> {
+    /// The reply to one request, or the error of the ASKING that went before it.
+    fn receive(&mut self, node: usize, after_asking: bool) -> Result<Value> {
         let node = &mut self.nodes[node];
-        (node.connection.recv_response())
-            .map_err(|error| anyhow!("no reply from {}: {error}", node.address))
+        let asking = after_asking.then(|| node.read()).transpose()?;
+        let reply = node.read()?;
+        asking.map(Value::extract_error).transpose()?;
+        Ok(reply)
     }
 
     /// Fails unless sending again can help. Returns the node to go to if the error is an ASK.

@@ -40,7 +40,7 @@ fn every_form_of_address_and_password_works() {
 
     let orphans = format!("-p {port} orphans user:*:*");
     run(&orphans).check_error("NOAUTH");
-    run(&format!("{orphans} --user ann")).check_error("needs a password");
+    run(&format!("{orphans} --user ann")).check_usage("needs a password");
     let wrong = run(&format!("{orphans} -a mistaken"));
     wrong.check(1, "").check_error("WRONGPASS");
     assert!(!format!("{wrong:?}").contains("mistaken"));
@@ -141,10 +141,10 @@ fn tls_checks_both_sides() {
             ),
             ("--tls --cacert ca.pem".into(), "127.0.0.1"),
             ("--tls --cacert absent.pem".into(), "cannot read absent.pem"),
-            (format!("--cacert ca.pem {me}"), "need --tls"),
         ] {
             orphans(&format!("-p {port} {options}")).check_error(cause);
         }
+        orphans(&format!("-p {port} --cacert ca.pem {me}")).check_usage("need --tls");
     });
 }
 
@@ -172,4 +172,18 @@ fn every_node_of_a_cluster_is_reached_over_tls() {
     ));
     Run::of(migrate.current_dir(site.first().dir()).spawn().unwrap()).check(0, "copied 30");
     site.snapshot().assert_same(&expected);
+}
+
+#[test]
+fn bad_usage_has_its_own_status() {
+    let server = Version::any().start();
+    for (line, cause) in [
+        ("migrate user:*", "same parent"),
+        ("migrate user:?:*", "only wildcard"),
+        ("orphans user", "no separator"),
+        ("convert * --to xhash --expiring delete", "--to hash"),
+    ] {
+        plain(&server, line).check_usage(cause);
+    }
+    run("-u nonsense inspect").check_usage("bad server address");
 }

@@ -1,4 +1,4 @@
-use xhash_testkit::{args, each_version, each_version_where};
+use xhash_testkit::{Version, args, each_version, each_version_where};
 
 use crate::support::{FAR, Site, each_site, xhash};
 
@@ -86,4 +86,28 @@ fn deadlines_are_dropped_only_as_told() {
             site.check("HMGET b name otp", r#"["ann", "1"]"#);
         },
     );
+}
+
+#[test]
+fn a_deadline_that_no_xhash_can_hold_skips_its_key() {
+    each_version_where(Version::is_valkey, |version| {
+        let site = Site::lone(version.server());
+        site.load(["HSET a f v", "HSET far f v", "HSET z f v"]);
+        site.ok("HPEXPIREAT far 99999999999999 FIELDS 1 f");
+        for option in ["--dry-run", ""] {
+            let run = site.xhash(&format!("convert * --to xhash {option}"));
+            (run.check(3, "converted 2, skipped 1")).check_skipped(&["far deadline_too_far"]);
+        }
+        site.check("HPEXPIRETIME far FIELDS 1 f", "[99999999999999]");
+    });
+}
+
+#[test]
+fn conversions_beside_a_forbidden_key_are_counted() {
+    let site = Site::lone(Version::any().server());
+    site.load(["HSET a f v", "HSET b f v", "HSET c f v"]);
+    site.ok("ACL SETUSER half on >pw ~b ~c +@all");
+    let run = site.xhash("--user half -a pw convert * --to xhash");
+    run.check(1, "converted 2, failed 1")
+        .check_error("at key a");
 }

@@ -1,10 +1,11 @@
 //! `export`, and whole journeys through `import`.
 
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use xhash_testkit::{Version, args, each_version_where};
 
-use crate::support::{FAR, Site, each_site, import, plain};
+use crate::support::{FAR, Run, Site, each_site, import, plain, process};
 
 fn fill(site: &Site) {
     site.load((0..50).map(|n| format!("XHSETEX user:{n} PXAT {} FIELDS 1 otp {n}", FAR + n)));
@@ -81,10 +82,7 @@ fn version_1_is_still_what_is_written() {
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     let mut expected = sorted_lines(fixture);
     expected.retain(|line| !line.contains("user:2"));
-    assert_eq!(
-        sorted_lines(&std::fs::read_to_string(&path).unwrap()),
-        expected
-    );
+    assert_eq!(sorted_lines(&fs::read_to_string(&path).unwrap()), expected);
 
     (site.xhash(&format!("{export} cart:*"))).check(0, "fields 1, keys 1");
     site.xhash("export -o /dev/full")
@@ -103,4 +101,68 @@ fn a_replica_can_be_exported() {
         assert_eq!(a.lines().count(), 5);
         assert_eq!(sorted_lines(&a), sorted_lines(&b));
     });
+}
+
+#[test]
+fn only_a_finished_export_replaces_the_file() {
+    let site = Site::lone(Version::any().server());
+    site.load(["XHSET h f v", "ACL SETUSER half on >pw ~other +@all"]);
+    let dir = site.first().dir().join("exports");
+    let (path, link) = (dir.join("out.jsonl"), dir.join("latest"));
+    fs::create_dir(&dir).unwrap();
+    fs::write(&path, "previous").unwrap();
+    fs::set_permissions(&path, Permissions::from_mode(0o644)).unwrap();
+    symlink(&path, &link).unwrap();
+
+    (site.xhash(&format!("export -o {link:?} --user half -a pw"))).check_error("at key h");
+    assert_eq!(fs::read_to_string(&path).unwrap(), "previous");
+    (site.xhash(&format!("export -o {link:?}"))).check(0, "fields 1, keys 1");
+    assert_eq!(fs::read_to_string(&path).unwrap().lines().count(), 3);
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(link.is_symlink());
+    assert_eq!(dir.read_dir().unwrap().count(), 2);
+}
+
+#[test]
+fn pipes_and_standard_output_are_written_in_place() {
+    let server = Version::any().start();
+    server.client().ok("XHSET h f v");
+    let export = plain(&server, "export").stdout;
+    assert_eq!(plain(&server, "export -o /dev/stdout").stdout, export);
+    assert_eq!(plain(&server, "export -o /dev/stderr").stderr, export);
+
+    let path = server.dir().join("all.jsonl");
+    fs::write(&path, &export).unwrap();
+    let mut appending = process(&format!("-p {} export -o /dev/stdout", server.port()));
+    appending.stdout(File::options().append(true).open(&path).unwrap());
+    assert_eq!(Run::of(appending.spawn().unwrap()).status, Some(0));
+    assert_eq!(fs::read_to_string(&path).unwrap(), export.repeat(2));
+}
+
+#[test]
+fn a_file_name_in_place_of_the_pattern_gets_a_hint() {
+    let server = Version::any().start();
+    server.client().ok("XHSET h f v");
+    let run = plain(&server, "export users.jsonl");
+    assert_eq!(run.status, Some(3));
+    assert!(run.stderr.contains("give -o users.jsonl"), "{run:?}");
+    for pattern in ["h", "none:*"] {
+        assert_eq!(plain(&server, &format!("export {pattern}")).status, Some(0));
+    }
+}
+
+#[test]
+fn large_values_are_exported_without_swelling() {
+    const SIZE: usize = 1_200_000;
+    let site = Site::lone(Version::any().server());
+    site.ok(args!["XHSET", "zeros", "f", vec![0u8; SIZE]]);
+    site.ok(args!["XHSET", "text", "f", vec![b'x'; SIZE], "g", "small"]);
+    site.ok("XHSET small f v");
+    let expected = site.snapshot();
+    let exported = plain(site.first(), "export").stdout;
+    assert!(exported.lines().all(|line| line.len() < SIZE * 4 / 3 + 100));
+    assert_eq!(exported.matches("base64").count(), 1);
+    site.ok("FLUSHALL");
+    import(site.first(), "", exported).check(0, "imported 4");
+    site.snapshot().assert_same(&expected);
 }

@@ -57,7 +57,18 @@ fn a_bad_line_is_reported_by_number_and_stores_nothing() {
         (br#"{"key":"bad","field":"f"}"#.into(), "`value`"),
         (b"{}\r{}\r".into(), "not CR"),
         (br#"{"end":"xhash-export"},"#.into(), "trailing characters"),
-        (with(r#""value":5"#), "a string or"),
+        (
+            with(r#""value":5"#),
+            "`value`: invalid type: integer `5`, expected a string or",
+        ),
+        (
+            with(r#""value":"v","deadline_ms":"1""#),
+            "`deadline_ms`: expected Unix milliseconds",
+        ),
+        (
+            with(r#""value":"v","key_deadline_ms":1.5"#),
+            "`key_deadline_ms`: expected Unix",
+        ),
         (with(r#""value":1.5"#), "a string or"),
         (with(r#""value":{"base64":"*"}"#), "bad base64"),
         (with(r#""value":"a","value":"b""#), "duplicate"),
@@ -75,7 +86,7 @@ fn a_bad_line_is_reported_by_number_and_stores_nothing() {
     file.extend(br#"{"key":"good","field":"f","value":"v","deadline_ms":null}"#);
 
     let run = import(site.first(), "", file);
-    run.check(3, "imported 1, skipped 17");
+    run.check(3, "imported 1, skipped 19");
     for ((event, (_, cause)), number) in run.events("skipped").iter().zip(bad_lines).zip(2..) {
         assert_eq!(event["line"], number);
         assert!(
@@ -91,6 +102,19 @@ fn a_file_that_is_not_a_whole_export_says_so() {
     let site = Site::lone(Version::any().server());
     let newer = VERSION_1.replace(r#""version":1"#, r#""version":2,"more":true"#);
     import(site.first(), "", newer).check_error("line 1: the file is xhash-export version 2");
+    for version in ["1.0", r#""1""#] {
+        let file = VERSION_1.replace(r#""version":1"#, &format!(r#""version":{version}"#));
+        let cause = format!("line 1: `version`: expected a whole number such as 1, not {version}");
+        import(site.first(), "", file).check_error(&cause);
+    }
+    let record = serde_json::json!({"key": "k", "field": "f", "value": "v"});
+    for file in [
+        format!("[\n{record}\n]"),
+        format!("[{record}]"),
+        format!("{record:#}"),
+    ] {
+        (import(site.first(), "", file).check(1, "")).check_error("JSON Lines");
+    }
     import(site.first(), "", "").check_error("empty");
     import(site.first(), "", "a,b\n".repeat(5000)).check_error("not an export");
     (site.xhash("import /no/such/file")).check_error("cannot read /no/such/file");
@@ -160,4 +184,92 @@ fn no_value_is_stored_without_its_deadline() {
         import(site.first(), "--user half -a pw", VERSION_1).check_error(denied);
         site.check("EXISTS cart:1", "0");
     }
+}
+
+/// Runs a test with the commands' prefix and the tool's option for each type that a server can make.
+fn each_type(test: impl Fn(&Site, &str, &str)) {
+    each_version(|version| {
+        test(&Site::lone(version.server()), "XH", "");
+        if version.has_field_expiry() {
+            test(&Site::lone(version.server()), "H", "--native");
+        }
+    });
+}
+
+#[test]
+fn a_full_server_stops_the_import_at_a_line() {
+    each_type(|site, _, option| {
+        let value = "x".repeat(20_000);
+        for member in ["deadline_ms", "key_deadline_ms"] {
+            site.load(["CONFIG SET maxmemory 0", "FLUSHALL SYNC"]);
+            let limit = site.first().client().info_int("used_memory") + 2_000_000;
+            site.ok(format!("CONFIG SET maxmemory {limit}"));
+            let line =
+                |n| format!(r#"{{"key":"{n}","field":"f","value":"{value}","{member}":{FAR}}}"#);
+            let lines: Vec<_> = (1..=300).map(line).collect();
+            let run = import(site.first(), option, lines.join("\n"));
+            run.check_error("OOM");
+
+            let stored = site.count_keys("*");
+            assert!((1..150).contains(&stored), "{stored}");
+            assert_eq!(run.events("summary")[0]["imported"], stored);
+            let missing = (1..).find(|n| site.ok(format!("EXISTS {n}")).int() == 0);
+            run.check_error(&format!("line {}: ", missing.unwrap()));
+        }
+    });
+}
+
+#[test]
+fn no_key_is_stored_without_its_ttl() {
+    each_type(|site, _, option| {
+        site.ok("ACL SETUSER half on >pw ~* +@all -pexpireat");
+        let line = format!(r#"{{"key":"h","field":"f","value":"v","key_deadline_ms":{FAR}}}"#);
+        import(site.first(), &format!("{option} --user half -a pw"), line).check(1, "failed 1");
+        assert_eq!(site.count_keys("*"), 0);
+    });
+}
+
+#[test]
+fn a_key_deadline_too_far_for_a_field_becomes_the_last() {
+    each_type(|site, prefix, option| {
+        site.ok(format!("{prefix}SET h a 1"));
+        let line = r#"{"key":"h","field":"f","value":"v","key_deadline_ms":99999999999999}"#;
+        import(site.first(), option, line).check(0, "imported 1");
+        let last = (1i64 << 46) - 1;
+        site.check(
+            format!("{prefix}PEXPIRETIME h FIELDS 1 f"),
+            &format!("[{last}]"),
+        );
+    });
+}
+
+#[test]
+fn a_field_that_the_keys_ttl_would_cut_short_is_reported() {
+    each_type(|site, prefix, option| {
+        site.load([format!("{prefix}SET h a 1"), format!("PEXPIREAT h {FAR}")]);
+        let later = FAR + 1;
+        let file = format!(
+            r#"{{"key":"h","field":"later","value":"v","deadline_ms":{later}}}
+            {{"key":"h","field":"lasting","value":"v"}}
+            {{"key":"h","field":"fits","value":"v","deadline_ms":{FAR}}}
+            {{"key":"h","field":"as before","value":"v","key_deadline_ms":{FAR}}}"#
+        );
+        for dry_run in ["--dry-run", ""] {
+            let run = import(site.first(), &format!("{option} {dry_run}"), &file);
+            (run.check(3, "imported 2, skipped 2")).check_skipped(&["1 key_ttl", "2 key_ttl"]);
+        }
+        import(site.first(), &format!("{option} --allow-key-ttl"), &file)
+            .check(0, "imported 2, present 2");
+    });
+}
+
+#[test]
+fn of_two_lines_the_first_wins_unless_replaced() {
+    let site = Site::lone(Version::any().server());
+    let file = r#"{"key":"h","field":"f","value":"first"}
+        {"key":"h","field":"f","value":"last"}"#;
+    import(site.first(), "", file).check(0, "imported 1, present 1");
+    site.check("XHGET h f", r#""first""#);
+    import(site.first(), "--replace", file).check(0, "imported 2");
+    site.check("XHGET h f", r#""last""#);
 }

@@ -1,6 +1,6 @@
 //! What `migrate` does with each kind of flat key and parent.
 
-use xhash_testkit::{Version, args, each_version};
+use xhash_testkit::{Version, args, each_version, each_version_where};
 
 use crate::support::{FAR, Site, each_site, field, load_codes, plain};
 
@@ -72,7 +72,7 @@ fn a_rerun_revives_nothing_and_overwrites_nothing_newer() {
             "SET u:changed:otp new",
             "SET u:both:otp flat",
             "XHSET u:both otp new",
-            "SET u:mirrored:otp new EX 1000",
+            "SET u:mirrored:otp new",
             "XHSET u:mirrored otp new",
             "XHDEL u:ahead otp",
         ]);
@@ -159,7 +159,7 @@ fn a_refused_write_loses_nothing() {
         for denied in ["xhsetex", "hset"] {
             site.ok(format!("ACL SETUSER half reset on >pw ~* +@all -{denied}"));
             let run = site.xhash("--user half -a pw migrate user:*:* --delete-source");
-            run.check_error("at key user:4:otp or one sent with it");
+            run.check(1, "failed 5").check_error("at key user:0:otp: ");
             assert!(site.snapshot().is_empty());
         }
         site.ok("CONFIG SET maxmemory 1");
@@ -197,8 +197,158 @@ fn people_get_a_summary_and_escaped_names() {
     let skipped = r#"skipped "u:\x1b[2J:a": "u:\x1b[2J" is not a hash"#;
     assert_eq!((run.status, run.stderr.trim_end()), (Some(3), skipped));
 
-    site.xhash("migrate u:*").check_error("same parent");
+    site.xhash("migrate u:*").check_usage("same parent");
     assert_eq!(site.xhash("migrate").status, Some(2));
     let bare = Site::lone(Version::any().server().without_module());
     bare.xhash("migrate u:*:*").check_error("not loaded");
+}
+
+#[test]
+fn the_same_value_with_another_deadline_keeps_its_source() {
+    each_site(|site| {
+        site.load([
+            format!("SET u:lasting:otp 1 PXAT {FAR}"),
+            "XHSET u:lasting otp 1".into(),
+            format!("SET u:shorter:otp 1 PXAT {FAR}"),
+            format!("XHSETEX u:shorter PXAT {} FIELDS 1 otp 1", FAR - 1),
+            format!("SET u:equal:otp 1 PXAT {FAR}"),
+            format!("XHSETEX u:equal PXAT {FAR} FIELDS 1 otp 1"),
+            "SET u:cut:otp 1".into(),
+            "XHSET u:cut otp 1".into(),
+            format!("PEXPIREAT u:cut {FAR}"),
+        ]);
+        let before = site.snapshot();
+        let run = site.xhash("migrate u:*:otp --delete-source");
+        run.check(3, "deleted 1, present 1, skipped 1, superseded 2");
+        run.check_skipped(&["u:cut:otp parent_ttl"]);
+        assert_eq!(site.count_keys("u:*:otp"), 3);
+        (site.xhash("migrate u:*:otp --delete-source --delete-superseded --allow-parent-ttl"))
+            .check(0, "deleted 3, present 1, superseded 2");
+        site.snapshot().assert_same(&before);
+    });
+}
+
+#[test]
+fn a_changed_source_does_not_replace_a_field_that_was_equal() {
+    let site = Site::lone(Version::any().server());
+    site.load(["SET u:1:otp a", "XHSET u:1 otp a"]);
+    site.xhash("migrate u:*:*").check(0, "present 1");
+    site.ok("SET u:1:otp b");
+    let run = site.xhash("migrate u:*:* --delete-source");
+    assert_eq!(
+        run.check(3, "skipped 1").events("skipped")[0]["message"],
+        "it has changed since an earlier run, and its field holds no copy that migrate may replace"
+    );
+    site.check("XHGET u:1 otp", r#""a""#);
+}
+
+#[test]
+fn a_parent_is_converted_even_if_nothing_is_written() {
+    each_site(|site| {
+        site.load([
+            "SET u:1:otp a",
+            "HSET u:1 otp a",
+            "SET u:2:otp a",
+            "HSET u:2 otp b",
+        ]);
+        let line = "migrate u:*:* --convert-parents --delete-source --delete-superseded";
+        let counts = "deleted 2, present 1, superseded 1";
+        site.xhash(&format!("{line} --dry-run")).check(0, counts);
+        site.check("TYPE u:1", "hash");
+        site.xhash(line).check(0, counts);
+        site.check("XHGET u:1 otp", r#""a""#);
+        site.check("XHGET u:2 otp", r#""b""#);
+    });
+}
+
+#[test]
+fn the_deadlines_of_a_native_parent_count() {
+    each_version_where(Version::has_field_expiry, |version| {
+        let site = Site::lone(version.server());
+        site.load(["SET u:1:otp a", &format!("SET u:2:otp a PXAT {FAR}")]);
+        for parent in ["u:1", "u:2"] {
+            site.ok(format!("HSET {parent} otp a"));
+            site.ok(format!("HPEXPIREAT {parent} {FAR} FIELDS 1 otp"));
+        }
+        let line = "migrate u:*:* --convert-parents --delete-source";
+        (site.xhash(line)).check(0, "deleted 1, present 1, superseded 1");
+        site.check("KEYS u:*:*", r#"["u:1:otp"]"#);
+
+        if version.is_valkey() {
+            site.load(["SET u:3:otp a", "HSET u:3 f v"]);
+            site.ok("HPEXPIREAT u:3 99999999999999 FIELDS 1 f");
+            (site.xhash(line).check(3, "skipped 1, superseded 1"))
+                .check_skipped(&["u:3:otp deadline_too_far"]);
+        }
+    });
+}
+
+#[test]
+fn a_deletion_does_not_let_copies_past_maxmemory() {
+    each_version(|version| {
+        let site = Site::lone(version.server());
+        site.load(["SET u:1:otp a", "XHSET u:1 otp a"]);
+        site.xhash("migrate u:*:*").check(0, "present 1");
+        site.load(["SET u:2:otp b", "CONFIG SET maxmemory 1"]);
+        let run = site.xhash("migrate u:*:* --delete-source");
+        run.check(1, "deleted 1, failed 1, present 1")
+            .check_error("OOM");
+        site.check("EXISTS u:2", "0");
+    });
+}
+
+#[test]
+fn what_was_done_beside_an_error_is_counted() {
+    each_site(|site| {
+        site.load(["SET u:1:a 1 EX 1000", "SET u:2:a 2", "SET u:3:a 3 EX 1000"]);
+        site.on_every_node("ACL SETUSER half on >pw ~* +@all -xhset");
+        let line = "--user half -a pw migrate u:*:* --delete-source";
+        site.xhash(line).check(1, "copied 2, deleted 2, failed 1");
+
+        site.on_every_node("ACL SETUSER half +xhset -unlink");
+        site.xhash(line).check(1, "copied 1, failed 1");
+        assert_eq!((site.snapshot().len(), site.count_keys("u:*:*")), (3, 1));
+    });
+}
+
+#[test]
+fn the_documented_example_does_what_it_shows() {
+    let page = include_str!("../../../../docs/migrating.md");
+    let (_, rest) = page
+        .split_once("## From flat keys\n\n```console\n")
+        .unwrap();
+    let (example, _) = rest.split_once("```").unwrap();
+    // The time left and the deadline depend on the clock.
+    let timeless = |text: &str| -> Vec<String> {
+        let is_time = |word: &str| word.trim_end_matches(['m', 's']).parse::<u64>().is_ok();
+        let mask = |word: &str| {
+            if word.len() > 1 && is_time(word) {
+                "TIME"
+            } else {
+                word
+            }
+            .into()
+        };
+        text.split_whitespace().map(mask).collect()
+    };
+    let server = Version::any().start();
+    for step in example.split("$ ").skip(1) {
+        let (line, shown) = step.split_once('\n').unwrap();
+        let printed = match line.split_once(" -p 6380 ").unwrap() {
+            ("redis-cli", command) => format!("{}", server.client().ok(command)),
+            ("xhash", arguments) => plain(&server, arguments).stdout,
+            _ => panic!("unknown program: {line}"),
+        };
+        assert_eq!(timeless(&printed), timeless(shown), "{line}");
+    }
+}
+
+#[test]
+fn a_value_written_to_both_with_different_deadlines_keeps_its_source() {
+    let site = Site::lone(Version::any().server());
+    site.ok("SET u:1:otp old");
+    site.xhash("migrate u:*:*").check(0, "copied 1");
+    site.load(["SET u:1:otp new EX 1000", "XHSET u:1 otp new"]);
+    (site.xhash("migrate u:*:* --delete-source")).check(0, "superseded 1");
+    site.check("EXISTS u:1:otp", "1");
 }

@@ -42,3 +42,15 @@ fn the_list_is_all_that_standard_output_holds() {
     assert_eq!(run.stdout, "\"otp:\\xff\\n\"\n");
     assert_eq!(run.stderr, "orphans 1, with parent 1\n");
 }
+
+#[test]
+fn deletions_beside_a_forbidden_key_are_reported() {
+    each_site(|site| {
+        site.load((1..=4).map(|n| format!("SET user:{{{n}}}:otp x")));
+        site.on_every_node("ACL SETUSER half on >pw ~user:{[134]}* +@all");
+        let run = site.xhash("--user half -a pw orphans user:*:* --delete");
+        run.check(1, "deleted 3, failed 1, orphans 3")
+            .check_error("user:{2}");
+        assert_eq!((run.events("orphan").len(), site.count_keys("*")), (3, 1));
+    });
+}

@@ -98,6 +98,12 @@ impl Run {
     }
 
     #[track_caller]
+    pub fn check_usage(&self, cause: &str) {
+        assert_eq!(self.status, Some(2), "{self:?}");
+        assert!(self.stderr.contains(cause), "{self:?}");
+    }
+
+    #[track_caller]
     pub fn check_error(&self, cause: &str) {
         assert_eq!(self.status, Some(1), "{self:?}");
         assert!(self.stderr.contains(cause), "{self:?}");
