@@ -355,29 +355,14 @@ impl<'a> Key<'a> {
         count: usize,
         is_spared: impl Fn(&[u8]) -> bool,
     ) -> Vec<Vec<u8>> {
-        while self.reclaim_page() > 0 {}
-        // The hash only tells its very soonest field, so those to pass over step out for a moment.
-        let (mut evicted, mut aside) = (Vec::new(), Hash::default());
-        while let Some(field) = self
+        let soonest = self
             .hash
-            .as_ref()
-            .and_then(Hash::soonest)
-            .filter(|_| evicted.len() < count)
-        {
-            let name = field.name.to_vec();
-            if is_spared(&name) || !self.is_live(field) {
-                aside.put(field);
-                self.hash
-                    .get_or_insert_default()
-                    .edit(&name, |_| Edit::Remove);
-            } else {
-                self.remove(name.clone());
-                evicted.push(name);
-            }
+            .iter()
+            .flat_map(|hash| hash.soonest(self.clock.horizon(), count, &is_spared));
+        let evicted: Vec<_> = soonest.map(<[u8]>::to_vec).collect();
+        for name in &evicted {
+            self.remove(name.clone());
         }
-        aside
-            .fields()
-            .for_each(|field| self.hash.get_or_insert_default().put(field));
         evicted
     }
 }

@@ -22,6 +22,12 @@ struct Leaf {
     count: usize,
 }
 
+impl Leaf {
+    fn page_unless_dead(&self, now: u64) -> Option<&Page> {
+        (!self.latest.is_past(now)).then_some(&self.page)
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Directory {
     pages: DueTree<Leaf>,
@@ -179,8 +185,10 @@ impl Directory {
         Some(dead)
     }
 
-    pub fn soonest_page(&self) -> Option<&Page> {
-        self.pages.soonest().map(|(_, cell)| &cell.item.page)
+    /// As [`Directory::pages`], earliest deadline first.
+    pub fn pages_by_deadline(&self, now: u64) -> impl Iterator<Item = &Page> {
+        let leaves = self.pages.by_deadline().map(|cell| &cell.item);
+        leaves.filter_map(move |leaf| leaf.page_unless_dead(now))
     }
 
     /// The number of dead fields in each page that has any.
@@ -197,7 +205,7 @@ impl Directory {
     /// The pages, but for those known to hold only fields dead at `now`.
     pub fn pages(&self, now: u64) -> impl Iterator<Item = &Page> {
         let leaves = self.pages.cells(|_| true).map(|(_, cell)| &cell.item);
-        leaves.filter_map(move |leaf| (!leaf.latest.is_past(now)).then_some(&leaf.page))
+        leaves.filter_map(move |leaf| leaf.page_unless_dead(now))
     }
 
     /// The page filed under exactly these bits, so that every page is equally likely.

@@ -12,6 +12,8 @@
 //! rebuilt, so no step grows with the data.
 
 use crate::Deadline;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::{iter, mem};
 
 const BITS: u32 = 6;
@@ -325,6 +327,35 @@ impl<T> DueTree<T> {
 
     pub fn soonest(&self) -> Option<(u64, &Cell<T>)> {
         self.cells(|earliest| earliest <= self.earliest()).next()
+    }
+
+    /// The cells, earliest deadline first. It opens only the nodes that it must.
+    pub fn by_deadline(&self) -> impl Iterator<Item = &Cell<T>> {
+        // The nodes opened so far. An entry of the heap is one cell of such a node, and of equal
+        // cells those of the newest node come first.
+        let (mut opened, mut heap) = (Vec::new(), BinaryHeap::new());
+        let mut next = Some(&self.root.item.cells);
+        iter::from_fn(move || {
+            loop {
+                if let Some(cells) = next.take() {
+                    let entry = |(at, earliest)| (Reverse(earliest), opened.len(), at);
+                    match cells {
+                        Cells::Leaves(cells) => {
+                            heap.extend(earliests(cells).enumerate().map(entry))
+                        }
+                        Cells::Branches(cells) => {
+                            heap.extend(earliests(cells).enumerate().map(entry))
+                        }
+                    }
+                    opened.push(cells);
+                }
+                let (_, node, at) = heap.pop()?;
+                match opened[node] {
+                    Cells::Leaves(cells) => return Some(&cells[at]),
+                    Cells::Branches(cells) => next = Some(&cells[at].item.cells),
+                }
+            }
+        })
     }
 
     pub fn validate(&self) {

@@ -3,6 +3,7 @@
 use crate::directory::Directory;
 use crate::page::{MAX_FIELDS, Page};
 use crate::{Deadline, Edit, Field, SlotId};
+use std::collections::BinaryHeap;
 use std::mem;
 
 pub(crate) enum Layout {
@@ -131,13 +132,29 @@ impl Hash {
         })
     }
 
-    /// The field that expires first; one with no deadline only if none has one.
-    pub fn soonest(&self) -> Option<Field<'_>> {
-        let page = match &self.0 {
-            Layout::Page(page) => page,
-            Layout::Directory(directory) => directory.soonest_page()?,
+    /// The `count` live fields that expire first, in that order, passing over the spared ones.
+    /// Those with no deadline come last. Of the other pages it visits only those with dead fields.
+    pub fn soonest(&self, now: u64, count: usize, is_spared: impl Fn(&[u8]) -> bool) -> Vec<&[u8]> {
+        let (page, directory) = match &self.0 {
+            Layout::Page(page) => (Some(page), None),
+            Layout::Directory(directory) => (None, Some(directory.pages_by_deadline(now))),
         };
-        page.fields().min_by_key(|field| field.deadline)
+        let mut best = BinaryHeap::new();
+        for page in page.into_iter().chain(directory.into_iter().flatten()) {
+            if best.len() == count && best.peek().is_none_or(|&(last, _)| last <= page.earliest()) {
+                break;
+            }
+            for field in page.fields() {
+                if !field.deadline.is_past(now) && !is_spared(field.name) {
+                    best.push((field.deadline, field.name));
+                }
+                if best.len() > count {
+                    best.pop();
+                }
+            }
+        }
+        let best = best.into_sorted_vec().into_iter();
+        best.map(|(_, name)| name).collect()
     }
 
     /// Counts the dead fields, visiting only pages that have some, and may stop at `enough`.

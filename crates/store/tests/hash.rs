@@ -122,7 +122,16 @@ proptest! {
             hash.validate();
             prop_assert_eq!(&contents(hash.fields()), &model);
             let earliest = model.values().map(|field| field.1).min();
-            prop_assert_eq!(hash.soonest().map(|field| field.deadline), earliest);
+            let is_spared = |name: &[u8]| name.ends_with(b"7");
+            for (now, count) in [(0, 1), (30, 5), (60, 70)] {
+                let offered = model.iter().filter(|(name, _)| !is_spared(name));
+                let mut live: Vec<_> = offered.map(|(_, field)| field.1).filter(|at| !at.is_past(now)).collect();
+                live.sort();
+                live.truncate(count);
+                let soonest = hash.soonest(now, count, is_spared);
+                prop_assert!(!soonest.iter().any(|name| is_spared(name)));
+                prop_assert_eq!(soonest.iter().map(|&name| model[name].1).collect::<Vec<_>>(), live);
+            }
             prop_assert_eq!(hash.earliest(), earliest.unwrap_or(Deadline::NEVER));
         }
     }
