@@ -42,7 +42,7 @@ impl Commit<'_> {
             context.replicate_verbatim();
         } else {
             change.encode(&hash, &mut |command, words| {
-                context.replicate(command, name, words, &mut self.arguments)
+                context.replicate(command, name.bytes(), words, &mut self.arguments)
             });
         }
         let emptied = hash.is_empty();

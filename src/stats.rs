@@ -1,7 +1,7 @@
 //! The counters and gauges of `INFO xhash`.
 
 use crate::expiry::follow;
-use crate::server::{Global, clock};
+use crate::server::{Context, Global, clock};
 use std::ffi::CStr;
 
 /// What led to a field's reclaim.
@@ -22,7 +22,7 @@ pub struct Stats {
     pub stream_lost_fields: u64,
     pub stream_migrated_fields: u64,
     pub xadd_has_failed: bool,
-    /// As of the server's last cron run.
+    /// As of the server's last cron run or RDB load.
     pub is_primary: bool,
 }
 
@@ -38,6 +38,10 @@ pub static STATS: Global<Stats> = Global::new(Stats {
     xadd_has_failed: false,
     is_primary: false,
 });
+
+pub fn note_role(context: Context) {
+    STATS.with(|stats| stats.is_primary = context.is_primary());
+}
 
 pub fn count_expired(cause: Cause, fields: usize) {
     STATS.with(|stats| match cause {

@@ -174,3 +174,19 @@ fn watch_notices_a_reclaim() {
         assert_eq!(client.transaction(["PING"]), Reply::NilArray);
     });
 }
+
+#[test]
+fn the_instant_ends_also_where_exec_and_eval_are_renamed() {
+    each_version(|version| {
+        let renames = "rename-command EVAL run\nrename-command EXEC commit";
+        let server = version.server().config(renames).start();
+        let mut client = server.client();
+        let script = r#"run "return redis.call('XHGET', KEYS[1], 'f')" 1 h"#;
+        let transaction = ["MULTI", "XHGET h f", "commit"];
+        for (reads, expected) in [(&[script][..], "nil"), (&transaction, "[nil]")] {
+            let write = ["XHSETEX h PX 5 FIELDS 1 f v", "DEBUG SLEEP 0.02"];
+            let replies = client.pipeline([reads, &write, reads].concat());
+            assert_eq!(replies[replies.len() - 1].to_string(), expected);
+        }
+    });
+}

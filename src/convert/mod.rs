@@ -153,5 +153,5 @@ fn finish(context: Context, name: Str, expires_at: Option<i64>) {
 }
 
 fn replicate(context: Context, command: &CStr, name: Str, words: &[&[u8]]) {
-    context.replicate(command, name, words, &mut Arguments::default());
+    context.replicate(command, name.bytes(), words, &mut Arguments::default());
 }

@@ -66,17 +66,11 @@ pub fn visit_due(context: Context, now: u64) -> bool {
     };
     let outcome = visit(context, db, name.as_str(), Some(id), now);
     if let Visit::Held | Visit::Missed = outcome {
-        // A missed hash is on its way to being freed, or was renamed unseen. If opening the key
-        // expired it, its slot is gone already.
-        let orphaned = INDEX.with(|index| {
-            index.reschedule(
-                id,
-                Deadline::at(now + RETRY_MILLIS).unwrap_or(Deadline::NEVER),
-            );
-            index.get(id).is_some()
-        });
-        if orphaned && matches!(outcome, Visit::Missed) && !server::has_key_events() {
-            search::start();
+        let retry = Deadline::at(now + RETRY_MILLIS).unwrap_or(Deadline::NEVER);
+        INDEX.with(|index| index.reschedule(id, retry));
+        // A missed hash is on its way to being freed, or was renamed unseen.
+        if matches!(outcome, Visit::Missed) && !server::has_key_events() {
+            search::look_for(id, retry);
         }
     }
     true
@@ -87,7 +81,7 @@ fn visit(context: Context, db: u32, name: Str, slot: Option<SlotId>, now: u64) -
         return Visit::Held;
     }
     let log = stream::for_write(context, name, now);
-    if log.as_ref().is_some_and(stream::Log::is_held) {
+    if log.as_ref().is_some_and(|log| log.holds_timer(now)) {
         return Visit::Held;
     }
     let mut open = OpenKey::new(context, name, Mode::Quiet);

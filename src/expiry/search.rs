@@ -1,22 +1,56 @@
 //! Finds hashes that are not where the index says, by walking the keyspace a little at a time.
 //!
-//! On Valkey xhash cannot hear of `RENAME` and `MOVE`, so a walk starts when a slot falls due and
-//! its key is missing. And a `swapdb` load on 7.0 and 7.2 reports database 0 for every key, so the
+//! On Valkey xhash cannot hear of `RENAME` and `MOVE`, so a walk runs while a slot is due and its
+//! key is missing. And a `swapdb` load on 7.0 and 7.2 reports database 0 for every key, so the
 //! other databases are walked after a replica's load.
 
-use super::follow;
+use super::follow::{self, INDEX};
 use crate::server::{Context, Global, Scan};
+use std::collections::VecDeque;
+use xhash_store::{Deadline, SlotId};
 
-/// The database being walked, and the position in it.
-static SEARCH: Global<Option<(u32, Scan)>> = Global::new(None);
-
-pub fn start() {
-    SEARCH.with(|search| _ = search.get_or_insert_with(|| (0, Scan::new())));
+struct Search {
+    db: u32,
+    scan: Scan,
+    /// The slots to find, with their retry times, oldest first. `None` for a walk to the end.
+    wanted: Option<VecDeque<(SlotId, Deadline)>>,
 }
 
-/// Starts anew at `db`, or at the start if a search was under way.
-pub fn restart_from(db: u32) {
-    SEARCH.with(|search| *search = Some((if search.is_some() { 0 } else { db }, Scan::new())));
+static SEARCH: Global<Option<Search>> = Global::new(None);
+
+impl Search {
+    fn from(db: u32, wanted: Option<VecDeque<(SlotId, Deadline)>>) -> Self {
+        let scan = Scan::new();
+        Self { db, scan, wanted }
+    }
+
+    /// A slot that was freed or filed again no longer has its retry time.
+    fn is_needed(&mut self) -> bool {
+        let Some(wanted) = &mut self.wanted else {
+            return true;
+        };
+        let is_settled = |&mut (id, retry): &mut _| {
+            INDEX.with(|index| index.get(id).is_none_or(|slot| slot.deadline != retry))
+        };
+        while wanted.pop_front_if(is_settled).is_some() {}
+        !wanted.is_empty()
+    }
+}
+
+/// Searches until the slot, which waits for `retry`, is found or freed.
+pub fn look_for(id: SlotId, retry: Deadline) {
+    SEARCH.with(|search| {
+        let search = search.get_or_insert_with(|| Search::from(0, Some(VecDeque::new())));
+        if let Some(wanted) = &mut search.wanted {
+            wanted.push_back((id, retry));
+        }
+    });
+}
+
+/// Walks every database from `db` on, or from the first if a search was under way.
+pub fn walk_from(db: u32) {
+    let db = if is_running() { 0 } else { db };
+    SEARCH.with(|search| *search = Some(Search::from(db, None)));
 }
 
 pub fn is_running() -> bool {
@@ -25,17 +59,15 @@ pub fn is_running() -> bool {
 
 /// Files a few more hashes, and says whether a search was under way.
 pub fn step(context: Context) -> bool {
-    let Some((db, mut scan)) = SEARCH.with(Option::take) else {
+    let Some(mut search) = SEARCH.with(Option::take) else {
         return false;
     };
-    if context.select(db) {
-        let more = scan.step(context, &mut |key, hash| follow::file(hash, db, key));
-        let next = if more {
-            (db, scan)
-        } else {
-            (db + 1, Scan::new())
-        };
-        SEARCH.with(|search| *search = Some(next));
+    let db = search.db;
+    if search.is_needed() && context.select(db) {
+        if !(search.scan).step(context, &mut |key, hash| follow::file(hash, db, key)) {
+            search = Search::from(db + 1, search.wanted);
+        }
+        SEARCH.with(|running| *running = Some(search));
     }
     true
 }

@@ -8,7 +8,7 @@ use super::follow::{self, INDEX};
 use super::{reclaim, search};
 use crate::server::{Context, Global, Timer, clock};
 use crate::settings;
-use crate::stats::STATS;
+use crate::stats::{self, STATS};
 use std::time::{Duration, Instant};
 use xhash_commands::parse;
 
@@ -88,7 +88,7 @@ pub fn schedule(context: Context) {
 
 /// Arms the timer afresh.
 pub fn review(context: Context) {
-    STATS.with(|stats| stats.is_primary = context.is_primary());
+    stats::note_role(context);
     if let Some((timer, _)) = STATE.with(|state| state.armed.take()) {
         context.stop_timer(timer);
     }
@@ -125,12 +125,12 @@ pub fn tick(context: Context) {
 
     let reclaims = may_reclaim(context);
     let active = reclaims && settings::read(|settings| settings.active_expire);
-    // `|` gives the queue and the index a turn each, so that neither starves the other.
+    // `|` gives the queue, the index and the search a turn each, so that none starves.
     let step = || {
         follow::release_freed()
             || (reclaims && reclaim::visit_queued(context, now))
                 | (active && reclaim::visit_due(context, now))
-            || search::step(context)
+                | search::step(context)
     };
     let mut unfinished = true;
     while unfinished && started.elapsed() < budget {

@@ -1,7 +1,7 @@
 //! The server checks a user's right to the rewritten name. This checks the right to the native one.
 
 use super::{TWINS, Twin, covers};
-use crate::server::{Context, Str, User, log};
+use crate::server::{Context, Str, User, is_placeholder, log};
 use xhash_commands::{Access, Error};
 
 const NOT_COVERED: Error = Error::fixed("ERR the key has no prefix of native-names");
@@ -30,8 +30,9 @@ pub fn check(context: Context, twin: &Twin, arguments: &[Str]) -> Result<(), Err
     };
     let name = twin.command.name;
     let denied = match user.may_run(name, arguments) {
-        Some(allowed) => (!allowed).then_some(name),
-        None => (stand_ins(twin.command.access).iter())
+        Some(false) => Some(name),
+        Some(true) if !is_placeholder(name.as_bytes()) => None,
+        _ => (stand_ins(twin.command.access).iter())
             .find(|(stand_in, count)| user.may_run(stand_in, &[key; 3][..*count]) != Some(true))
             .map(|(stand_in, _)| *stand_in),
     };

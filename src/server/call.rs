@@ -1,6 +1,6 @@
 //! Running the server's own commands. They can re-enter the module.
 
-use super::{Context, OwnedStr, Str};
+use super::{Context, OwnedStr, Str, is_placeholder};
 use redis_module::raw::{self, RedisModuleCallReply};
 use std::ffi::CStr;
 use std::marker::PhantomData;
@@ -51,6 +51,9 @@ impl<'a> Context<'a> {
 
     /// `format` is flags and one `v`.
     fn call_with(self, format: &CStr, command: &CStr, words: &[Str]) -> Option<Called<'a>> {
+        if is_placeholder(command.to_bytes()) {
+            return None;
+        }
         // SAFETY: `v` takes an array of live strings and its length.
         let reply = unsafe {
             api!(RedisModule_Call)(

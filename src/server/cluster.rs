@@ -6,24 +6,15 @@ use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent};
 use std::ffi::{c_char, c_int, c_void};
 use std::slice;
 
-/// A context with no client of its own behind it, and so no `ASKING`. Set only in a cluster.
-static DETACHED: Global<Option<Context<'static>>> = Global::new(None);
+static ENABLED: Global<bool> = Global::new(false);
 
 pub(super) fn install(context: Context) {
-    if context.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER) {
-        // SAFETY: a detached context lives until it is freed, which this one never is.
-        let detached = unsafe {
-            Context::from_raw(api!(RedisModule_GetDetachedThreadSafeContext)(
-                context.raw(),
-            ))
-        };
-        DETACHED.with(|slot| *slot = Some(detached));
-    }
+    ENABLED.with(|enabled| *enabled = context.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER));
 }
 
 #[inline]
 pub fn is_enabled() -> bool {
-    DETACHED.with(|detached| detached.is_some())
+    ENABLED.with(|enabled| *enabled)
 }
 
 /// Valkey migrates slots atomically only if every module has this option. To Redis the bit means
@@ -103,8 +94,9 @@ pub fn may_reclaim(key: Str) -> bool {
 /// Whether a client's write to `key` would be served here, not redirected. While a slot migrates
 /// key by key, that keeps both nodes from creating the same key.
 pub fn serves(db: u32, key: &[u8]) -> bool {
-    let detached = DETACHED.with(|detached| *detached);
-    detached.is_none_or(|context| context.select(db) && context.call(c"EXISTS", &[key]).is_some())
+    // With no client behind it, this context has no `ASKING`.
+    let context = Context::detached();
+    !is_enabled() || (context.select(db) && context.call(c"EXISTS", &[key]).is_some())
 }
 
 pub const SLOTS: usize = 16384;

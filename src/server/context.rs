@@ -1,7 +1,7 @@
 //! The handle that the server passes to every callback, and what it says about the server.
 
-use super::OK;
 use super::extensions::EXTENSIONS;
+use super::{Global, OK};
 use redis_module::raw::{self, RedisModuleCtx};
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
@@ -11,6 +11,8 @@ use std::ptr;
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Context<'a>(*mut RedisModuleCtx, PhantomData<&'a ()>);
+
+static DETACHED: Global<Option<Context<'static>>> = Global::new(None);
 
 /// A pending call of `expiry::timer::tick`.
 pub struct Timer(raw::RedisModuleTimerID);
@@ -26,6 +28,18 @@ impl Context<'_> {
     #[inline]
     pub(super) unsafe fn from_raw(raw: *mut RedisModuleCtx) -> Self {
         Self(raw, PhantomData)
+    }
+
+    /// Makes [`Context::detached`] from the context of the load.
+    pub(super) fn detach(self) {
+        // SAFETY: a detached context lives until it is freed, which this one never is.
+        let raw = unsafe { api!(RedisModule_GetDetachedThreadSafeContext)(self.0) };
+        DETACHED.with(|detached| *detached = Some(Context(raw, PhantomData)));
+    }
+
+    /// A context with no client behind it, for callbacks that are passed none.
+    pub(super) fn detached() -> Context<'static> {
+        DETACHED.with(|detached| detached.expect("it is made first in the load"))
     }
 
     #[inline]

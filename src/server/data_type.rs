@@ -15,7 +15,8 @@ use xhash_store::{Hash, saved};
 
 static TYPE: AtomicPtr<RedisModuleType> = AtomicPtr::new(ptr::null_mut());
 
-/// On 6.x a load does not tell its database, so the value waits here for the event that does.
+/// On 6.x a load does not tell its database, so the value is filed under database 0 and waits here
+/// for the event that does.
 static JUST_LOADED: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 
 /// Pages that `MEMORY USAGE` measures where the server passes no sample size.
@@ -120,8 +121,8 @@ extern "C" fn load(io: *mut RedisModuleIO, version: c_int) -> *mut c_void {
     };
     // SAFETY: `io` is that of the running load.
     let db = unsafe { optional_api!(RedisModule_GetDbIdFromIO).map(|db_of| db_of(io)) };
-    if let (Some(key), Some(db @ 0..)) = (key, db) {
-        follow::file(&mut hash, db as u32, key);
+    if let (Some(key), Ok(db)) = (key, u32::try_from(db.unwrap_or(0))) {
+        follow::file(&mut hash, db, key);
     }
     let value = give(hash);
     if db.is_none() {
@@ -130,7 +131,7 @@ extern "C" fn load(io: *mut RedisModuleIO, version: c_int) -> *mut c_void {
     value
 }
 
-/// Shows the value that was just loaded and is not filed yet, if there is one.
+/// Shows the value that was just loaded with no database, if there is one.
 pub(super) fn claim_just_loaded(file: impl FnOnce(&mut Hash)) {
     let value = JUST_LOADED.swap(ptr::null_mut(), Relaxed);
     if !value.is_null() {

@@ -3,6 +3,7 @@
 use super::extensions::EXTENSIONS;
 use super::{Context, Mode, OK, OpenKey, Str, data_type};
 use crate::expiry::{follow, search, timer};
+use crate::stats;
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent, RedisModuleString};
 use std::ffi::{CStr, c_char, c_int, c_void};
 
@@ -57,13 +58,24 @@ extern "C" fn on_swap(_: *mut RedisModuleCtx, _: RedisModuleEvent, _: u64, data:
     let swap = unsafe { &*data.cast::<raw::RedisModuleSwapDbInfo>() };
     follow::swap_databases(swap.dbnum_first as u32, swap.dbnum_second as u32);
     if search::is_running() {
-        search::restart_from(0);
+        search::walk_from(0);
     }
 }
 
-extern "C" fn on_load(_: *mut RedisModuleCtx, _: RedisModuleEvent, stage: u64, _: *mut c_void) {
-    if stage == raw::REDISMODULE_SUBEVENT_LOADING_REPL_START {
-        search::restart_from(1);
+extern "C" fn on_load(
+    context: *mut RedisModuleCtx,
+    _: RedisModuleEvent,
+    stage: u64,
+    _: *mut c_void,
+) {
+    match stage {
+        raw::REDISMODULE_SUBEVENT_LOADING_REPL_START => search::walk_from(1),
+        // A primary drops keys past their TTL as it loads, and their dead fields must be counted.
+        raw::REDISMODULE_SUBEVENT_LOADING_RDB_START => {
+            // SAFETY: the context lives until this callback returns.
+            stats::note_role(unsafe { Context::from_raw(context) })
+        }
+        _ => {}
     }
 }
 

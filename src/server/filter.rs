@@ -4,19 +4,12 @@ use super::{Context, Global, OwnedStr, Str};
 use crate::{native, settings};
 use redis_module::raw::{self, RedisModuleCommandFilter, RedisModuleCommandFilterCtx};
 
-/// A context that outlives the load, since `CONFIG SET` passes none.
-static DETACHED: Global<Option<Context<'static>>> = Global::new(None);
+static IS_LOADED: Global<bool> = Global::new(false);
 static FILTER: Global<Option<*mut RedisModuleCommandFilter>> = Global::new(None);
 
 /// The last step of the load: an old server would keep the filter of a module that failed to load.
-pub(super) fn install(context: Context) {
-    // SAFETY: a detached context lives until it is freed, which this one never is.
-    let detached = unsafe {
-        Context::from_raw(api!(RedisModule_GetDetachedThreadSafeContext)(
-            context.raw(),
-        ))
-    };
-    DETACHED.with(|slot| *slot = Some(detached));
+pub(super) fn install() {
+    IS_LOADED.with(|loaded| *loaded = true);
     if settings::read(|settings| !settings.native_names.is_empty()) {
         enable(true);
         native::warn_of_gap();
@@ -25,9 +18,10 @@ pub(super) fn install(context: Context) {
 
 /// Does nothing until the load has succeeded.
 pub fn enable(on: bool) {
-    let Some(context) = DETACHED.with(|detached| *detached) else {
+    if !IS_LOADED.with(|loaded| *loaded) {
         return;
-    };
+    }
+    let context = Context::detached();
     // SAFETY: the context is the module's, the callback has the filter signature, and a filter is
     // unregistered once. With NOSELF, the module's own calls keep their names.
     FILTER.with(|filter| unsafe {

@@ -58,6 +58,7 @@ fn start(context: Context, arguments: &[Str]) -> Result<(), String> {
         return Err("it needs Redis 6.0.10 or later".into());
     }
     global::remember_main_thread();
+    context.detach();
     cluster::install(context);
     settings::load(
         &arguments
@@ -86,6 +87,6 @@ fn start(context: Context, arguments: &[Str]) -> Result<(), String> {
     cluster::follow_imports(context);
     info::register(context);
     clock::install(context);
-    filter::install(context);
+    filter::install();
     Ok(())
 }

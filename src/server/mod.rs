@@ -51,10 +51,11 @@ pub use context::{Context, Timer};
 pub use events::has_key_events;
 pub use global::{Global, on_main_thread};
 pub use key::{Mode, OpenKey};
-pub use propagate::Arguments;
+pub use propagate::{Arguments, replicates_in_order};
 pub use reply::Client;
 pub use scan::Scan;
 pub use string::{OwnedStr, Str};
+pub use twins::is_placeholder;
 pub use user::User;
 
 /// The API's success code.

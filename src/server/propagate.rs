@@ -10,11 +10,20 @@ use std::ptr;
 const PXAT: &[u8] = b"PXAT";
 const FIELDS: &[u8] = b"FIELDS";
 const ONE: &[u8] = b"1";
-/// Most replicated commands contain those three words, so their strings are made once.
-static COMMON_STRINGS: Global<Vec<OwnedStr>> = Global::new(Vec::new());
+/// Most replicated commands contain those three words, so their strings are shared. With them is
+/// how many more words they may serve.
+static COMMON_STRINGS: Global<(Vec<OwnedStr>, usize)> = Global::new((Vec::new(), 0));
+/// The server holds each use until a transaction or script ends, and Redis 8.8 aborts at 2^23
+/// references to one string.
+const MAX_USES: usize = 1 << 16;
 
 /// Where Redis 8.8 keeps its S, T, I and V flags, in that order.
 const SUBKEY_FLAGS_SHIFT: i32 = 19;
+
+/// On 6.x the deletion of an expired key overtakes what the module has replicated so far.
+pub fn replicates_in_order() -> bool {
+    has_api!(RedisModule_GetDbIdFromIO)
+}
 
 /// A command's arguments, as strings and as their bytes.
 #[derive(Clone, Copy, Default)]
@@ -39,27 +48,30 @@ impl<'a> Arguments<'a> {
 }
 
 impl Context<'_> {
-    /// Replicates `command key words...`. Words found in `arguments` are shared instead of copied.
-    pub fn replicate(self, command: &CStr, key: Str, words: &[&[u8]], arguments: &mut Arguments) {
+    /// Replicates `command key words...`. Words found in `arguments` are shared, once each, instead
+    /// of copied.
+    pub fn replicate(self, command: &CStr, key: &[u8], words: &[&[u8]], arguments: &mut Arguments) {
         let mut made = SmallVec::<[OwnedStr; 4]>::new();
-        let mut strings = SmallVec::<[_; 12]>::new();
-        strings.push(key.raw());
-        COMMON_STRINGS.with(|common| {
-            if common.is_empty() {
-                *common = OwnedStr::all([PXAT, FIELDS, ONE]);
+        let mut string_of = |word| match arguments.take(word) {
+            Some(argument) => argument.raw(),
+            None => {
+                made.push(OwnedStr::new(word));
+                made[made.len() - 1].as_str().raw()
             }
+        };
+        let mut strings = SmallVec::<[_; 12]>::new();
+        strings.push(string_of(key));
+        COMMON_STRINGS.with(|(common, uses_left)| {
+            if *uses_left <= words.len() {
+                (*common, *uses_left) = (OwnedStr::all([PXAT, FIELDS, ONE]), MAX_USES);
+            }
+            *uses_left = uses_left.saturating_sub(words.len());
             for &word in words {
                 strings.push(match word {
                     PXAT => common[0].as_str().raw(),
                     FIELDS => common[1].as_str().raw(),
                     ONE => common[2].as_str().raw(),
-                    _ => match arguments.take(word) {
-                        Some(argument) => argument.raw(),
-                        None => {
-                            made.push(OwnedStr::new(word));
-                            made[made.len() - 1].as_str().raw()
-                        }
-                    },
+                    _ => string_of(word),
                 });
             }
         });

@@ -100,3 +100,59 @@ fn a_stream_with_no_ids_left_loses_fields_loudly() {
         );
     });
 }
+
+#[test]
+fn dead_fields_in_a_key_that_expires_while_the_server_is_down_are_counted_as_lost() {
+    each_version(|version| {
+        let mut server = logging(version, "active-expire no").start();
+        let mut client = server.client();
+        client.fill_dead("user:1", "f", 3);
+        client.ok("DEBUG SET-ACTIVE-EXPIRE 0");
+        client.load(["PEXPIRE user:1 1", "DEBUG SLEEP 0.01", "SAVE"]);
+        server.restart();
+        let mut client = server.client();
+        client.check("DBSIZE", "0");
+        assert_eq!(client.info_int("xhash_stream_lost_fields"), 3);
+    });
+}
+
+#[test]
+fn a_stream_that_expires_amid_a_reclaim_ends_the_same_on_a_replica() {
+    each_version(|version| {
+        let primary = logging(version, "active-expire no active-expire-slice-us 100000").start();
+        let replica = primary.start_replica();
+        let mut client = primary.client();
+        client.fill_dead("user:1", "f", 15_000);
+        client.load([
+            "XADD expired * a b",
+            "PEXPIRE expired 5",
+            "XHCONFIG SET active-expire yes",
+        ]);
+        client.wait_for_info("xhash_expired_fields", 15_000);
+        wait_until("the first stream is gone", || {
+            client.int("PTTL expired") < 0
+        });
+        replica.catch_up_with(&primary);
+        assert_eq!(
+            replica.client().int("XLEN expired"),
+            client.int("XLEN expired")
+        );
+    });
+}
+
+#[test]
+fn eviction_leaves_the_other_dead_fields_to_the_timer() {
+    each_version(|version| {
+        let server = logging(version, "active-expire no").start();
+        let mut client = server.client();
+        client.ok("XHSETEX user:1 EX 2000 FIELDS 1 late v");
+        client.ok("XHSETEX user:1 EX 1000 FIELDS 1 soon v");
+        client.fill_dead("user:1", "f", 3000);
+        let replies = client.transaction([
+            "XHSETEX user:1 MAXFIELDS 2 EVICT FIELDS 1 new v",
+            "XLEN expired",
+        ]);
+        assert_eq!(replies.to_string(), r#"[[1, ["soon"]], 0]"#);
+        client.wait_for("XLEN expired", "3000");
+    });
+}

@@ -1,8 +1,9 @@
-// node-redis's own hash methods, on keys under native-names. Usage: node_redis.js PORT PROTOCOL
+// node-redis's own hash methods, on keys under native-names.
+// Usage: node_redis.js PORT PROTOCOL [cluster]
 
 const assert = require("node:assert/strict");
 const process = require("node:process");
-const { createClient } = require("redis");
+const { createClient, createCluster } = require("redis");
 
 const FAR = 4_000_000_000;
 
@@ -38,7 +39,10 @@ async function exercise(client, key) {
 async function main() {
   const [port, RESP] = process.argv.slice(2).map(Number);
   const socket = { host: "127.0.0.1", port, reconnectStrategy: false, connectTimeout: 90_000 };
-  const client = await createClient({ socket, RESP }).connect();
+  const client = process.argv.includes("cluster")
+    ? createCluster({ rootNodes: [{ socket }], RESP })
+    : createClient({ socket, RESP });
+  await client.connect();
   // The test has made user:old, a native hash.
   for (const key of ["user:old", "user:new"]) {
     await exercise(client, key);

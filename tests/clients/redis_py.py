@@ -1,4 +1,7 @@
-"""redis-py's own hash methods, on keys under native-names. Usage: redis_py.py PORT PROTOCOL"""
+"""redis-py's own hash methods, on keys under native-names.
+
+Usage: redis_py.py PORT PROTOCOL [cluster]
+"""
 
 import sys
 
@@ -7,8 +10,9 @@ from redis.commands.core import HashDataPersistOptions
 
 FAR = 4_000_000_000
 
-port, protocol = map(int, sys.argv[1:])
-client = redis.Redis("127.0.0.1", port, protocol=protocol, decode_responses=True)
+port, protocol = map(int, sys.argv[1:3])
+connect = redis.RedisCluster if "cluster" in sys.argv else redis.Redis
+client = connect("127.0.0.1", port, protocol=protocol, decode_responses=True)
 
 # The test has made user:old, a native hash.
 for key in ["user:old", "user:new"]:
@@ -32,8 +36,8 @@ for key in ["user:old", "user:new"]:
 
     with client.pipeline(transaction=True) as pipeline:
         pipeline.hgetdel(key, "otp").hgetdel(key, "otp")
-        pipeline.hincrbyfloat(key, "score", 1.5)
-        assert pipeline.execute() == [["123"], [None], 1.5]
+        assert pipeline.execute() == [["123"], [None]]
+    assert client.hincrbyfloat(key, "score", 1.5) == 1.5
 
     # The test waits for the key to go.
     assert client.hpexpire(key, 50, "name", "token", "score") == [1, 1, 1]

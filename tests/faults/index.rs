@@ -1,7 +1,9 @@
 //! The index follows keys wherever they go, and keeps nothing of those that are gone.
 
 use crate::{let_fields_die, run_timer, start_without_timer};
-use xhash_testkit::{Client, HASH_SIZES, args, each_version, now_ms, wait_until};
+use xhash_testkit::{
+    Client, HASH_SIZES, Version, args, each_version, each_version_where, now_ms, wait_until,
+};
 
 const KEYS: usize = 200;
 
@@ -242,5 +244,21 @@ fn a_load_keeps_all_dead_hashes_and_skips_expired_keys() {
         client.ok("XHCONFIG SET active-expire yes");
         client.wait_for("DBSIZE", "0");
         assert_index_empties(&mut client);
+    });
+}
+
+/// The keys are so many, and the ticks so few, that some missed slot is always due.
+#[test]
+fn retries_of_renamed_keys_do_not_starve_the_search_for_them() {
+    each_version_where(Version::is_valkey, |version| {
+        let settings = "active-expire no active-expire-slice-us 50 active-expire-share 0";
+        let server = version.server().module_args(settings).start();
+        let mut client = server.client();
+        client.load((0..60_000).map(|key| format!("XHSETEX {key} PX 1 FIELDS 1 f v")));
+        client.load((0..60_000).map(|key| format!("RENAME {key} new-{key}")));
+        client.ok("XHCONFIG SET active-expire yes");
+        wait_until("the search finds one", || {
+            client.pipeline(["DEBUG SLEEP 0.1", "DBSIZE"])[1].int() < 60_000
+        });
     });
 }

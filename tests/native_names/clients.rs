@@ -6,9 +6,21 @@ use xhash_testkit::{each_version, repo_root};
 
 use crate::{drop_in, plant_native};
 
-fn run_on_each_version(interpreter: &str, script: &str) {
+fn run(interpreter: &str, script: &str, arguments: &[String]) {
     let cache = repo_root().join(".cache/clients");
     assert!(cache.exists(), "run scripts/setup-clients.sh first");
+    let output = Command::new(interpreter)
+        .arg(repo_root().join("tests/clients").join(script))
+        .args(arguments)
+        .env("PYTHONPATH", cache.join("python"))
+        .env("NODE_PATH", cache.join("node_modules"))
+        .output()
+        .expect(interpreter);
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{arguments:?}: {errors}");
+}
+
+fn run_on_each_version(interpreter: &str, script: &str) {
     each_version(|version| {
         let server = drop_in(version).start();
         let mut client = server.client();
@@ -16,15 +28,11 @@ fn run_on_each_version(interpreter: &str, script: &str) {
         let newest = if version.has_module_api_7() { 3 } else { 2 };
         for protocol in 2..=newest {
             plant_native(&mut client, "user:old", "name ada");
-            let output = Command::new(interpreter)
-                .arg(repo_root().join("tests/clients").join(script))
-                .args([server.port(), protocol].map(|number| number.to_string()))
-                .env("PYTHONPATH", cache.join("python"))
-                .env("NODE_PATH", cache.join("node_modules"))
-                .output()
-                .expect(interpreter);
-            let errors = String::from_utf8_lossy(&output.stderr);
-            assert!(output.status.success(), "RESP{protocol}: {errors}");
+            run(
+                interpreter,
+                script,
+                &[server.port(), protocol].map(|it| it.to_string()),
+            );
             client.wait_for("DBSIZE", "0");
         }
         assert!(client.info_int("xhash_expired_by_timer") >= 4);
@@ -39,4 +47,31 @@ fn redis_py() {
 #[test]
 fn node_redis() {
     run_on_each_version("node", "node_redis.js");
+}
+
+#[test]
+fn their_cluster_clients_route_commands_that_the_server_lacks() {
+    each_version(|version| {
+        let cluster = drop_in(version).start_cluster(2, 0);
+        let owner = &mut cluster.nodes[cluster.owner("user:old")].client();
+        for (interpreter, script) in [("python3", "redis_py.py"), ("node", "node_redis.js")] {
+            plant_native(owner, "user:old", "name ada");
+            let port = cluster.nodes[0].port().to_string();
+            run(interpreter, script, &[port, "2".into(), "cluster".into()]);
+            for node in &cluster.nodes {
+                node.client().wait_for("DBSIZE", "0");
+            }
+        }
+
+        if !version.has_field_expiry() {
+            let error = owner.error("HSETEX {user:old} FIELDS 1 f v");
+            assert!(error.starts_with("ERR unknown command 'HSETEX'"), "{error}");
+            owner.ok("HSETEX user:old EX 1000 FIELDS 1 f v");
+            assert!(
+                owner
+                    .error("XHCONVERT user:old TOHASH")
+                    .contains("cannot hold")
+            );
+        }
+    });
 }

@@ -6,7 +6,7 @@ mod routes;
 
 pub use routes::Routes;
 
-use crate::server::{Arguments, Context, Mode, OpenKey, OwnedStr, Str, cluster, log};
+use crate::server::{self, Arguments, Context, Mode, OpenKey, OwnedStr, Str, cluster, log};
 use crate::settings;
 use crate::stats::STATS;
 use xhash_commands::{Error, Expired, Reclaim};
@@ -18,11 +18,16 @@ const OUT_OF_REACH: Error = Error::fixed(
     "TRYAGAIN an expired field cannot be logged while the expiry stream's slot is migrating",
 );
 
+/// With a wide margin.
+const LONGEST_TICK_MILLIS: u64 = 1000;
+
 /// Where a key's dead fields go.
 pub struct Log {
     stream: OwnedStr,
     /// Why they cannot go there now.
     obstacle: Option<Error>,
+    /// The stream's own TTL, as a time.
+    ends_at: Option<i64>,
 }
 
 /// The log for a key that is about to be written, if it has one and has dead fields.
@@ -45,14 +50,19 @@ fn find(context: Context, key: Str, now: u64) -> Option<Log> {
         true => OwnedStr::new(&routes::in_slot_of(key.bytes(), &base)),
         false => OwnedStr::new(&base),
     };
-    let obstacle = if cluster::serves(context.db(), stream.as_str().bytes()) {
+    let (obstacle, ends_at) = if cluster::serves(context.db(), stream.as_str().bytes()) {
         let open = OpenKey::new(context, stream.as_str(), Mode::Quiet);
-        (!open.is_stream() && !open.is_missing()).then_some(WRONG_TYPE)
+        let takes_entries = open.is_stream() || open.is_missing();
+        ((!takes_entries).then_some(WRONG_TYPE), open.expires_at())
     } else {
-        Some(OUT_OF_REACH)
+        (Some(OUT_OF_REACH), None)
     };
     STATS.with(|stats| stats.stream_delays += u64::from(obstacle.is_some()));
-    Some(Log { stream, obstacle })
+    Some(Log {
+        stream,
+        obstacle,
+        ends_at,
+    })
 }
 
 #[inline]
@@ -65,8 +75,12 @@ pub fn policy(log: Option<&Log>) -> Reclaim {
 }
 
 impl Log {
-    pub fn is_held(&self) -> bool {
+    /// Whether the timer must wait. If the stream expired in mid-tick on 6.x, its deletion would
+    /// reach replicas ahead of the tick's earlier entries.
+    pub fn holds_timer(&self, now: u64) -> bool {
+        let ends_soon = |time: i64| time.unsigned_abs() < now + LONGEST_TICK_MILLIS;
         self.obstacle.is_some()
+            || (self.ends_at.is_some_and(ends_soon) && !server::replicates_in_order())
     }
 
     /// Replicas and the AOF get the ids that the entries were given here.
@@ -93,7 +107,7 @@ impl Log {
             let reply = context.call(c"XADD", &words);
             if let Some(id) = reply.as_ref().and_then(|reply| reply.bytes()) {
                 words[1] = id;
-                context.replicate(c"XADD", stream, &words[1..], &mut Arguments::default());
+                context.replicate(c"XADD", words[0], &words[1..], &mut Arguments::default());
                 appended += 1;
             }
         }
@@ -131,7 +145,7 @@ impl Log {
         {
             context.replicate(
                 c"XTRIM",
-                stream,
+                stream.bytes(),
                 &[b"MAXLEN", text.format(length).as_bytes()],
                 &mut Arguments::default(),
             );

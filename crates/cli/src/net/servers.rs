@@ -152,7 +152,10 @@ impl Servers {
 
     pub fn has_native_field_expiry(&mut self) -> Result<bool> {
         let found: Vec<Value> = self.ask(0, cmd("COMMAND").arg("INFO").arg("HPEXPIREAT"))?;
-        Ok(matches!(found.as_slice(), [Value::Array(_)]))
+        // In a cluster `native-names` lists a placeholder, which has another arity.
+        Ok(
+            matches!(found.as_slice(), [Value::Array(facts)] if facts.get(1) == Some(&Value::Int(-6))),
+        )
     }
 
     /// Whether keys may have changed nodes since the tool connected.

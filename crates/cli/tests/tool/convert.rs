@@ -111,3 +111,19 @@ fn conversions_beside_a_forbidden_key_are_counted() {
     run.check(1, "converted 2, failed 1")
         .check_error("at key a");
 }
+
+#[test]
+fn the_placeholders_of_native_names_do_not_pass_for_native_field_expiry() {
+    each_version_where(
+        |version| !version.has_field_expiry(),
+        |version| {
+            let cluster = version
+                .server()
+                .module_args("native-names user:")
+                .start_cluster(1, 0);
+            let node = &cluster.nodes[0];
+            node.client().ok("XHSETEX a EX 1000 FIELDS 1 otp 1");
+            xhash(node, "convert * --to hash").check(3, "skipped 1");
+        },
+    );
+}
