@@ -34,7 +34,8 @@ impl Commit<'_> {
     fn publish(mut self, mut open: OpenKey, key: &Key, mut hash: Hash) {
         let (context, name, change) = (self.context, self.name, key.change());
         // Without key events, a write is the first news of a RENAME or MOVE.
-        let files = change.needs_filing || (hash.slot().is_some() && !server::has_key_events());
+        let files =
+            change.needs_filing(&hash) || (hash.slot().is_some() && !server::has_key_events());
         if files {
             follow::file(&mut hash, context.db(), name.bytes());
         }

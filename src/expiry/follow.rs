@@ -78,13 +78,10 @@ fn release((id, dead): Gone) {
 
 /// A hash that is freed because its slot migrates has taken its dead fields to the new owner.
 fn count_unlogged(id: SlotId, dead: u64) {
-    let is_logged =
-        |key: &[u8]| settings::read(|settings| settings.routes.stream_of(key).is_some());
-    let place = INDEX.with(|index| {
-        let slot = index.get(id).filter(|slot| is_logged(slot.key))?;
-        Some((slot.db, slot.key.to_vec()))
-    });
-    if let Some((db, key)) = place.filter(|_| STATS.with(|stats| stats.is_primary)) {
+    if let Some((db, key)) = INDEX.with(|index| index.get(id).map(|slot| (slot.db, slot.key())))
+        && settings::read(|settings| settings.routes.stream_of(&key).is_some())
+        && STATS.with(|stats| stats.is_primary)
+    {
         let stayed = cluster::serves(db, &key);
         STATS.with(|stats| match stayed {
             true => stats.stream_lost_fields += dead,

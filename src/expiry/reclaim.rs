@@ -59,7 +59,7 @@ pub fn visit_due(context: Context, now: u64) -> bool {
         let id = index.next_due(now)?;
         index
             .get(id)
-            .map(|slot| (id, slot.db, OwnedStr::new(slot.key)))
+            .map(|slot| (id, slot.db, OwnedStr::new(&slot.key())))
     });
     let Some((id, db, name)) = due else {
         return false;

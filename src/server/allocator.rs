@@ -11,7 +11,10 @@ static ALLOCATOR: ServerAllocator = ServerAllocator;
 /// Both jemalloc and libc align a block whose size is a multiple of 16 to 16. Nothing here needs more.
 const MAX_ALIGN: usize = 16;
 
-// SAFETY: these are the server's thread-safe malloc, realloc and free, and nothing allocates
+// There is no `realloc`: a block grows only into another size class, where the server's is slower
+// than a copy.
+//
+// SAFETY: these are the server's thread-safe malloc and free, and nothing allocates
 // before `load` has fetched them. A layout that they might misalign is refused.
 unsafe impl GlobalAlloc for ServerAllocator {
     #[inline]
@@ -21,13 +24,6 @@ unsafe impl GlobalAlloc for ServerAllocator {
         }
         // SAFETY: any size may be asked for.
         unsafe { api!(RedisModule_Alloc)(layout.pad_to_align().size()).cast() }
-    }
-
-    #[inline]
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        let padded = (size + layout.align() - 1) & !(layout.align() - 1);
-        // SAFETY: the block came from this allocator.
-        unsafe { api!(RedisModule_Realloc)(block.cast(), padded).cast() }
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::ffi::CStr;
-use xhash_store::{Deadline, Field};
+use xhash_store::{Deadline, Field, Hash};
 
 /// A keyspace event of the hash class, in the order in which they are announced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,9 +109,9 @@ pub struct Change<'a> {
     pub(crate) effects: SmallVec<[Effect<'a>; 4]>,
     events: u8,
     pub expired: Expired,
-    /// A deadline came earlier or went away, so the hash must be filed in the index again. One
-    /// that only moved later is left to the timer, which makes sliding a session cheap.
-    pub needs_filing: bool,
+    /// The least deadline that came, came earlier or went away. One that only moved later is left
+    /// to the timer, which makes sliding a session cheap.
+    least_shifted: Option<Deadline>,
 }
 
 impl<'a> Change<'a> {
@@ -123,6 +123,18 @@ impl<'a> Change<'a> {
             action,
             events,
         });
+    }
+
+    #[inline]
+    pub(crate) fn shift(&mut self, deadline: Deadline) {
+        self.least_shifted = Some(deadline.min(self.least_shifted.unwrap_or(deadline)));
+    }
+
+    /// Whether `hash`, the result, must be filed in the index again.
+    #[inline]
+    pub fn needs_filing(&self, hash: &Hash) -> bool {
+        self.least_shifted
+            .is_some_and(|least| least <= hash.earliest())
     }
 
     #[inline]

@@ -326,8 +326,9 @@ impl<'a> Key<'a> {
                 Edit::Remove => Deadline::NEVER,
                 Edit::Retime(deadline) | Edit::Put(_, deadline) => deadline,
             };
-            change.needs_filing |=
-                dead.is_some() || new < old || (new != old && new == Deadline::NEVER);
+            if dead.is_some() || new < old || (new != old && new == Deadline::NEVER) {
+                change.shift(old.min(new));
+            }
             edit
         });
         live_deadline
@@ -341,11 +342,13 @@ impl<'a> Key<'a> {
             return 0;
         };
         let with_values = matches!(self.reclaim, Reclaim::NamesAndValues);
-        let expired = &mut self.change.expired;
+        let (earliest, expired) = (hash.earliest(), &mut self.change.expired);
         let count = hash.reclaim_page(self.clock.horizon(), |field| {
             expired.push(field, with_values)
         });
-        self.change.needs_filing |= count > 0;
+        if count > 0 {
+            self.change.shift(earliest);
+        }
         count
     }
 

@@ -155,7 +155,7 @@ impl Node {
         let skips = self.fault == Some(Fault::EarlierDeadlineNotFiled)
             && hash.slot().is_some()
             && !hash.is_empty();
-        if key.change().needs_filing && !skips {
+        if key.change().needs_filing(&hash) && !skips {
             self.file(&mut hash, place);
         }
         if let Some(output) = output {
@@ -202,7 +202,7 @@ impl Node {
     pub fn next_due(&self, now: u64) -> Option<Place> {
         let id = self.index.next_due(now)?;
         let slot = self.index.get(id).expect("a due slot exists");
-        let key: usize = String::from_utf8_lossy(slot.key)
+        let key: usize = String::from_utf8_lossy(&slot.key())
             .parse()
             .expect("a key's name");
         let place = key * DATABASES + slot.db as usize;
@@ -333,7 +333,7 @@ impl Node {
                 itoa::Buffer::new(),
             );
             assert!(
-                (slot.db, slot.key) == locate(place, &mut text),
+                (slot.db, &slot.key()[..]) == locate(place, &mut text),
                 "the index names the wrong key"
             );
             assert!(slot.deadline <= hash.earliest(), "the index is late");

@@ -12,7 +12,7 @@ use crate::page::{MAX_FIELDS, Page};
 use crate::{Deadline, Edit, Field, keyed};
 
 /// Two halves this small become one page again. The gap to `MAX_FIELDS` stops flapping.
-const MERGE_FIELDS: usize = MAX_FIELDS * 5 / 8;
+const MERGE_FIELDS: usize = MAX_FIELDS * 7 / 8;
 
 /// A page, with what an exact count needs kept outside it.
 #[derive(Clone)]

@@ -91,8 +91,8 @@ fn earliests<T>(cells: &[Cell<T>]) -> impl Iterator<Item = Deadline> {
 
 fn remove_and_shrink<T>(cells: &mut Vec<T>, at: usize) -> T {
     let cell = cells.remove(at);
-    if cells.len() <= cells.capacity() / 4 {
-        cells.shrink_to(cells.len() * 2);
+    if cells.len() <= cells.capacity() / 2 {
+        cells.shrink_to_fit();
     }
     cell
 }

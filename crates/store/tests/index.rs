@@ -95,7 +95,7 @@ impl Keyspace {
                 while let Some(id) = self.index.next_due(now) {
                     let slot = self.index.get(id).unwrap();
                     order.push(slot.deadline);
-                    self.delete(&(slot.db, slot.key.to_vec()));
+                    self.delete(&(slot.db, slot.key()));
                 }
                 assert!(order.is_sorted() && order.len() == due);
             }
@@ -110,9 +110,9 @@ impl Keyspace {
             let expected = hash
                 .earliest()
                 .millis()
-                .map(|_| (*db, &key[..], hash.earliest()));
+                .map(|_| (*db, key.clone(), hash.earliest()));
             assert_eq!(
-                slot.map(|slot| (slot.db, slot.key, slot.deadline)),
+                slot.map(|slot| (slot.db, slot.key(), slot.deadline)),
                 expected
             );
             timed += usize::from(slot.is_some());

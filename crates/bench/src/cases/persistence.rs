@@ -10,7 +10,7 @@ use crate::shape::Shape;
 
 pub fn cases(size: Size) -> Vec<Case> {
     let case = |name, shape: Shape, title: String| {
-        Case::prepared(name, Rounds::judged(3), move |subject| {
+        Case::prepared(name, Rounds::judged(9), move |subject| {
             let (bench, title) = (Bench::with_data(subject, &shape), title.clone());
             move || save_and_load(&bench, &shape, &title)
         })
@@ -20,6 +20,11 @@ pub fn cases(size: Size) -> Vec<Case> {
     vec![
         case("rdb-small", small, format!("{} sessions", short(users))),
         case("rdb-large", large, format!("A hash of {}", short(fields))),
+        case(
+            "rdb-million",
+            Shape::hashes(1, size.million()),
+            format!("A hash of {}", short(size.million())),
+        ),
     ]
 }
 

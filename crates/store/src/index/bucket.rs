@@ -1,10 +1,11 @@
 //! Up to 64 slots whose keys share a database and a name length.
 //!
 //! ```text
-//! | deadline (6) | key name | deadline (6) | key name | ...     one for each bit of `present`
+//! | prefix | deadline (6) | rest of name | deadline (6) | rest of name | ...
 //! ```
 //!
-//! With the length and database held once, a slot costs six bytes more than its name.
+//! There is one slot for each bit of `present`. The length, the database and the prefix that all
+//! the names have had in common are held once.
 
 use crate::Deadline;
 use crate::due_tree::{digits, rank};
@@ -23,6 +24,7 @@ pub(super) struct Shape {
 pub(super) struct Bucket {
     pub shape: Shape,
     present: u64,
+    prefix_length: usize,
     bytes: Vec<u8>,
 }
 
@@ -31,16 +33,17 @@ impl Bucket {
         Self {
             shape,
             present: 0,
+            prefix_length: 0,
             bytes: Vec::new(),
         }
     }
 
     fn width(&self) -> usize {
-        Deadline::WIDTH + self.shape.name_length
+        Deadline::WIDTH + self.shape.name_length - self.prefix_length
     }
 
     fn limit(&self) -> usize {
-        (MAX_BYTES / self.width()).clamp(1, SLOTS as usize)
+        (MAX_BYTES / (Deadline::WIDTH + self.shape.name_length)).clamp(1, SLOTS as usize)
     }
 
     pub fn len(&self) -> usize {
@@ -56,18 +59,20 @@ impl Bucket {
     }
 
     fn offset(&self, place: u64) -> usize {
-        rank(self.present, 1 << place) * self.width()
+        self.prefix_length + rank(self.present, 1 << place) * self.width()
     }
 
-    pub fn get(&self, place: u64) -> Option<(Deadline, &[u8])> {
+    /// The name comes in two parts.
+    pub fn get(&self, place: u64) -> Option<(Deadline, [&[u8]; 2])> {
         let start = (self.present >> place & 1 == 1).then(|| self.offset(place))?;
         let slot = &self.bytes[start..start + self.width()];
-        Some((Deadline::unpack(slot), &slot[Deadline::WIDTH..]))
+        let name = [&self.bytes[..self.prefix_length], &slot[Deadline::WIDTH..]];
+        Some((Deadline::unpack(slot), name))
     }
 
     pub fn deadlines(&self) -> impl Iterator<Item = Deadline> {
-        let width = self.width();
-        (0..self.len()).map(move |nth| Deadline::unpack(&self.bytes[nth * width..]))
+        let (slots, width) = (&self.bytes[self.prefix_length..], self.width());
+        (0..self.len()).map(move |nth| Deadline::unpack(&slots[nth * width..]))
     }
 
     pub fn place_of(&self, deadline: Deadline) -> Option<u64> {
@@ -75,16 +80,38 @@ impl Bucket {
         slots.find_map(|(place, found)| (found == deadline).then_some(place))
     }
 
+    /// Shortens the prefix to what `name` shares of it.
+    fn fit_prefix(&mut self, name: &[u8]) {
+        if self.present == 0 {
+            (self.bytes, self.prefix_length) = (name.into(), name.len());
+        }
+        let (prefix, slots) = self.bytes.split_at(self.prefix_length);
+        let Some(shared) = prefix.iter().zip(name).position(|(old, new)| old != new) else {
+            return;
+        };
+        let (kept, given_up) = prefix.split_at(shared);
+        let mut bytes = Vec::with_capacity(shared + slots.len() + self.len() * given_up.len());
+        bytes.extend_from_slice(kept);
+        for slot in slots.chunks(self.width()) {
+            let (deadline, rest) = slot.split_at(Deadline::WIDTH);
+            for part in [deadline, given_up, rest] {
+                bytes.extend_from_slice(part);
+            }
+        }
+        (self.bytes, self.prefix_length) = (bytes, shared);
+    }
+
     /// The bucket must not be full.
     pub fn insert(&mut self, name: &[u8], deadline: Deadline) -> u64 {
-        if self.bytes.len() == self.bytes.capacity() {
+        self.fit_prefix(name);
+        if self.bytes.len() + self.width() > self.bytes.capacity() {
             let more = self.len().clamp(1, self.limit() - self.len());
             self.bytes.reserve_exact(more * self.width());
         }
         let place = self.present.trailing_ones().into();
         let (start, width) = (self.offset(place), self.width());
         self.bytes.extend_from_slice(&deadline.pack());
-        self.bytes.extend_from_slice(name);
+        self.bytes.extend_from_slice(&name[self.prefix_length..]);
         self.bytes[start..].rotate_right(width);
         self.present |= 1 << place;
         place

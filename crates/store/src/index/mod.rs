@@ -38,11 +38,21 @@ impl SlotId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub struct Slot<'a> {
     pub db: u32,
-    pub key: &'a [u8],
     pub deadline: Deadline,
+    key: [&'a [u8]; 2],
+}
+
+impl Slot<'_> {
+    pub fn key(&self) -> Vec<u8> {
+        self.key.concat()
+    }
+
+    pub fn is_at(&self, db: u32, key: &[u8]) -> bool {
+        self.db == db && key.strip_prefix(self.key[0]) == Some(self.key[1])
+    }
 }
 
 pub struct Index {
@@ -130,7 +140,7 @@ impl Index {
         let earliest = hash.earliest();
         if let Some(id) = hash.slot() {
             match self.get(id) {
-                Some(slot) if (slot.db, slot.key) == (db, key) && earliest != Deadline::NEVER => {
+                Some(slot) if slot.is_at(db, key) && earliest != Deadline::NEVER => {
                     if slot.deadline != earliest {
                         self.reschedule(id, earliest);
                     }
