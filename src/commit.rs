@@ -48,7 +48,7 @@ impl Commit<'_> {
         }
         let emptied = hash.is_empty();
         open.put_back(hash);
-        drop(open);
+        open.close_modified(context);
 
         // From here on the server may re-enter the module.
         if !change.expired.is_empty() {
@@ -57,7 +57,6 @@ impl Commit<'_> {
                 log.append(context, name.bytes(), &change.expired);
             }
         }
-        context.signal_modified(name);
         notify::announce(context, name, change, key.clock().replaying);
         if emptied {
             context.notify_deleted(name);

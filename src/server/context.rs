@@ -1,7 +1,7 @@
 //! The handle that the server passes to every callback, and what it says about the server.
 
 use super::extensions::EXTENSIONS;
-use super::{Global, OK};
+use super::{Global, OK, cluster};
 use redis_module::raw::{self, RedisModuleCtx};
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
@@ -51,6 +51,22 @@ impl Context<'_> {
     pub(super) fn has_flag(self, any_of: u32) -> bool {
         // SAFETY: the context is valid.
         unsafe { api!(RedisModule_GetContextFlags)(self.0) as u32 & any_of != 0 }
+    }
+
+    /// Sets the module's options. With `on`, closing a key that was opened to write aborts `WATCH`.
+    #[inline]
+    pub(super) fn signal_on_close(self, on: bool) {
+        let quiet = if on {
+            0
+        } else {
+            raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED
+        };
+        let options = raw::REDISMODULE_OPTIONS_HANDLE_IO_ERRORS
+            | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD
+            | cluster::options()
+            | quiet;
+        // SAFETY: the context is valid.
+        unsafe { api!(RedisModule_SetModuleOptions)(self.0, options as _) };
     }
 
     pub fn is_primary(self) -> bool {

@@ -106,6 +106,15 @@ impl<'a> OpenKey<'a> {
         }
     }
 
+    /// Closes a changed key, with the effect of [`Context::signal_modified`]. On Redis 8.8 that
+    /// would look the key up again.
+    #[inline]
+    pub fn close_modified(self, context: Context) {
+        context.signal_on_close(true);
+        drop(self);
+        context.signal_on_close(false);
+    }
+
     /// Shows the key's hash, if it holds one, under the terms of [`OpenKey::lend`].
     pub fn with_hash<R>(&mut self, action: impl FnOnce(&mut Hash) -> R) -> Option<R> {
         let Stored::Hash(mut hash) = self.lend() else {

@@ -69,17 +69,10 @@ fn start(context: Context, arguments: &[Str]) -> Result<(), String> {
     config::register(context)?;
 
     let mut seed = [0; 16];
-    // Without NO_IMPLICIT_SIGNAL_MODIFIED, closing a key that was opened to write aborts WATCH.
-    let options = raw::REDISMODULE_OPTIONS_HANDLE_IO_ERRORS
-        | raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED
-        | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD
-        | cluster::options();
-    // SAFETY: the context is that of the load, and the seed has room for the bytes.
-    unsafe {
-        api!(RedisModule_GetRandomBytes)(seed.as_mut_ptr(), seed.len());
-        api!(RedisModule_SetModuleOptions)(context.raw(), options as _);
-    }
+    // SAFETY: the seed has room for the bytes.
+    unsafe { api!(RedisModule_GetRandomBytes)(seed.as_mut_ptr(), seed.len()) };
     xhash_store::seed(&seed);
+    context.signal_on_close(false);
     data_type::register(context)?;
     register::commands(context)?;
     twins::register(context)?;

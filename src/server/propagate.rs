@@ -5,7 +5,7 @@ use super::{Context, Global, OwnedStr, Str};
 use redis_module::raw;
 use smallvec::SmallVec;
 use std::ffi::CStr;
-use std::ptr;
+use std::{iter, ptr};
 
 const PXAT: &[u8] = b"PXAT";
 const FIELDS: &[u8] = b"FIELDS";
@@ -16,6 +16,10 @@ static COMMON_STRINGS: Global<(Vec<OwnedStr>, usize)> = Global::new((Vec::new(),
 /// The server holds each use until a transaction or script ends, and Redis 8.8 aborts at 2^23
 /// references to one string.
 const MAX_USES: usize = 1 << 16;
+
+/// The format for up to as many words as a change to one field has.
+const FEW_STRINGS: &CStr = c"sssssss";
+const FEW: usize = FEW_STRINGS.count_bytes();
 
 /// Where Redis 8.8 keeps its S, T, I and V flags, in that order.
 const SUBKEY_FLAGS_SHIFT: i32 = 19;
@@ -35,12 +39,10 @@ pub struct Arguments<'a> {
 impl<'a> Arguments<'a> {
     /// The string of `word`, if it is one of the next few arguments. Effects keep the order of the
     /// arguments, so looking further would rarely pay.
+    #[inline]
     fn take(&mut self, word: &[u8]) -> Option<Str<'a>> {
-        let at = self
-            .bytes
-            .iter()
-            .take(8)
-            .position(|&bytes| ptr::eq(bytes, word))?;
+        let near = &self.bytes[..self.bytes.len().min(8)];
+        let at = near.iter().position(|&bytes| ptr::eq(bytes, word))?;
         let string = self.strings[at];
         (self.strings, self.bytes) = (&self.strings[at + 1..], &self.bytes[at + 1..]);
         Some(string)
@@ -51,39 +53,51 @@ impl Context<'_> {
     /// Replicates `command key words...`. Words found in `arguments` are shared, once each, instead
     /// of copied.
     pub fn replicate(self, command: &CStr, key: &[u8], words: &[&[u8]], arguments: &mut Arguments) {
-        let mut made = SmallVec::<[OwnedStr; 4]>::new();
-        let mut string_of = |word| match arguments.take(word) {
-            Some(argument) => argument.raw(),
-            None => {
-                made.push(OwnedStr::new(word));
-                made[made.len() - 1].as_str().raw()
-            }
-        };
-        let mut strings = SmallVec::<[_; 12]>::new();
-        strings.push(string_of(key));
+        let (context, command, count) = (self.raw(), command.as_ptr(), 1 + words.len());
+        let (mut few, mut many) = ([ptr::null_mut(); FEW], Vec::new());
+        if count > FEW {
+            many.resize(count, ptr::null_mut());
+        }
+        let strings = if count > FEW { &mut many[..] } else { &mut few };
+        let (mut made, mut rest) = (SmallVec::<[OwnedStr; 4]>::new(), *arguments);
         COMMON_STRINGS.with(|(common, uses_left)| {
-            if *uses_left <= words.len() {
+            if *uses_left < count {
                 (*common, *uses_left) = (OwnedStr::all([PXAT, FIELDS, ONE]), MAX_USES);
             }
-            *uses_left = uses_left.saturating_sub(words.len());
-            for &word in words {
-                strings.push(match word {
+            *uses_left = uses_left.saturating_sub(count);
+            for (string, word) in strings
+                .iter_mut()
+                .zip(iter::once(key).chain(words.iter().copied()))
+            {
+                *string = match word {
                     PXAT => common[0].as_str().raw(),
                     FIELDS => common[1].as_str().raw(),
                     ONE => common[2].as_str().raw(),
-                    _ => string_of(word),
-                });
+                    _ => match rest.take(word) {
+                        Some(argument) => argument.raw(),
+                        None => {
+                            let new = OwnedStr::new(word);
+                            let raw = new.as_str().raw();
+                            made.push(new);
+                            raw
+                        }
+                    },
+                };
             }
         });
-        // SAFETY: `v` takes an array of live strings and its length; the server retains them.
+        *arguments = rest;
+        // SAFETY: each `s` takes a live string, and the pointers beyond the format are ignored. `v`
+        // takes an array of live strings and its length. The server retains them.
         unsafe {
-            api!(RedisModule_Replicate)(
-                self.raw(),
-                command.as_ptr(),
-                c"v".as_ptr(),
-                strings.as_ptr(),
-                strings.len(),
-            )
+            let replicate = api!(RedisModule_Replicate);
+            match strings[..] {
+                // `v` would make the server reallocate its array.
+                [a, b, c, d, e, f, g] => {
+                    let format = FEW_STRINGS[FEW - count..].as_ptr();
+                    replicate(context, command, format, a, b, c, d, e, f, g)
+                }
+                _ => replicate(context, command, c"v".as_ptr(), strings.as_ptr(), count),
+            }
         };
     }
 

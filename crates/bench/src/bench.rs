@@ -1,5 +1,7 @@
 //! A running server of one subject: putting load on it and reading its meters.
 
+use std::fs;
+use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -26,9 +28,26 @@ pub struct Memory {
     pub resident: f64,
 }
 
+/// Puts every server on the same core. Those of a shared host differ in speed for minutes on end.
+fn pin_main_thread(server: &Server) {
+    let status = fs::read_to_string("/proc/self/status").expect("Linux");
+    let (_, allowed) = status.split_once("Cpus_allowed_list:").expect("a list");
+    let first = allowed
+        .trim()
+        .split(['-', ',', '\n'])
+        .next()
+        .expect("a core");
+    let mut taskset = Command::new("taskset");
+    let pinned = taskset
+        .args(["-cp", first, &server.pid().to_string()])
+        .output();
+    assert!(pinned.expect("taskset").status.success());
+}
+
 impl Bench {
     pub fn start(subject: Subject) -> Bench {
         let server = subject.start();
+        pin_main_thread(&server);
         Bench { subject, server }
     }
 

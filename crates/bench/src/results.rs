@@ -117,9 +117,13 @@ pub struct Row {
     pub samples: BTreeMap<Subject, Vec<Sample>>,
 }
 
+/// On a shared host CPU time has a fast and a slow mode, and a median lands in either by chance.
+const MANY_ROUNDS: usize = 9;
+
 pub struct Summary {
-    pub median: f64,
-    /// Half the distance from the lowest sample to the highest, over the median. Needs two samples.
+    /// The median, or the lower quartile of many rounds.
+    pub figure: f64,
+    /// Half the distance from the lowest sample to the highest, over the figure. Needs two samples.
     pub spread: Option<f64>,
     pub cut_short: bool,
 }
@@ -130,11 +134,14 @@ impl Row {
         let mut values: Vec<_> = samples.iter().map(|sample| sample.value).collect();
         values.sort_by(f64::total_cmp);
         let last = values.len().checked_sub(1)?;
-        let median = values[last / 2].midpoint(values[last.div_ceil(2)]);
-        let has_spread = last > 0 && median > 0.0;
+        let figure = match values.len() {
+            MANY_ROUNDS.. => values[last / 4],
+            _ => values[last / 2].midpoint(values[last.div_ceil(2)]),
+        };
+        let has_spread = last > 0 && figure > 0.0;
         Some(Summary {
-            median,
-            spread: has_spread.then(|| (values[last] - values[0]) / 2.0 / median),
+            figure,
+            spread: has_spread.then(|| (values[last] - values[0]) / 2.0 / figure),
             cut_short: samples.iter().any(|sample| sample.cut_short),
         })
     }
@@ -147,10 +154,10 @@ impl Row {
         }
     }
 
-    /// The median of `subject` over that of the row's peer.
+    /// The figure of `subject` over that of the row's peer.
     pub fn ratio(&self, subject: Subject) -> Option<f64> {
-        let peer = self.summary(self.pair().1)?.median;
-        (peer > 0.0).then_some(self.summary(subject)?.median / peer)
+        let peer = self.summary(self.pair().1)?.figure;
+        (peer > 0.0).then_some(self.summary(subject)?.figure / peer)
     }
 
     /// `None` if there is no target, or a subject that it needs was not measured.
@@ -159,8 +166,8 @@ impl Row {
         let ours = self.summary(subject)?;
         let is_within = match self.metric.target? {
             Target::Ratio(most) | Target::RatioToFlat(most) => self.ratio(subject)? <= most,
-            Target::Excess(most) => ours.median - self.summary(peer)?.median <= most,
-            Target::Limit(most) => ours.median <= most,
+            Target::Excess(most) => ours.figure - self.summary(peer)?.figure <= most,
+            Target::Limit(most) => ours.figure <= most,
         };
         Some(is_within && !ours.cut_short)
     }
@@ -229,9 +236,16 @@ mod tests {
     fn the_median_ignores_an_outlier_and_the_spread_shows_it() {
         let odd = [(Xhash, 30.0), (Xhash, 9.0), (Xhash, 10.0)];
         let summary = row(Target::Limit(1.0), &odd).summary(Xhash).unwrap();
-        assert_eq!((summary.median, summary.spread), (10.0, Some(1.05)));
+        assert_eq!((summary.figure, summary.spread), (10.0, Some(1.05)));
         let even = row(Target::Limit(1.0), &odd[1..]).summary(Xhash).unwrap();
-        assert_eq!(even.median, 9.5);
+        assert_eq!(even.figure, 9.5);
+    }
+
+    #[test]
+    fn many_rounds_give_their_lower_quartile() {
+        let rounds = [9, 8, 7, 6, 5, 4, 3, 2, 1].map(|value| (Xhash, f64::from(value)));
+        let summary = row(Target::Limit(1.0), &rounds).summary(Xhash).unwrap();
+        assert_eq!(summary.figure, 3.0);
     }
 
     #[test]

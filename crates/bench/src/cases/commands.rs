@@ -11,7 +11,7 @@ use crate::subject::Subject;
 const CORE: [Operation; 4] = [Set, Get, Slide, TimeToLive];
 pub const NO_LOSS: Target = Target::Ratio(1.0);
 pub const ROUNDS: Rounds = Rounds {
-    judged: 31,
+    judged: 25,
     others: 3,
 };
 

@@ -10,7 +10,7 @@ use crate::shape::Shape;
 use crate::subject::Subject;
 
 pub fn cases(size: Size) -> Vec<Case> {
-    let case = Case::prepared("stream", Rounds::judged(3), move |s| prepare(s, size));
+    let case = Case::prepared("stream", Rounds::judged(5), move |s| prepare(s, size));
     vec![case.only(Subject::MODULES)]
 }
 

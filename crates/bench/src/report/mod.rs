@@ -149,7 +149,7 @@ fn geometric_mean(rows: &[&Row]) -> Row {
     let mean_of = |&subject: &Subject| {
         let logarithms = rows
             .iter()
-            .map(|row| Some(row.summary(subject)?.median.ln()));
+            .map(|row| Some(row.summary(subject)?.figure.ln()));
         let value = (logarithms.sum::<Option<f64>>()? / rows.len() as f64).exp();
         let cut_short = false;
         Some((subject, vec![Sample { value, cut_short }]))

@@ -92,7 +92,7 @@ fn label(row: &Row, is_alone: bool) -> String {
 fn caption(row: &Row, subject: Subject, ratio: f64) -> String {
     let summary = row.summary(subject).expect("it has a ratio");
     let bound = if summary.cut_short { "> " } else { "" };
-    let figure = amount(summary.median, row.metric.unit);
+    let figure = amount(summary.figure, row.metric.unit);
     format!("{bound}{ratio:.2} ({figure})")
 }
 

@@ -52,8 +52,8 @@ fn target(row: &Row) -> String {
 fn figure(summary: &Summary, unit: Unit) -> String {
     let bound = if summary.cut_short { "> " } else { "" };
     let spread = summary.spread.map(|part| format!(" ±{:.0}%", part * 100.0));
-    let median = amount(summary.median, unit);
-    format!("{bound}{median}{}", spread.unwrap_or_default())
+    let figure = amount(summary.figure, unit);
+    format!("{bound}{figure}{}", spread.unwrap_or_default())
 }
 
 /// Three digits and a unit.

@@ -120,6 +120,25 @@ fn spilled(bytes: &[u8]) -> *mut [u8] {
     ptr::slice_from_raw_parts_mut(address, u64::from_le_bytes(length) as usize)
 }
 
+/// The last two bytes of a name. Names in one hash mostly differ there.
+#[derive(Clone, Copy)]
+pub(super) struct Hint {
+    ending: u16,
+    /// Zero for a shorter name.
+    mask: u16,
+}
+
+impl Hint {
+    #[inline]
+    pub fn of(name: &[u8]) -> Self {
+        let ending = name.last_chunk().copied().map(u16::from_ne_bytes);
+        Self {
+            ending: ending.unwrap_or(0),
+            mask: ending.map_or(0, |_| u16::MAX),
+        }
+    }
+}
+
 /// Where an entry's parts lie in its page. Only valid for the page it was read from, until that
 /// page changes; the unsafe methods rest on that.
 #[derive(Clone, Copy)]
@@ -135,15 +154,42 @@ impl Entry {
     /// The entry that begins at `start`, or `None` at the end of the page.
     #[inline]
     pub fn at(page: &[u8], start: usize) -> Option<Self> {
-        let &[name_code, value_code] = page.get(start..)?.first_chunk()?;
+        page.get(start..)?.first_chunk::<CODES>()?;
+        // SAFETY: both codes are in the page.
+        Some(unsafe { Self::starting(page, start) })
+    }
+
+    /// # Safety
+    /// `page` has two bytes at `start`.
+    #[inline]
+    pub unsafe fn starting(page: &[u8], start: usize) -> Self {
+        // SAFETY: the caller vouches for them.
+        let [name_code, value_code] =
+            unsafe { page.as_ptr().add(start).cast::<[u8; CODES]>().read() };
         let name_end = start + CODES + usize::from(NAME_WIDTH[usize::from(name_code)]);
-        Some(Self {
+        Self {
             start,
             name_end,
             end: name_end + usize::from(TAIL_WIDTH[usize::from(value_code)]),
             name_code,
             value_code,
-        })
+        }
+    }
+
+    /// False for most entries of another name.
+    ///
+    /// # Safety
+    /// The entry is valid for `page`.
+    #[inline]
+    pub unsafe fn may_fit(self, page: &[u8], hint: Hint) -> bool {
+        // SAFETY: the codes come first, so the entry has two bytes before the name's end.
+        let ending = unsafe {
+            page.as_ptr()
+                .add(self.name_end - 2)
+                .cast::<u16>()
+                .read_unaligned()
+        };
+        (ending ^ hint.ending) & hint.mask == 0 || self.name_code >= SPILLED_NAME
     }
 
     #[inline]

@@ -17,12 +17,9 @@ pub use names::shared_name_count;
 
 use crate::{Deadline, Edit, Field, keyed};
 use buffer::Buffer;
-use entry::{Encoded, Entry};
+use entry::{Encoded, Entry, Hint};
 use std::ptr::NonNull;
 use std::{iter, mem};
-
-/// A page with more fields than this is split.
-pub(crate) const MAX_FIELDS: usize = 32;
 
 /// Offered an allocation, either returns `None` and leaves it alone, or moves it whole to another
 /// allocation of the global allocator, frees the first, and returns the new address.
@@ -100,14 +97,19 @@ impl Page {
 
     #[inline]
     fn find(&self, name: &[u8]) -> Option<Entry> {
-        self.entries().find(|entry| {
-            // SAFETY: the entry was just read from this page.
-            let stored = unsafe { entry.name(self.0.bytes()) };
-            // Names in one hash mostly differ at the end, which spares the full comparison.
-            stored.len() == name.len()
-                && stored.last_chunk::<2>() == name.last_chunk()
-                && stored == name
-        })
+        let (page, mut start) = (self.0.bytes(), 0);
+        let hint = Hint::of(name);
+        while start < page.len() {
+            // SAFETY: the bytes are whole entries, and `start` is where one begins.
+            unsafe {
+                let entry = Entry::starting(page, start);
+                if entry.may_fit(page, hint) && entry.name(page) == name {
+                    return Some(entry);
+                }
+                start = entry.end;
+            }
+        }
+        None
     }
 
     #[inline]
