@@ -110,7 +110,11 @@ fn serve(context: Context, twin: &Twin, arguments: Arguments) -> Result<(), Erro
     }
     let key = arguments.strings[0];
     acl::check(context, twin, arguments.strings)?;
-    if OpenKey::new(context, key, Mode::Quiet).is_native_hash() {
+    let mode = match command.writes() || context.is_primary() {
+        true => Mode::Quiet,
+        false => Mode::Peek,
+    };
+    if OpenKey::new(context, key, mode).is_native_hash() {
         return unconverted::serve(context, twin, arguments);
     }
     dispatch::run(context, command, arguments);

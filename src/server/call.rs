@@ -44,9 +44,11 @@ impl<'a> Context<'a> {
     }
 
     /// Whether the caller has an ACL user; for 7.0 and later. `C` refuses a caller with none, and
-    /// no rule can deny `HELLO`.
-    pub(super) fn has_user(self) -> bool {
-        self.call_with(c"Cv", c"HELLO", &[]).is_some()
+    /// no rule can deny `HELLO`. `None` if that is renamed.
+    pub(super) fn has_user(self) -> Option<bool> {
+        let runs = |format| self.call_with(format, c"HELLO", &[]).is_some();
+        let has_user = runs(c"Cv");
+        (has_user || runs(c"v")).then_some(has_user)
     }
 
     /// `format` is flags and one `v`.

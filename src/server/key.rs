@@ -13,6 +13,9 @@ pub enum Mode {
     Write,
     /// Writable, but leaves LRU, LFU, hit counts and `keymiss` alone.
     Quiet,
+    /// For a read on a replica, where opening to write could delete an expired key. Before 7.2 it
+    /// counts as a hit or a miss.
+    Peek,
 }
 
 /// Opening may expire the key, and so re-enter the module.
@@ -31,6 +34,12 @@ impl<'a> OpenKey<'a> {
             Mode::Read => raw::REDISMODULE_READ,
             Mode::Write => raw::REDISMODULE_READ | raw::REDISMODULE_WRITE,
             Mode::Quiet => raw::REDISMODULE_WRITE | raw::REDISMODULE_OPEN_KEY_NOTOUCH,
+            Mode::Peek => {
+                raw::REDISMODULE_READ
+                    | raw::REDISMODULE_OPEN_KEY_NOTOUCH
+                    | raw::REDISMODULE_OPEN_KEY_NONOTIFY
+                    | raw::REDISMODULE_OPEN_KEY_NOSTATS
+            }
         };
         Self {
             // SAFETY: the context and the name outlive the handle.

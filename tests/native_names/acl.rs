@@ -126,3 +126,25 @@ fn on_6_x_the_log_has_the_rule_that_closes_the_gap() {
         },
     );
 }
+
+#[test]
+fn a_user_confined_to_a_database_may_use_the_names_there() {
+    each_version_where(Version::is_valkey, |version| {
+        let server = drop_in(version).start();
+        let mut user = user_with(&server, "~* +@all -hdel db=1");
+        assert_denied(&mut user, "HSET user:1 f 1");
+        user.load(["SELECT 1", "HSET user:1 f 1"]);
+        assert_denied(&mut user, "HDEL user:1 f");
+    });
+}
+
+#[test]
+fn a_script_whose_user_cannot_be_told_is_refused() {
+    each_version_where(Version::has_module_api_7, |version| {
+        let server = drop_in(version).config("rename-command HELLO \"\"").start();
+        let mut user = user_with(&server, "~* +@all -hset");
+        let error = user.error(["EVAL", "redis.call('HSET', KEYS[1], 'f', 1)", "1", "user:1"]);
+        assert!(error.contains("HELLO is renamed"), "{error}");
+        user.check("HSETNX user:1 f 1", "1");
+    });
+}

@@ -182,3 +182,33 @@ fn a_forwarded_write_sends_its_event_and_aborts_watch() {
         assert_eq!(events.events(), ["hincrby user:1"]);
     });
 }
+
+#[test]
+fn every_call_has_the_same_effect_on_replicas_and_in_the_aof() {
+    let timed = "HSETEX user:1 EXAT 4000000000 FIELDS 1 f 10";
+    let states: [&[&str]; 3] = [
+        &[],
+        &[timed],
+        &["HSET outside f 10", "RENAME outside user:1"],
+    ];
+    each_version(|version| {
+        let mut server = drop_in(version).config("appendonly yes").start();
+        let replicas = [version.start(), drop_in(version).start()];
+        replicas.iter().for_each(|replica| replica.follow(&server));
+        let mut client = server.client();
+        let calls = CALLS.iter().map(|(call, _)| *call);
+        let calls = calls.chain(["HGETDEL user:1 FIELDS 1 f"]);
+        let cases = calls.flat_map(|call| states.map(|state| [state, &[call]].concat()));
+        for (number, case) in cases.enumerate() {
+            let key = format!("user:{number}");
+            client.pipeline(case.iter().map(|call| call.replace("user:1", &key)));
+        }
+        let digest = client.ok("DEBUG DIGEST");
+        for replica in &replicas {
+            replica.catch_up_with(&server);
+            assert_eq!(replica.client().ok("DEBUG DIGEST"), digest);
+        }
+        server.restart();
+        assert_eq!(server.client().ok("DEBUG DIGEST"), digest);
+    });
+}

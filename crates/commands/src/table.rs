@@ -61,7 +61,13 @@ impl Command {
     /// The same command under the name that it has in Redis 8.8.
     pub fn native_twin(&self) -> Option<Self> {
         let name = self.name.strip_prefix('x')?;
-        self.has_native_twin.then_some(Self { name, ..*self })
+        // Replicated under that name, a write would be taken for one to a native hash.
+        let is_plain = false;
+        self.has_native_twin.then_some(Self {
+            name,
+            is_plain,
+            ..*self
+        })
     }
 
     #[inline]
