@@ -24,9 +24,9 @@ build:
 tool:
 	$(BUILD) --package xhash-cli
 
-# Under sudo there is often no cargo: run `make build tool` first.
+# Under sudo it builds nothing, as root has another cargo or none: run `make build tool` first.
 install:
-	@if command -v cargo >/dev/null; then $(MAKE) --no-print-directory build tool; fi
+	@if [ -z "$$SUDO_USER" ]; then $(MAKE) --no-print-directory build tool; fi
 	@scripts/install.sh target/release "$(DESTDIR)$(PREFIX)"
 
 dist:
@@ -40,7 +40,7 @@ run:
 
 test:
 	@scripts/setup.sh
-	@scripts/setup-clients.sh
+	@scripts/setup-clients.sh || echo "*** The tests of client libraries will be skipped"
 	$(BUILD)
 	cargo test --workspace --locked --no-fail-fast
 

@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 PATH=$PWD/.cache/servers/$1/bin:$PATH
 # One directory a version, since an older server cannot read a newer one's files.
 data=$PWD/.cache/run/$1
+[ -d ".cache/servers/$1" ] || data=$PWD/.cache/run/system
 mkdir -p "$data"
 
 printf '\nConnect with: %s -p %s\n\n' "$(command -v redis-cli)" "$2"

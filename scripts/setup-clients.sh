@@ -9,8 +9,9 @@ cache=$PWD/.cache/clients
 wanted=$(cd tests/clients && cksum $pins)
 [ "$wanted" != "$(cat "$cache/installed" 2>/dev/null)" ] || exit 0
 
-python3 -m pip --version >/dev/null 2>&1 || scripts/need-packages.sh python3-pip
-command -v npm >/dev/null || scripts/need-packages.sh nodejs npm
+python3 -m pip --version >/dev/null 2>&1 || set -- python3-pip
+command -v npm >/dev/null || set -- "$@" nodejs npm
+scripts/need-packages.sh "$@"
 
 echo "Installing redis-py and node-redis"
 rm -rf "$cache"

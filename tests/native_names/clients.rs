@@ -2,13 +2,20 @@
 
 use std::process::Command;
 
-use xhash_testkit::{each_version, repo_root};
+use xhash_testkit::{each_version, repo_root, report_skip};
 
 use crate::{drop_in, plant_native};
 
+fn are_installed() -> bool {
+    let are_installed = repo_root().join(".cache/clients/installed").exists();
+    if !are_installed {
+        report_skip("scripts/setup-clients.sh has not installed the client libraries");
+    }
+    are_installed
+}
+
 fn run(interpreter: &str, script: &str, arguments: &[String]) {
     let cache = repo_root().join(".cache/clients");
-    assert!(cache.exists(), "run scripts/setup-clients.sh first");
     let output = Command::new(interpreter)
         .arg(repo_root().join("tests/clients").join(script))
         .args(arguments)
@@ -21,6 +28,9 @@ fn run(interpreter: &str, script: &str, arguments: &[String]) {
 }
 
 fn run_on_each_version(interpreter: &str, script: &str) {
+    if !are_installed() {
+        return;
+    }
     each_version(|version| {
         let server = drop_in(version).start();
         let mut client = server.client();
@@ -51,6 +61,9 @@ fn node_redis() {
 
 #[test]
 fn their_cluster_clients_route_commands_that_the_server_lacks() {
+    if !are_installed() {
+        return;
+    }
     each_version(|version| {
         let cluster = drop_in(version).start_cluster(2, 0);
         let owner = &mut cluster.nodes[cluster.owner("user:old")].client();

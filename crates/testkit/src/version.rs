@@ -163,9 +163,9 @@ fn find_installed() -> Vec<Version> {
     found
 }
 
-/// Says loudly that a test is skipped for want of micromamba, or fails under `CI=true`.
+/// Says loudly that a test is skipped, or fails under `CI=true`.
 pub fn report_skip(why: &str) {
-    let hint = "`make test` fetches what it needs if micromamba is installed";
+    let hint = "docs/testing.md says what `make test` needs";
     assert!(env::var("CI").as_deref() != Ok("true"), "{why}; {hint}");
     // Not eprintln!, which the test harness hides when a test passes.
     let _ = writeln!(io::stderr(), "*** SKIPPED: {why}; {hint}");
