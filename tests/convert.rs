@@ -269,13 +269,7 @@ fn a_key_converts_while_its_slot_migrates() {
         fill_native(server, 3);
         let before = contents(server);
         let mut client = server.client();
-        client.ok(args![
-            "CLUSTER",
-            "SETSLOT",
-            slot,
-            "MIGRATING",
-            cluster.id(1 - owner)
-        ]);
+        cluster.open_slot(slot, owner, 1 - owner);
         client.check("XHCONVERT h FROMHASH", "1");
         client.check("XHCONVERT h TOHASH", "1");
         assert_eq!(contents(server), before);

@@ -175,21 +175,7 @@ fn a_cluster_routes_the_names_also_while_a_slot_migrates() {
         reader.check("HGET user:1 f", r#""v""#);
         reader.check("HTTL user:1 FIELDS 1 f", "[-1]");
 
-        let mut importer = target.client();
-        importer.ok(args![
-            "CLUSTER",
-            "SETSLOT",
-            slot,
-            "IMPORTING",
-            cluster.id(owner)
-        ]);
-        client.ok(args![
-            "CLUSTER",
-            "SETSLOT",
-            slot,
-            "MIGRATING",
-            cluster.id(1 - owner)
-        ]);
+        cluster.open_slot(slot, owner, 1 - owner);
         client.ok(args![
             "MIGRATE",
             "127.0.0.1",
@@ -206,5 +192,22 @@ fn a_cluster_routes_the_names_also_while_a_slot_migrates() {
         ] {
             assert_eq!(cluster.run(call).to_string(), expected);
         }
+    });
+}
+
+#[test]
+fn a_read_on_a_writable_replica_leaves_an_expired_key_to_the_primary() {
+    each_version(|version| {
+        let server = drop_in(version).start();
+        let replica = drop_in(version).config("replica-read-only no").start();
+        replica.follow(&server);
+        let mut client = server.client();
+        client.ok("DEBUG SET-ACTIVE-EXPIRE 0");
+        client.transaction(["HSET user:1 f v", "PEXPIRE user:1 50"]);
+        replica.catch_up_with(&server);
+        wait_past(now_ms() + 50);
+        let mut reader = replica.client();
+        reader.check("HGET user:1 f", "nil");
+        reader.check("DBSIZE", "1");
     });
 }

@@ -61,15 +61,13 @@ pub struct Move<'a> {
 
 impl<'a> Move<'a> {
     pub fn begin(cluster: &'a Cluster, slot: i64, from: usize, to: usize) -> Self {
-        let moving = Self {
+        cluster.open_slot(slot, from, to);
+        Self {
             cluster,
             slot,
             from,
             to,
-        };
-        moving.set(to, "IMPORTING", from);
-        moving.set(from, "MIGRATING", to);
-        moving
+        }
     }
 
     /// A key that has not moved yet.
@@ -97,20 +95,8 @@ impl<'a> Move<'a> {
     }
 
     pub fn end(self) {
-        self.set(self.to, "NODE", self.to);
-        self.set(self.from, "NODE", self.to);
+        self.cluster.set_slot(self.to, self.slot, "NODE", self.to);
+        self.cluster.set_slot(self.from, self.slot, "NODE", self.to);
         wait_for_owner(self.cluster, self.slot, self.to);
-    }
-
-    fn set(&self, node: usize, state: &str, other: usize) {
-        let command = args![
-            "CLUSTER",
-            "SETSLOT",
-            self.slot,
-            state,
-            self.cluster.id(other)
-        ];
-        // Valkey refuses while its replicas are slow to confirm.
-        self.cluster.nodes[node].client().wait_for(command, "OK");
     }
 }

@@ -92,6 +92,19 @@ impl Cluster {
         self.nodes[index].client().text("CLUSTER MYID")
     }
 
+    /// Starts to move a slot key by key.
+    pub fn open_slot(&self, slot: i64, from: usize, to: usize) {
+        self.set_slot(to, slot, "IMPORTING", from);
+        self.set_slot(from, slot, "MIGRATING", to);
+    }
+
+    /// Sends `CLUSTER SETSLOT slot state other` to `node`.
+    pub fn set_slot(&self, node: usize, slot: i64, state: &str, other: usize) {
+        let command = format!("CLUSTER SETSLOT {slot} {state} {}", self.id(other));
+        // Valkey refuses while its replicas are slow to confirm.
+        self.nodes[node].client().wait_for(command, "OK");
+    }
+
     fn attach_replicas(&self, primaries: usize) {
         let replicas = || self.nodes.iter().enumerate().skip(primaries);
         for (number, replica) in replicas() {

@@ -2,7 +2,7 @@
 
 use std::process::{Child, Command};
 
-use xhash_testkit::{Cluster, args, wait_until};
+use xhash_testkit::{Cluster, wait_until};
 
 use crate::support::{Run, Site, each_cluster, spawn};
 
@@ -62,26 +62,13 @@ impl<'a> MovingSlot<'a> {
     fn start(cluster: &'a Cluster, parent: &str) -> Self {
         let (slot, from) = (cluster.slot(parent), cluster.owner(parent));
         let to = (from + 1) % 3;
-        let moving = Self {
+        cluster.open_slot(slot, from, to);
+        Self {
             cluster,
             slot,
             from,
             to,
-        };
-        moving.set(to, "IMPORTING", from);
-        moving.set(from, "MIGRATING", to);
-        moving
-    }
-
-    fn set(&self, node: usize, state: &str, other: usize) {
-        let command = args![
-            "CLUSTER",
-            "SETSLOT",
-            self.slot,
-            state,
-            self.cluster.id(other)
-        ];
-        self.cluster.nodes[node].client().ok(command);
+        }
     }
 
     /// Starts the tool, and returns once it has read the flat key and is trying to copy it.
@@ -97,7 +84,7 @@ impl<'a> MovingSlot<'a> {
 
     fn finish(self) {
         for node in [self.to, self.from, (self.to + 1) % 3] {
-            self.set(node, "NODE", self.to);
+            self.cluster.set_slot(node, self.slot, "NODE", self.to);
         }
     }
 }
