@@ -220,8 +220,8 @@ impl Index {
             (item.len() == 0).then_some(item.shape)
         });
         if let Some(shape) = emptied.flatten() {
-            self.buckets.remove(number);
-            self.memory -= size_of::<Cell<Bucket>>();
+            let prefix = self.buckets.remove(number).map_or(0, |it| it.memory());
+            self.memory -= size_of::<Cell<Bucket>>() + prefix;
             self.with_room.remove(&(shape, number));
             self.gaps.insert(number);
             let last = self.buckets.last_key().unwrap_or(0);
