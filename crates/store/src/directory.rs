@@ -4,18 +4,15 @@
 //! under those bits. A lookup tries the longest ending first and drops bits until it meets a page.
 //! A split therefore adds one cell, and the directory never doubles.
 //!
-//! Invariants: the pages' endings cover every position once; a page has at most `PAGE_FIELDS`
+//! Invariants: the pages' endings cover every position once; a page has at most `MAX_FIELDS`
 //! fields; its cell holds its exact count and earliest deadline, and a latest that is never too early.
 
 use crate::due_tree::{Cell, DueTree, new_minimum};
-use crate::page::Page;
+use crate::page::{MAX_FIELDS, Page};
 use crate::{Deadline, Edit, Field, keyed};
 
-/// A page with more fields than this is split. Larger pages save a little memory, but a lookup has
-/// to fetch and walk half of one.
-pub(crate) const PAGE_FIELDS: usize = 20;
-/// Two halves this small become one page again. The gap to `PAGE_FIELDS` stops flapping.
-const MERGE_FIELDS: usize = PAGE_FIELDS * 7 / 8;
+/// Two halves this small become one page again. The gap to `MAX_FIELDS` stops flapping.
+const MERGE_FIELDS: usize = MAX_FIELDS * 7 / 8;
 
 /// A page, with what an exact count needs kept outside it.
 #[derive(Clone)]
@@ -93,7 +90,7 @@ impl Directory {
 
     /// Files a page, splitting it as often as it needs.
     fn file(&mut self, ending: u64, mut page: Page) {
-        while page.len() > PAGE_FIELDS {
+        while page.len() > MAX_FIELDS {
             let bit = 1 << page.depth();
             page.set_depth(page.depth() + 1);
             let upper = page.split_off(|field| keyed::position(field.name) & bit != 0);
@@ -168,7 +165,7 @@ impl Directory {
         });
         let (before, after) = counts.expect("the page was just located");
         self.field_count = self.field_count + after - before;
-        if after > PAGE_FIELDS {
+        if after > MAX_FIELDS {
             let page = self.unfile(ending);
             self.file(ending, page);
         } else if after < before && self.mergeable(ending, self.locate(ending).1).is_some() {
@@ -240,7 +237,7 @@ impl Directory {
         for (ending, Cell { earliest, item }) in self.pages.cells(|_| true) {
             let (page, depth) = (&item.page, item.page.depth());
             assert!(ending >> depth == 0 && ending & self.mask == ending);
-            assert!(page.len() <= PAGE_FIELDS && page.len() == item.count);
+            assert!(page.len() <= MAX_FIELDS && page.len() == item.count);
             assert_eq!(*earliest, page.earliest());
             for field in page.fields() {
                 assert_eq!(self.locate(keyed::position(field.name)).0, ending);

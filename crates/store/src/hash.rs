@@ -1,13 +1,10 @@
 //! A hash: one page while it is small, a directory of pages once it is large.
 
-use crate::directory::{Directory, PAGE_FIELDS};
-use crate::page::Page;
+use crate::directory::Directory;
+use crate::page::{MAX_FIELDS, Page};
 use crate::{Deadline, Edit, Field, SlotId};
 use std::collections::BinaryHeap;
 use std::mem;
-
-/// A hash with more fields than this is worth a directory.
-const MAX_FIELDS: usize = 32;
 
 pub(crate) enum Layout {
     Page(Page),
@@ -208,7 +205,7 @@ impl Hash {
     pub fn sample(&self, rng: &mut fastrand::Rng) -> Option<Field<'_>> {
         let (page, places) = match &self.0 {
             Layout::Page(page) => (page, page.len().max(1)),
-            Layout::Directory(directory) => (directory.page_at(rng.u64(..))?, PAGE_FIELDS),
+            Layout::Directory(directory) => (directory.page_at(rng.u64(..))?, MAX_FIELDS),
         };
         page.fields().nth(rng.usize(..places))
     }

@@ -88,8 +88,10 @@ impl Load {
     }
 
     fn case(self, name: &'static str) -> Case {
-        // Repeating the main workload shows how little these figures move.
-        let rounds = Rounds::judged(if self.is_judged_against_flat { 3 } else { 1 });
+        // Repeating the main workload shows how little these figures move. Where hashes have the
+        // same hundred names, each process's hash key splits them all alike, so that one moves more.
+        let repeats = self.is_judged_against_flat || self.shape.fields_each == 100;
+        let rounds = Rounds::judged(if repeats { 5 } else { 1 });
         Case::fresh(name, rounds, move |subject| self.run(subject))
     }
 

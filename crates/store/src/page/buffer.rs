@@ -133,7 +133,7 @@ impl Buffer {
     #[inline]
     pub fn prefetch(&self) {
         #[cfg(target_arch = "x86_64")]
-        for line in 0..10 {
+        for line in 0..12 {
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
             let address = self.0.as_ptr().cast::<i8>().wrapping_add(line * 64);
             // SAFETY: a prefetch is a hint that never faults, whatever the address.

@@ -21,6 +21,9 @@ use entry::{Encoded, Entry, Hint};
 use std::ptr::NonNull;
 use std::{iter, mem};
 
+/// A page with more fields than this is split.
+pub(crate) const MAX_FIELDS: usize = 32;
+
 /// Offered an allocation, either returns `None` and leaves it alone, or moves it whole to another
 /// allocation of the global allocator, frees the first, and returns the new address.
 pub type Relocate<'a> = &'a mut dyn FnMut(NonNull<u8>) -> Option<NonNull<u8>>;
