@@ -3,17 +3,18 @@
 use std::fs;
 use std::path::Path;
 
-use crate::{Cluster, Server, Version, module_path};
+use crate::{Cluster, Server, Version, hardened, module_path};
 
 /// Made by [`Version::server`]. By default: the module is loaded, nothing is saved unless asked,
 /// and `DEBUG` and `MODULE` are allowed.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Builder {
     pub(crate) version: &'static Version,
     pub(crate) files: Vec<(String, Vec<u8>)>,
     pub(crate) env: Vec<(String, String)>,
     pub(crate) wrapper: Vec<String>,
     pub(crate) sentinel: bool,
+    pub(crate) hardened: bool,
     module_args: Option<String>,
     lines: Vec<String>,
 }
@@ -26,6 +27,7 @@ impl Builder {
             env: Vec::new(),
             wrapper: Vec::new(),
             sentinel: false,
+            hardened: false,
             module_args: Some(String::new()),
             lines: Vec::new(),
         }
@@ -45,6 +47,17 @@ impl Builder {
 
     pub fn without_module(mut self) -> Builder {
         self.module_args = None;
+        self
+    }
+
+    /// Sets the server up as in production: an AOF, dangerous commands renamed or disabled, ACL
+    /// users in place of the default one, output limits, eviction and I/O threads.
+    /// [`Builder::config`] overrides any of these settings.
+    ///
+    /// Its clients log in and use the secret names by themselves. [`Server::stop`] sends
+    /// `CONFIG REWRITE`, and a restart uses that file unless it is given another configuration.
+    pub fn hardened(mut self) -> Builder {
+        self.hardened = true;
         self
     }
 
@@ -112,6 +125,9 @@ impl Builder {
                 lines.push("enable-debug-command yes\nenable-module-command yes".to_owned());
                 lines.push("shutdown-timeout 0".to_owned());
             }
+        }
+        if self.hardened {
+            lines.extend(hardened::config(self.version));
         }
         if let Some(args) = &self.module_args {
             lines.push(format!("loadmodule {:?} {args}", module_path()));

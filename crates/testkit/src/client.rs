@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Write};
 use std::net::{Ipv4Addr, TcpStream};
 
-use crate::{Command, PATIENCE, Reply, wait_until};
+use crate::{Command, Hardened, PATIENCE, Reply, hardened, wait_until};
 
 /// A pipeline is sent in batches of this many commands, to bound the server's reply buffer.
 const BATCH: usize = 1000;
@@ -12,6 +12,7 @@ const BATCH: usize = 1000;
 pub struct Client {
     stream: BufReader<TcpStream>,
     pushes: Vec<Reply>,
+    uses_secret_names: bool,
 }
 
 impl Client {
@@ -23,7 +24,18 @@ impl Client {
         Ok(Client {
             stream: BufReader::with_capacity(64 * 1024, stream),
             pushes: Vec::new(),
+            uses_secret_names: false,
         })
+    }
+
+    /// Connects to a hardened server, as the application's user.
+    pub fn connect_hardened(port: u16) -> io::Result<Client> {
+        let mut client = Client::connect(port)?;
+        client.uses_secret_names = true;
+        match client.try_run(["AUTH", Hardened::USER, Hardened::PASSWORD])? {
+            Reply::Error(text) => Err(io::Error::other(text)),
+            _ => Ok(client),
+        }
     }
 
     /// The reply, which may be an error reply.
@@ -195,7 +207,15 @@ impl Client {
     fn write(&mut self, commands: &[Command]) -> io::Result<()> {
         let mut bytes = Vec::new();
         for command in commands {
-            command.encode(&mut bytes);
+            let name = command.0.first().filter(|_| self.uses_secret_names);
+            match name.and_then(|name| hardened::secret_name(name)) {
+                Some(secret) => {
+                    let mut renamed = command.clone();
+                    renamed.0[0] = secret.into();
+                    renamed.encode(&mut bytes);
+                }
+                None => command.encode(&mut bytes),
+            }
         }
         self.stream.get_mut().write_all(&bytes)
     }

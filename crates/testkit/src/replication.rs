@@ -4,8 +4,11 @@ use crate::{Server, wait_until};
 
 impl Server {
     /// Starts a replica of the same version, with default settings, and waits until it is in sync.
+    /// The replica of a hardened server is hardened.
     pub fn start_replica(&self) -> Server {
-        let replica = self.version().start();
+        let mut replica = self.version().server();
+        replica.hardened = self.is_hardened();
+        let replica = replica.start();
         replica.follow(self);
         replica
     }

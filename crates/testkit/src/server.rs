@@ -1,7 +1,8 @@
 //! One server process.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use tempfile::TempDir;
@@ -52,6 +53,18 @@ impl Server {
         self.dir.path()
     }
 
+    /// The file that commands are appended to until the AOF is first rewritten.
+    pub fn first_aof(&self) -> PathBuf {
+        self.dir().join(match self.version().at_least(7, 0) {
+            true => "appendonlydir/appendonly.aof.1.incr.aof",
+            false => "appendonly.aof",
+        })
+    }
+
+    pub fn is_hardened(&self) -> bool {
+        self.builder.hardened
+    }
+
     /// False after [`Server::kill`] or [`Server::stop`].
     pub fn is_running(&self) -> bool {
         self.process.is_some()
@@ -63,7 +76,7 @@ impl Server {
 
     /// A new RESP2 connection.
     pub fn client(&self) -> Client {
-        Client::connect(self.port()).expect("connect to the server")
+        self.connect().expect("connect to the server")
     }
 
     /// A new RESP3 connection.
@@ -115,8 +128,11 @@ impl Server {
     /// Shuts down cleanly (SIGTERM): the AOF is flushed, but an RDB needs a `SAVE` first.
     #[track_caller]
     pub fn stop(&mut self) {
-        if let Some(process) = &self.process {
-            signal(process.id(), libc::SIGTERM);
+        if self.is_running() {
+            if self.is_hardened() {
+                self.client().ok("CONFIG REWRITE");
+            }
+            signal(self.pid(), libc::SIGTERM);
             let status = self.wait_for_exit();
             assert!(status.success(), "the server ended with {status}");
         }
@@ -153,7 +169,11 @@ impl Server {
         change: impl FnOnce(Builder) -> Builder,
     ) -> Result<(), String> {
         self.stop();
-        self.builder = change(self.builder.clone());
+        let changed = change(self.builder.clone());
+        if self.is_hardened() && changed == self.builder {
+            return self.launch(&[]);
+        }
+        self.builder = changed;
         self.try_start()
     }
 
@@ -163,14 +183,20 @@ impl Server {
     }
 
     fn try_start(&mut self) -> Result<(), String> {
-        let earlier_log = self.log().len();
         let port = self.port();
         self.builder.write_files(self.dir.path(), port);
-        let process = self.process.insert(self.spawn());
+        self.launch(&[])
+    }
+
+    /// Starts the process on the redis.conf that is there, with these command-line options.
+    pub(crate) fn launch(&mut self, options: &[&str]) -> Result<(), String> {
+        let earlier_log = self.log().len();
+        self.process = Some(self.spawn(options));
         let mut exited = false;
         wait_until("the server starts", || {
+            let process = self.process.as_mut().expect("just spawned");
             exited = !matches!(process.try_wait(), Ok(None));
-            exited || is_ready(port)
+            exited || self.is_ready()
         });
         if exited {
             self.process = None;
@@ -179,7 +205,22 @@ impl Server {
         Ok(())
     }
 
-    fn spawn(&self) -> Child {
+    fn connect(&self) -> io::Result<Client> {
+        match self.is_hardened() {
+            true => Client::connect_hardened(self.port()),
+            false => Client::connect(self.port()),
+        }
+    }
+
+    fn is_ready(&self) -> bool {
+        match self.connect().and_then(|mut client| client.try_run("PING")) {
+            Ok(Reply::Error(text)) => !text.starts_with("LOADING"),
+            Ok(_) => true,
+            Err(_) => false,
+        }
+    }
+
+    fn spawn(&self, options: &[&str]) -> Child {
         let mut log = File::options();
         let log = log.create(true).append(true);
         let open_log = || log.open(self.dir().join("server.log")).expect("a log file");
@@ -194,6 +235,7 @@ impl Server {
             .args(words)
             .arg(self.dir().join("redis.conf"))
             .args(self.builder.sentinel.then_some("--sentinel"))
+            .args(options)
             .envs(self.builder.env.iter().cloned())
             .current_dir(self.dir())
             .stdin(Stdio::null())
@@ -230,14 +272,6 @@ fn excerpt(log: &str) -> String {
     let middle = crash.unwrap_or(lines.len());
     let end = lines.len().min(middle + LOG_LINES_ON_FAILURE);
     lines[middle.saturating_sub(LOG_LINES_ON_FAILURE)..end].join("\n")
-}
-
-fn is_ready(port: u16) -> bool {
-    match Client::connect(port).and_then(|mut client| client.try_run("PING")) {
-        Ok(Reply::Error(text)) => !text.starts_with("LOADING"),
-        Ok(_) => true,
-        Err(_) => false,
-    }
 }
 
 fn signal(pid: u32, signal: i32) {
