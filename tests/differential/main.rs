@@ -12,7 +12,7 @@ mod words;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use xhash_testkit::{Client, Command, Reply, Server, Subscriber, Version, args, each_version};
+use xhash_testkit::{Client, Command, Reply, Server, Subscriber, Version, args, each_profile};
 
 use compare::Comparison;
 use generate::{FAMILY, Generator, Step};
@@ -23,31 +23,31 @@ const END_OF_STEP: &str = "__keyevent@0__:end-of-step";
 
 #[test]
 fn one_page_hashes_match_native() {
-    run_on_each_version(6);
+    run_on_each_profile(6);
 }
 
 #[test]
 fn hashes_that_split_and_merge_match_native() {
-    run_on_each_version(50);
+    run_on_each_profile(50);
 }
 
 #[test]
 fn many_page_hashes_match_native() {
-    run_on_each_version(500);
+    run_on_each_profile(500);
 }
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
 }
 
-fn run_on_each_version(distinct_names: usize) {
+fn run_on_each_profile(distinct_names: usize) {
     let Some(native) = Version::native() else {
         return;
     };
     let native = native.server().without_module().start();
-    each_version(|version| {
-        let xhash = version.start();
+    each_profile(|version| {
         for protocol in [2, 3] {
+            let xhash = version.start();
             // Each run gets commands of its own, whichever versions are selected.
             let run = version.name.bytes().map(u64::from).sum::<u64>() * 10 + protocol;
             let seed = setting("XHASH_SEED", 1) * 100_000 + run;

@@ -27,7 +27,7 @@ impl Builder {
             env: Vec::new(),
             wrapper: Vec::new(),
             sentinel: false,
-            hardened: false,
+            hardened: version.is_hardened(),
             module_args: Some(String::new()),
             lines: Vec::new(),
         }
@@ -108,7 +108,19 @@ impl Builder {
 
     /// The running server, or the log of one that exited.
     pub fn try_start(self) -> Result<Server, String> {
-        Server::create(self)
+        let is_witnessed = self.version.is_hardened() && self.module_args.is_some();
+        let witness = is_witnessed.then(|| self.clone());
+        let mut server = Server::create(self)?;
+        if let Some(witness) = witness {
+            server.add_witness(witness.start_alone());
+        }
+        Ok(server)
+    }
+
+    /// [`Builder::start`], without the replica that [`each_profile`](crate::each_profile) adds.
+    #[track_caller]
+    pub fn start_alone(self) -> Server {
+        Server::create(self).unwrap_or_else(|log| panic!("the server did not start:\n{log}"))
     }
 
     /// Starts a cluster of such servers, with `replicas_each` replicas to each primary.

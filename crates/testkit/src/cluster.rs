@@ -14,7 +14,7 @@ impl Cluster {
     pub(crate) fn start(builder: Builder, primaries: usize, replicas_each: usize) -> Cluster {
         let builder = builder.config("cluster-enabled yes");
         let count = primaries * (1 + replicas_each);
-        let nodes: Vec<_> = (0..count).map(|_| builder.clone().start()).collect();
+        let nodes: Vec<_> = (0..count).map(|_| builder.clone().start_alone()).collect();
         for (number, node) in nodes.iter().enumerate() {
             let mut client = node.client();
             client.ok(args!["CLUSTER", "SET-CONFIG-EPOCH", number + 1]);

@@ -9,7 +9,7 @@ const RENAMED: [&str; 7] = [
 
 const DISABLED: [&str; 3] = ["MONITOR", "SLAVEOF", "UNLINK"];
 
-const MAXMEMORY: &str = "256mb";
+pub(crate) const MAXMEMORY: &str = "256mb";
 
 /// A hardened primary and its replica. Made by [`Builder::start_hardened`].
 pub struct Hardened {
@@ -40,7 +40,7 @@ impl Builder {
     #[track_caller]
     pub fn start_hardened(self) -> Hardened {
         let builder = self.hardened();
-        let (primary, replica) = (builder.clone().start(), builder.start());
+        let (primary, replica) = (builder.clone().start_alone(), builder.start_alone());
         replica.follow(&primary);
         Hardened { primary, replica }
     }
@@ -72,6 +72,8 @@ pub(crate) fn config(version: &Version) -> Vec<String> {
         // Otherwise Valkey itself replicates these deletions as UNLINK, which is disabled.
         let causes = ["expire", "eviction", "server-del"];
         lines.extend(causes.map(|cause| format!("lazyfree-lazy-{cause} no")));
+        // A first sync through the disk takes it a second longer.
+        lines.push("repl-diskless-load on-empty-db".to_owned());
     } else if !version.at_least(8, 0) {
         lines.push("io-threads-do-reads yes".to_owned());
     }

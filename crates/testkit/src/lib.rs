@@ -18,6 +18,7 @@
 //! | Variable | Meaning |
 //! | --- | --- |
 //! | `XHASH_SERVERS=6.2,valkey` | Use only the servers whose names contain one of these. |
+//! | `XHASH_PROFILE=plain` | Run [`each_profile`] under one profile only, `plain` or `hardened`. |
 //! | `XHASH_MODULE=PATH` | Load this library instead of `target/release/libxhash.so`. |
 //! | `CI=true` | A missing server is a failure. |
 
@@ -36,6 +37,7 @@ mod snapshot;
 mod subscriber;
 mod version;
 mod wait;
+mod witness;
 
 use std::path::{Path, PathBuf};
 
@@ -44,13 +46,15 @@ pub use client::Client;
 pub use cluster::Cluster;
 pub use command::{Arg, Command};
 pub use hardened::Hardened;
-pub use hashes::HASH_SIZES;
+pub use hashes::{HASH_SIZES, fresh_key};
 pub use port::Port;
 pub use reply::Reply;
 pub use server::Server;
 pub use snapshot::{Field, Snapshot};
 pub use subscriber::{Message, Subscriber};
-pub use version::{Version, each_version, each_version_where, report_skip};
+pub use version::{
+    Version, each_profile, each_profile_where, each_version, each_version_where, report_skip,
+};
 pub use wait::{PATIENCE, now_ms, wait_past, wait_until};
 
 /// The root of the checkout.

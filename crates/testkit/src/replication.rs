@@ -8,7 +8,7 @@ impl Server {
     pub fn start_replica(&self) -> Server {
         let mut replica = self.version().server();
         replica.hardened = self.is_hardened();
-        let replica = replica.start();
+        let replica = replica.start_alone();
         replica.follow(self);
         replica
     }

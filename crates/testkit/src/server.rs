@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
@@ -20,6 +21,8 @@ pub struct Server {
     port: Port,
     dir: TempDir,
     may_crash: bool,
+    /// The replica that [`each_profile`](crate::each_profile) adds.
+    pub(crate) witness: Option<Box<Server>>,
 }
 
 impl Server {
@@ -30,6 +33,7 @@ impl Server {
             port: Port::reserve(),
             dir: TempDir::with_prefix("xhash-").expect("a temporary directory"),
             may_crash: false,
+            witness: None,
         };
         server.try_start()?;
         Ok(server)
@@ -129,6 +133,7 @@ impl Server {
     #[track_caller]
     pub fn stop(&mut self) {
         if self.is_running() {
+            self.compare_with_witness();
             if self.is_hardened() {
                 self.client().ok("CONFIG REWRITE");
             }
@@ -171,10 +176,13 @@ impl Server {
         self.stop();
         let changed = change(self.builder.clone());
         if self.is_hardened() && changed == self.builder {
-            return self.launch(&[]);
+            self.launch(&[])?;
+        } else {
+            self.builder = changed;
+            self.try_start()?;
         }
-        self.builder = changed;
-        self.try_start()
+        self.wait_for_witness();
+        Ok(())
     }
 
     /// For a test in which a crash is the expected result.
@@ -248,6 +256,11 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
+        // The process must be ended even if the copies differ.
+        let mut comparison = Ok(());
+        if !std::thread::panicking() {
+            comparison = catch_unwind(AssertUnwindSafe(|| self.compare_all_copies()));
+        }
         self.kill();
         // Only a process that ended by itself is still here.
         let exit = self
@@ -257,10 +270,13 @@ impl Drop for Server {
         let log = self.log();
         let crashed = exit.is_some_and(|status| !status.success()) || log.contains(CRASH_MARK);
         let name = format!("{} on port {}", self.version(), self.port());
-        if std::thread::panicking() {
+        if std::thread::panicking() || comparison.is_err() {
             eprintln!("--- log of {name}\n{}", excerpt(&log));
         } else if crashed && !self.may_crash {
             panic!("{name} crashed:\n{}", excerpt(&log));
+        }
+        if let Err(failure) = comparison {
+            resume_unwind(failure);
         }
     }
 }

@@ -14,21 +14,35 @@ const WANTED: &str = include_str!("../../../scripts/servers.txt");
 
 static FOUND: LazyLock<Vec<Version>> = LazyLock::new(find_installed);
 
+/// The same servers, as [`each_profile`] hands them out for its second round.
+static FOUND_HARDENED: LazyLock<Vec<Version>> = LazyLock::new(|| {
+    let harden = |version: &Version| Version {
+        hardened: true,
+        ..version.clone()
+    };
+    FOUND.iter().map(harden).collect()
+});
+
 /// An installed server.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Version {
     /// Such as `redis-7.2.11` or `valkey-9.1.0`.
     pub name: String,
     bin_dir: PathBuf,
     number: (u32, u32),
+    hardened: bool,
 }
 
 impl Version {
     /// The installed servers that `XHASH_SERVERS` selects, oldest first.
     pub fn all() -> Vec<&'static Version> {
+        Version::selected(&FOUND)
+    }
+
+    fn selected(found: &'static [Version]) -> Vec<&'static Version> {
         let selection = env::var("XHASH_SERVERS").unwrap_or_default();
         let is_selected = |v: &&Version| selection.split(',').any(|part| v.name.contains(part));
-        let selected: Vec<_> = FOUND.iter().filter(is_selected).collect();
+        let selected: Vec<_> = found.iter().filter(is_selected).collect();
         assert!(
             !selected.is_empty(),
             "XHASH_SERVERS={selection} matches no installed server"
@@ -60,6 +74,11 @@ impl Version {
         let all = Version::all();
         let newest_redis = all.iter().rfind(|version| !version.is_valkey());
         newest_redis.unwrap_or(&all[0])
+    }
+
+    /// Whether this is the round of [`each_profile`] in which every server is hardened.
+    pub fn is_hardened(&self) -> bool {
+        self.hardened
     }
 
     pub fn is_valkey(&self) -> bool {
@@ -117,13 +136,15 @@ impl Version {
             name: format!("{product}-{number}"),
             bin_dir,
             number: (parts.next()??, parts.next()??),
+            hardened: false,
         })
     }
 }
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.name)
+        let profile = if self.hardened { " (hardened)" } else { "" };
+        f.pad(&format!("{}{profile}", self.name))
     }
 }
 
@@ -135,15 +156,43 @@ pub fn each_version(test: impl FnMut(&'static Version)) {
 
 /// [`each_version`], for a feature that only some versions have.
 #[track_caller]
-pub fn each_version_where(
+pub fn each_version_where(applies: impl Fn(&Version) -> bool, test: impl FnMut(&'static Version)) {
+    run_on(Version::all(), applies, test);
+}
+
+/// [`each_version`], and then again with every server [hardened](Builder::hardened).
+///
+/// In that round a lone server with the module gets a replica that the test does not see. When a
+/// primary is dropped, the test fails unless that replica and a restart from the AOF have its digest.
+#[track_caller]
+pub fn each_profile(test: impl FnMut(&'static Version)) {
+    each_profile_where(|_| true, test);
+}
+
+/// [`each_profile`], for a feature that only some versions have.
+#[track_caller]
+pub fn each_profile_where(applies: impl Fn(&Version) -> bool, test: impl FnMut(&'static Version)) {
+    let (plain, hardened) = (Version::all(), Version::selected(&FOUND_HARDENED));
+    let versions = match env::var("XHASH_PROFILE").as_deref() {
+        Err(_) => [plain, hardened].concat(),
+        Ok("plain") => plain,
+        Ok("hardened") => hardened,
+        Ok(other) => panic!("XHASH_PROFILE={other} is neither plain nor hardened"),
+    };
+    run_on(versions, applies, test);
+}
+
+#[track_caller]
+fn run_on(
+    versions: Vec<&'static Version>,
     applies: impl Fn(&Version) -> bool,
     mut test: impl FnMut(&'static Version),
 ) {
     let mut failed = Vec::new();
-    for version in Version::all().into_iter().filter(|v| applies(v)) {
+    for version in versions.into_iter().filter(|v| applies(v)) {
         if catch_unwind(AssertUnwindSafe(|| test(version))).is_err() {
             eprintln!("^^^ on {version}\n");
-            failed.push(version.name.as_str());
+            failed.push(version.to_string());
         }
     }
     assert!(failed.is_empty(), "failed on {}", failed.join(", "));

@@ -3,7 +3,7 @@
 use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use xhash_testkit::{Client, Hardened, Version, each_version};
+use xhash_testkit::{Client, Hardened, Version, each_profile_where, each_version};
 
 #[test]
 fn a_stranger_gets_nowhere_and_a_restart_uses_the_rewritten_file() {
@@ -43,26 +43,36 @@ fn the_copies_agree_while_fields_and_keys_fall_due() {
     });
 }
 
-fn complaint(mut servers: Hardened) -> String {
-    let outcome = catch_unwind(AssertUnwindSafe(|| servers.assert_copies_agree()));
+fn panic_message(check: impl FnOnce()) -> String {
+    let outcome = catch_unwind(AssertUnwindSafe(check));
     *outcome.expect_err("the copies differ").downcast().unwrap()
 }
 
 #[test]
 fn a_replica_that_differs_is_caught() {
     let builder = Version::any().server().config("replica-read-only no");
-    let servers = builder.start_hardened();
+    let mut servers = builder.start_hardened();
     servers.replica.client().ok("XHSET h f v");
-    assert!(complaint(servers).contains("the replica's digest"));
+    assert!(panic_message(|| servers.assert_copies_agree()).contains("the replica's digest"));
 }
 
 #[test]
 fn an_aof_that_differs_is_caught() {
     let builder = Version::any().server().config("appendfsync always");
-    let servers = builder.start_hardened();
+    let mut servers = builder.start_hardened();
     servers.primary.client().ok("XHSET h f right");
     let path = servers.primary.first_aof();
     let aof = fs::read_to_string(&path).unwrap();
     fs::write(path, aof.replace("right", "wrong")).unwrap();
-    assert!(complaint(servers).contains("the AOF's digest"));
+    assert!(panic_message(|| servers.assert_copies_agree()).contains("the AOF's digest"));
+}
+
+#[test]
+fn a_test_under_each_profile_ends_with_the_comparison() {
+    each_profile_where(Version::is_hardened, |version| {
+        let server = version.start();
+        let unreplicated = "redis.set_repl(redis.REPL_NONE) redis.call('SET', KEYS[1], 'v')";
+        server.client().ok(["EVAL", unreplicated, "1", "k"]);
+        assert!(panic_message(|| drop(server)).contains("the replica's digest"));
+    });
 }
