@@ -1,7 +1,7 @@
 //! A dead field is absent for every command, reclaimed or not, and its reclaim is announced once.
 
 use xhash_testkit::{
-    Client, HASH_SIZES, Reply, Server, Version, args, each_version, now_ms, wait_past,
+    Client, HASH_SIZES, Reply, Server, Version, args, each_version, fresh_key, now_ms, wait_past,
 };
 
 /// Each names the key `<key>`, its dead field `d0`, and perhaps `f0`, which lives if any field does.
@@ -165,18 +165,24 @@ fn the_cases_where_native_differs_have_the_documented_replies() {
         let server = start_without_timer(version);
         let mut client = server.client();
         for (command, reply, value, ttl) in [
-            ("XHEXPIRE h 100 FIELDS 1 d0", "[-2]", "nil", "[-2]"),
-            ("XHSETEX h KEEPTTL FIELDS 1 d0 new", "1", r#""new""#, "[-1]"),
-            ("XHDEL h d0", "0", "nil", "[-2]"),
-            ("XHSET h d0 new", "1", r#""new""#, "[-1]"),
-            ("XHLEN h", "1", "nil", "[-2]"),
-            ("XHRANDFIELD h", r#""live""#, "nil", "[-2]"),
+            ("XHEXPIRE <key> 100 FIELDS 1 d0", "[-2]", "nil", "[-2]"),
+            (
+                "XHSETEX <key> KEEPTTL FIELDS 1 d0 new",
+                "1",
+                r#""new""#,
+                "[-1]",
+            ),
+            ("XHDEL <key> d0", "0", "nil", "[-2]"),
+            ("XHSET <key> d0 new", "1", r#""new""#, "[-1]"),
+            ("XHLEN <key>", "1", "nil", "[-2]"),
+            ("XHRANDFIELD <key>", r#""live""#, "nil", "[-2]"),
         ] {
-            client.load(["DEL h", "XHSET h live v"]);
-            client.fill_dead("h", "d", 1);
-            client.check(command, reply);
-            client.check("XHGET h d0", value);
-            client.check("XHTTL h FIELDS 1 d0", ttl);
+            let key = fresh_key("h");
+            client.ok(["XHSET", &key, "live", "v"]);
+            client.fill_dead(&key, "d", 1);
+            client.check(command.replace("<key>", &key), reply);
+            client.check(["XHGET", &key, "d0"], value);
+            client.check(format!("XHTTL {key} FIELDS 1 d0"), ttl);
         }
     });
 }
@@ -187,16 +193,21 @@ fn the_server_sees_an_all_dead_hash_and_a_write_keeps_its_key_and_ttl() {
         let server = start_without_timer(version);
         let mut client = server.client();
         for size in HASH_SIZES {
-            for write in ["XHSET h d0 new", "XHINCRBY h d0 1", "XHSETNX h other new"] {
+            for write in [
+                "XHSET <key> d0 new",
+                "XHINCRBY <key> d0 1",
+                "XHSETNX <key> other new",
+            ] {
+                let key = fresh_key("h");
                 client.ok("FLUSHALL");
-                client.fill_dead("h", "d", size);
-                client.check("TYPE h", "xhash-ttl");
-                client.check("KEYS *", r#"["h"]"#);
-                client.check(args!["EXPIRE", "h", 100_000], "1");
-                client.check(write, "1");
-                client.check("XHLEN h", "1");
+                client.fill_dead(&key, "d", size);
+                client.check(["TYPE", &key], "xhash-ttl");
+                client.check("KEYS *", format!("[{key:?}]"));
+                client.check(args!["EXPIRE", key, 100_000], "1");
+                client.check(write.replace("<key>", &key), "1");
+                client.check(["XHLEN", &key], "1");
                 assert!(
-                    client.int("TTL h") > 90_000,
+                    client.int(["TTL", &key]) > 90_000,
                     "{write} dropped the key's TTL"
                 );
             }

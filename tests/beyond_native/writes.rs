@@ -1,7 +1,7 @@
 //! Caps, conditions and `WITHPTTL`, and how the writes beyond native reach replicas and the AOF.
 
 use crate::support::{DURABLE, assert_copies_agree, sorted};
-use xhash_testkit::{HASH_SIZES, Reply, each_version, now_ms};
+use xhash_testkit::{HASH_SIZES, Reply, Server, each_version, now_ms};
 
 /// In Unix milliseconds, the year 2100.
 const FAR: i64 = 4_102_444_800_000;
@@ -9,10 +9,9 @@ const FAR: i64 = 4_102_444_800_000;
 #[test]
 fn maxfields_counts_only_live_fields_and_lets_a_refresh_pass() {
     each_version(|version| {
-        let server = version.server().module_args("active-expire no").start();
-        let mut client = server.client();
         for size in HASH_SIZES {
-            client.ok("DEL h");
+            let server = version.server().module_args("active-expire no").start();
+            let mut client = server.client();
             client.fill("h", "f", size, "EX 1000");
             client.fill_dead("h", "dead", size);
             let cap = format!("XHSETEX h MAXFIELDS {}", size + 1);
@@ -95,12 +94,12 @@ fn xhgetex_moves_a_deadline_only_under_its_condition_and_returns_values_either_w
 #[test]
 fn withpttl_gives_each_live_field_as_a_triple_in_both_protocols() {
     each_version(|version| {
-        let server = version.server().module_args("active-expire no").start();
-        for (mut client, size) in [server.client(), server.client3()]
+        for (connect, size) in [Server::client, Server::client3]
             .into_iter()
             .zip(HASH_SIZES)
         {
-            client.ok("DEL h");
+            let server = version.server().module_args("active-expire no").start();
+            let mut client = connect(&server);
             client.check("XHGETALL h WITHPTTL", "[]");
             client.fill("h", "f", size, &format!("PXAT {FAR}"));
             client.ok("XHPERSIST h FIELDS 1 f0");

@@ -2,7 +2,11 @@
 
 use crate::commands::{self, DELETING, READS, cases, plant};
 use crate::{let_fields_die, run_timer, start_without_timer};
-use xhash_testkit::{Client, HASH_SIZES, Reply, Server, each_version};
+use xhash_testkit::{Client, HASH_SIZES, Reply, Server, each_version, fresh_key};
+
+fn last_events_of(key: &str) -> [String; 2] {
+    [format!("hexpired {key}"), format!("del {key}")]
+}
 
 #[test]
 fn the_last_field_goes_with_hexpired_and_then_del() {
@@ -12,17 +16,18 @@ fn the_last_field_goes_with_hexpired_and_then_del() {
         let timer = "XHCONFIG SET active-expire yes";
         for call in [READS, commands::RETIMING, DELETING, &[timer]].concat() {
             for size in HASH_SIZES {
+                let key = fresh_key("h");
                 client.ok("XHCONFIG SET active-expire no");
-                client.fill("h", "d", size, "PX 1");
-                client.ok("XHSETEX h PX 1 FIELDS 1 n 10");
+                client.fill(&key, "d", size, "PX 1");
+                client.ok(format!("XHSETEX {key} PX 1 FIELDS 1 n 10"));
                 let_fields_die();
                 subscriber.drain();
-                client.load([&call.replace("<key>", "h"), timer]);
+                client.load([&call.replace("<key>", &key), timer]);
                 client.wait_for("DBSIZE", "0");
                 // A large hash is announced a batch at a time.
                 let mut events = subscriber.events();
-                events.dedup_by(|next, last| next == last && next != "del h");
-                assert_eq!(events, ["hexpired h", "del h"], "{call}");
+                events.dedup_by(|next, last| next == last && !next.starts_with("del "));
+                assert_eq!(events, last_events_of(&key), "{call}");
             }
         }
     });
@@ -34,12 +39,13 @@ fn a_command_that_meets_the_only_field_dead_removes_the_key_by_itself() {
         let server = start_without_timer(version);
         let (mut client, mut subscriber) = (server.client(), server.key_events());
         for call in [READS, commands::RETIMING, DELETING].concat() {
-            client.ok("XHSETEX h PX 1 FIELDS 1 n 10");
+            let key = fresh_key("h");
+            client.ok(format!("XHSETEX {key} PX 1 FIELDS 1 n 10"));
             let_fields_die();
             subscriber.drain();
-            client.ok(call.replace("<key>", "h"));
+            client.ok(call.replace("<key>", &key));
             client.wait_for("DBSIZE", "0");
-            assert_eq!(subscriber.events(), ["hexpired h", "del h"], "{call}");
+            assert_eq!(subscriber.events(), last_events_of(&key), "{call}");
         }
     });
 }
