@@ -39,6 +39,7 @@ impl Commit<'_> {
         if files {
             follow::file(&mut hash, context.db(), name.bytes());
         }
+        timer::note_written(|| change.written());
         if self.verbatim {
             context.replicate_verbatim();
         } else {
@@ -54,7 +55,7 @@ impl Commit<'_> {
         if !change.expired.is_empty() {
             stats::count_expired(self.cause, change.expired.len());
             if let Some(log) = &self.log {
-                log.append(context, name.bytes(), &change.expired);
+                log.append(context, name, &change.expired);
             }
         }
         notify::announce(context, name, change, key.clock().replaying);

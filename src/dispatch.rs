@@ -1,6 +1,7 @@
 //! Runs one command of the table against the server's keyspace.
 
 use crate::commit::Commit;
+use crate::convert;
 use crate::expiry::{reclaim, stream};
 use crate::server::{Arguments, Client, Context, Mode, OpenKey, clock};
 use crate::stats::Cause;
@@ -25,11 +26,13 @@ pub fn run(context: Context, command: &Command, arguments: Arguments) {
         None
     };
 
-    let mut open = OpenKey::new(
-        context,
-        *name,
-        if writes { Mode::Write } else { Mode::Read },
-    );
+    let mode = if writes { Mode::Write } else { Mode::Read };
+    let mut open = OpenKey::new(context, *name, mode);
+    if clock.replaying && open.is_native_hash() {
+        drop(open);
+        convert::for_replay(context, *name);
+        open = OpenKey::new(context, *name, mode);
+    }
     let mut key = Key::new(open.lend(), clock, stream::policy(log.as_ref()));
     let request = Request {
         name: command.name,

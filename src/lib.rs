@@ -11,6 +11,7 @@ mod dispatch;
 mod expiry;
 mod native;
 mod notify;
+mod renamed;
 #[allow(unsafe_code)]
 mod server;
 mod settings;

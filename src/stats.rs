@@ -1,7 +1,7 @@
 //! The counters and gauges of `INFO xhash`.
 
-use crate::expiry::follow;
-use crate::server::{Context, Global, clock};
+use crate::expiry::{follow, waiting};
+use crate::server::{Context, Global, clock, log};
 use std::ffi::CStr;
 
 /// What led to a field's reclaim.
@@ -54,9 +54,9 @@ pub fn report() -> Vec<(&'static CStr, u64)> {
     STATS.with(|stats| {
         // A replica reclaims nothing, so nothing is overdue there.
         let now = if stats.is_primary { clock::live() } else { 0 };
+        let waiting_since = waiting::earliest();
         follow::INDEX.with(|index| {
-            let lag = index
-                .earliest()
+            let lag = (index.earliest().min(waiting_since))
                 .millis()
                 .map_or(0, |due| now.saturating_sub(due));
             vec![
@@ -71,12 +71,14 @@ pub fn report() -> Vec<(&'static CStr, u64)> {
                 (c"expired_by_access", stats.expired_by_access),
                 (c"expire_backlog_keys", index.count_due(now) as u64),
                 (c"expire_lag_ms", lag),
+                (c"expire_waiting_keys", index.waiting() as u64),
                 (c"expire_ticks", stats.ticks),
                 (c"expire_time_us", stats.tick_micros),
                 (c"stream_entries", stats.stream_entries),
                 (c"stream_delays", stats.stream_delays),
                 (c"stream_lost_fields", stats.stream_lost_fields),
                 (c"stream_migrated_fields", stats.stream_migrated_fields),
+                (c"failed_calls", log::failure_count()),
             ]
         })
     })

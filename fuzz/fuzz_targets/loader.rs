@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             .all(|field| again.get(field.name) == Some(field))
     );
 
-    while again.reclaim_page(u64::MAX, |_| {}) > 0 {}
+    while again.reclaim_page(u64::MAX, |_| true) > 0 {}
     again.validate();
     assert!(
         again

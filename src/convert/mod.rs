@@ -8,8 +8,11 @@ mod write;
 
 use crate::commit::Commit;
 use crate::expiry::{follow, stream, timer};
-use crate::server::{Arguments, Client, Context, Mode, OpenKey, Str, clock};
+use crate::server::{
+    Arguments, Client, Context, Mode, OpenKey, Str, clock, has_command, log, status,
+};
 use crate::stats::Cause;
+use read::Deadlines;
 use std::ffi::CStr;
 use xhash_commands::syntax::{Argument, KEY, flag, one_of};
 use xhash_commands::{Clock, Error, Key, Reclaim, Reply, Stored, encode_hash, parse};
@@ -25,6 +28,31 @@ pub const ARGUMENTS: &[Argument] = &[
 const WOULD_DROP_DEADLINES: Error = Error::fixed(
     "ERR the hash has fields with a deadline, which a native hash cannot hold on this server",
 );
+
+/// The first of these commands that the server has under its own name.
+fn need(commands: &[&'static CStr]) -> Result<&'static CStr, Error> {
+    let found = commands
+        .iter()
+        .copied()
+        .find(|command| has_command(command));
+    found.ok_or_else(|| {
+        let name = commands[0].to_string_lossy();
+        Error::new(format!(
+            "ERR cannot convert the hash: that needs {name}, which this server has renamed"
+        ))
+    })
+}
+
+/// Checks that replicas can be told to replace the key, and returns the command that deletes it.
+fn check_replaceable(context: Context, name: Str) -> Result<&'static CStr, Error> {
+    if OpenKey::new(context, name, Mode::Quiet)
+        .expires_at()
+        .is_some()
+    {
+        need(&[c"PEXPIREAT"])?;
+    }
+    need(&[c"UNLINK", c"DEL"])
+}
 
 pub fn run(context: Context, arguments: Arguments) {
     let outcome = match (arguments.strings, arguments.bytes) {
@@ -63,11 +91,12 @@ pub fn from_hash(context: Context, name: Str) -> Result<bool, Error> {
     if held(context, name)? != Held::NativeHash {
         return Ok(false);
     }
-    let mut hash = read::whole(context, name)?;
+    let delete = check_replaceable(context, name)?;
+    let mut hash = read::whole(context, name, Deadlines::Kept)?;
     let mut open = OpenKey::new(context, name, Mode::Write);
     let expires_at = open.expires_at();
     open.unlink();
-    replicate(context, c"UNLINK", name, &[]);
+    replicate(context, delete, name, &[]);
     if hash.is_empty() {
         drop(open);
         context.signal_modified(name);
@@ -78,11 +107,35 @@ pub fn from_hash(context: Context, name: Str) -> Result<bool, Error> {
         replicate(context, command, name, words)
     });
     follow::file(&mut hash, context.db(), name.bytes());
+    timer::note_written(|| (hash.len(), hash.memory(1)));
     open.put_back(hash);
     drop(open);
     finish(context, name, expires_at);
     timer::schedule(context);
     Ok(true)
+}
+
+/// Converts a native hash that a write from the primary or the AOF has met, where the primary had
+/// an xhash or nothing. Copies further down get the same write and do the same, so this is not
+/// replicated.
+#[cold]
+pub fn for_replay(context: Context, name: Str) {
+    let mut hash = read::whole(context, name, Deadlines::Kept).unwrap_or_else(|_| {
+        let name = name.bytes().escape_ascii();
+        log::warning(&format!(
+            "cannot read the native hash \"{name}\", so a replicated write replaces it"
+        ));
+        Hash::default()
+    });
+    while hash.reclaim_page(clock::live(), |_| true) > 0 {}
+    let mut open = OpenKey::new(context, name, Mode::Quiet);
+    let expires_at = open.expires_at().filter(|_| !hash.is_empty());
+    open.unlink();
+    follow::file(&mut hash, context.db(), name.bytes());
+    open.put_back(hash);
+    if let Some(time) = expires_at {
+        open.expire_at(time);
+    }
 }
 
 /// Says whether there was an xhash with a live field. Its dead fields are reclaimed first.
@@ -96,9 +149,16 @@ fn to_hash(context: Context, name: Str) -> Result<bool, Error> {
         hash.live_fields(now)
             .any(|field| field.deadline != Deadline::NEVER)
     });
-    if has_deadlines == Some(true) && !write::takes_deadlines(context, name) {
-        return Err(WOULD_DROP_DEADLINES);
+    if has_deadlines == Some(true) {
+        status::has_field_expiry()
+            .then_some(())
+            .ok_or(WOULD_DROP_DEADLINES)?;
+        need(&[write::SET_DEADLINE])?;
     }
+    let (delete, set) = (
+        check_replaceable(context, name)?,
+        need(&[c"HSET", c"HMSET"])?,
+    );
     reclaim_all(context, name, now)?;
 
     let mut open = OpenKey::new(context, name, Mode::Write);
@@ -110,8 +170,8 @@ fn to_hash(context: Context, name: Str) -> Result<bool, Error> {
     if let Some(slot) = hash.slot() {
         follow::INDEX.with(|index| index.release(slot));
     }
-    replicate(context, c"UNLINK", name, &[]);
-    write::fields(context, name, open, &hash);
+    replicate(context, delete, name, &[]);
+    write::fields(context, set, name, open, &hash);
     write::deadlines(context, name, &hash);
     finish(context, name, expires_at);
     Ok(true)
@@ -129,7 +189,7 @@ fn reclaim_all(context: Context, name: Str, now: u64) -> Result<(), Error> {
     };
     let mut open = OpenKey::new(context, name, Mode::Quiet);
     let mut key = Key::new(open.lend(), clock, policy);
-    while key.reclaim_page() > 0 {}
+    key.reclaim(usize::MAX, usize::MAX);
     let commit = Commit {
         context,
         name,

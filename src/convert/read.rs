@@ -1,56 +1,108 @@
 //! Copies fields out of a native hash, with their deadlines where the server has any.
 
-use crate::server::{Answer, Context, Str};
+use crate::server::{Answer, Context, Mode, OpenKey, OwnedStr, Str, status};
+use std::collections::BTreeSet;
 use xhash_commands::Error;
 use xhash_store::{Deadline, Field, Hash};
 
-const UNREADABLE: Error = Error::fixed(
-    "ERR cannot read the native hash: the server refused HSCAN, HMGET or HPEXPIRETIME",
-);
+const UNREADABLE: Error =
+    Error::fixed("ERR cannot read the native hash: the server refused HSCAN or HPEXPIRETIME");
 const TOO_LATE: Error = Error::fixed("ERR a field's deadline is later than an xhash can hold");
 
-/// All the live fields, read in batches so that no reply grows with the hash.
-pub fn whole(context: Context, key: Str) -> Result<Hash, Error> {
-    let (mut hash, mut cursor) = (Hash::default(), b"0".to_vec());
+const MAX_PAGE_FIELDS: usize = 512;
+const PAGE_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Deadlines {
+    Kept,
+    Dropped,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Values {
+    Copied,
+    /// Each is left empty, for a command that does not look at them.
+    Dropped,
+}
+
+/// Shows `visit` the live fields a page at a time, so that no reply grows with the hash. Pages start
+/// at one field, and grow for as long as the values prove small.
+pub fn pages(
+    context: Context,
+    key: Str,
+    mut visit: impl FnMut(&[[&[u8]; 2]]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (mut cursor, mut count) = (b"0".to_vec(), 1_usize);
     loop {
-        let page = context.call(c"HSCAN", &[key.bytes(), &cursor, b"COUNT", b"512"]);
+        let page = context.call(
+            c"HSCAN",
+            &[key.bytes(), &cursor, b"COUNT", count.to_string().as_bytes()],
+        );
         let (next, words) = page.as_deref().and_then(Answer::page).ok_or(UNREADABLE)?;
-        add(context, key, words.as_chunks().0, &mut hash)?;
+        visit(words.as_chunks().0)?;
         if next == b"0" {
-            return Ok(hash);
+            return Ok(());
         }
         cursor = next.to_vec();
+        count = match words.iter().map(|word| word.len()).sum() {
+            0 => count,
+            ..PAGE_BYTES => MAX_PAGE_FIELDS.min(count * 2),
+            _ => count.div_ceil(2),
+        };
     }
 }
 
-/// Those of `names` that are live fields.
-pub fn named(context: Context, key: Str, names: &[&[u8]]) -> Result<Hash, Error> {
-    let reply = context.call(c"HMGET", &[&[key.bytes()], names].concat());
-    let values = reply
-        .as_deref()
-        .and_then(Answer::strings)
-        .ok_or(UNREADABLE)?;
-    let pairs: Vec<_> = (names.iter().zip(values))
-        .filter_map(|(&name, value)| Some([name, value?]))
-        .collect();
+/// All the live fields.
+pub fn whole(context: Context, key: Str, deadlines: Deadlines) -> Result<Hash, Error> {
     let mut hash = Hash::default();
-    add(context, key, &pairs, &mut hash)?;
+    pages(context, key, |pairs| {
+        add(context, key, pairs, deadlines, &mut hash)
+    })?;
     Ok(hash)
 }
 
-fn add(context: Context, key: Str, pairs: &[[&[u8]; 2]], hash: &mut Hash) -> Result<(), Error> {
-    if pairs.is_empty() {
-        return Ok(());
-    }
-    let count = pairs.len().to_string();
-    let mut words = vec![key.bytes(), b"FIELDS", count.as_bytes()];
-    words.extend(pairs.iter().map(|&[name, _]| name));
-    // The key was just read, so only a server without the command refuses it.
-    let times = context.call(c"HPEXPIRETIME", &words);
-    if times.is_none() && context.call(c"HTTL", &words).is_some() {
-        // The server has deadlines, but `rename-command` hides them.
-        return Err(UNREADABLE);
-    }
+/// Those of `names` that are live fields. Each is read once, however often it is named.
+pub fn named(
+    context: Context,
+    key: Str,
+    names: &[&[u8]],
+    values: Values,
+    deadlines: Deadlines,
+) -> Result<Hash, Error> {
+    let open = OpenKey::new(context, key, Mode::Read);
+    let find = |name| match values {
+        Values::Copied => Some((name, open.native_field(name)?)),
+        Values::Dropped => open
+            .has_native_field(name)
+            .then(|| (name, OwnedStr::new(b""))),
+    };
+    let distinct: BTreeSet<_> = names.iter().copied().collect();
+    let found: Vec<_> = distinct.into_iter().filter_map(find).collect();
+    drop(open);
+    let pairs: Vec<_> = found
+        .iter()
+        .map(|(name, value)| [name, value.as_str().bytes()])
+        .collect();
+    let mut hash = Hash::default();
+    add(context, key, &pairs, deadlines, &mut hash)?;
+    Ok(hash)
+}
+
+fn add(
+    context: Context,
+    key: Str,
+    pairs: &[[&[u8]; 2]],
+    deadlines: Deadlines,
+    hash: &mut Hash,
+) -> Result<(), Error> {
+    let times = if deadlines == Deadlines::Kept && !pairs.is_empty() && status::has_field_expiry() {
+        let count = pairs.len().to_string();
+        let mut words = vec![key.bytes(), b"FIELDS", count.as_bytes()];
+        words.extend(pairs.iter().map(|&[name, _]| name));
+        Some(context.call(c"HPEXPIRETIME", &words).ok_or(UNREADABLE)?)
+    } else {
+        None
+    };
     for (index, &[name, value]) in pairs.iter().enumerate() {
         let time = times
             .as_ref()

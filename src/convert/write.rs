@@ -1,27 +1,23 @@
 //! Builds a native hash, here and on replicas.
 
 use super::replicate;
-use crate::server::{Context, OpenKey, Str};
+use crate::server::{Context, OpenKey, Str, log};
 use std::ffi::CStr;
 use xhash_commands::{MAX_BYTES, MAX_WORDS};
 use xhash_store::Hash;
 
-const SET_DEADLINE: &CStr = c"HPEXPIREAT";
+pub const SET_DEADLINE: &CStr = c"HPEXPIREAT";
 
-/// Whether native hashes have field expiry. `key` holds an xhash, so a server that knows the
-/// command answers `WRONGTYPE`.
-pub fn takes_deadlines(context: Context, key: Str) -> bool {
-    let words = [key.bytes(), b"1", b"FIELDS", b"1", b"field"];
-    context.call(SET_DEADLINE, &words).is_some()
-}
-
-/// `open` is missing, and becomes a native hash.
-pub fn fields(context: Context, key: Str, mut open: OpenKey, hash: &Hash) {
+/// `open` is missing, and becomes a native hash. Replicas get its fields with the command `set`.
+pub fn fields(context: Context, set: &CStr, key: Str, mut open: OpenKey, hash: &Hash) {
     for field in hash.fields() {
         open.set_native_field(field.name, field.value);
     }
+    if open.native_len() != hash.len() {
+        log::failure("RedisModule_HashSet");
+    }
     let pairs = hash.fields().map(|field| [field.name, field.value]);
-    in_batches(pairs, |words| replicate(context, c"HSET", key, words));
+    in_batches(pairs, |words| replicate(context, set, key, words));
 }
 
 pub fn deadlines(context: Context, key: Str, hash: &Hash) {
@@ -36,8 +32,12 @@ pub fn deadlines(context: Context, key: Str, hash: &Hash) {
             let count = names.len().to_string();
             let start = [key.bytes(), time.as_bytes(), b"FIELDS", count.as_bytes()];
             let words = [&start, names].concat();
-            context.call(SET_DEADLINE, &words);
-            replicate(context, SET_DEADLINE, key, &words[1..]);
+            match context.call(SET_DEADLINE, &words) {
+                Some(reply) if !reply.is_error() => {
+                    replicate(context, SET_DEADLINE, key, &words[1..])
+                }
+                _ => log::failure("HPEXPIREAT"),
+            }
         });
     }
 }

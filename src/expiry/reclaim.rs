@@ -1,13 +1,15 @@
 //! One step of background reclaim: a visit to a key that is due, or that a read found dead fields in.
 
+use super::budget::{self, Work};
 use super::follow::{self, INDEX};
-use super::{search, stream, timer};
+use super::waiting::{self, Obstacle};
+use super::{stream, timer};
 use crate::commit::Commit;
-use crate::server::{self, Arguments, Context, Global, Mode, OpenKey, OwnedStr, Str, cluster};
+use crate::server::{Arguments, Context, Global, Mode, OpenKey, OwnedStr, Str, cluster};
 use crate::stats::Cause;
 use std::collections::BTreeSet;
 use xhash_commands::{Clock, Key, Stored};
-use xhash_store::{Deadline, SlotId};
+use xhash_store::SlotId;
 
 /// Database and name of the keys in which a read hid a dead field.
 static QUEUE: Global<BTreeSet<(u32, Vec<u8>)>> = Global::new(BTreeSet::new());
@@ -16,17 +18,14 @@ static QUEUE: Global<BTreeSet<(u32, Vec<u8>)>> = Global::new(BTreeSet::new());
 const FIELDS_PER_VISIT: usize = 256;
 /// The same where each field also costs a stream entry.
 const LOGGED_FIELDS_PER_VISIT: usize = 32;
-/// How long a slot waits when its key cannot be reclaimed now.
-const RETRY_MILLIS: u64 = 1000;
+/// It also stops after this many bytes of names and values, or of copies of the key's name.
+const BYTES_PER_VISIT: usize = 64 << 10;
 
 enum Visit {
     Done,
     /// The hash has more dead fields.
     Unfinished,
-    /// Its slot is being imported, or its expiry stream is out of reach.
-    Held,
-    /// The key does not hold the hash that owns the slot.
-    Missed,
+    Blocked(Obstacle),
 }
 
 /// Queues a key for the next turn of the event loop. A read must not replicate, so it cannot
@@ -43,18 +42,18 @@ pub fn has_queued() -> bool {
 }
 
 /// Visits one queued key, and says whether there was one.
-pub fn visit_queued(context: Context, now: u64) -> bool {
+pub fn visit_queued(context: Context, now: u64, work: &mut Work) -> bool {
     let Some((db, key)) = QUEUE.with(BTreeSet::pop_first) else {
         return false;
     };
-    if let Visit::Unfinished = visit(context, db, OwnedStr::new(&key).as_str(), None, now) {
+    if let Visit::Unfinished = visit(context, db, OwnedStr::new(&key).as_str(), None, now, work) {
         QUEUE.with(|queue| queue.insert((db, key)));
     }
     true
 }
 
 /// Visits the key that is most overdue, and says whether there was one.
-pub fn visit_due(context: Context, now: u64) -> bool {
+pub fn visit_due(context: Context, now: u64, work: &mut Work) -> bool {
     let due = INDEX.with(|index| {
         let id = index.next_due(now)?;
         index
@@ -64,33 +63,46 @@ pub fn visit_due(context: Context, now: u64) -> bool {
     let Some((id, db, name)) = due else {
         return false;
     };
-    let outcome = visit(context, db, name.as_str(), Some(id), now);
-    if let Visit::Held | Visit::Missed = outcome {
-        let retry = Deadline::at(now + RETRY_MILLIS).unwrap_or(Deadline::NEVER);
-        INDEX.with(|index| index.reschedule(id, retry));
-        // A missed hash is on its way to being freed, or was renamed unseen.
-        if matches!(outcome, Visit::Missed) && !server::has_key_events() {
-            search::look_for(id, retry);
-        }
+    if let Visit::Blocked(obstacle) = visit(context, db, name.as_str(), Some(id), now, work) {
+        waiting::add(id, obstacle);
     }
     true
 }
 
-fn visit(context: Context, db: u32, name: Str, slot: Option<SlotId>, now: u64) -> Visit {
-    if !context.select(db) || !cluster::may_reclaim(name) {
-        return Visit::Held;
+fn slot_obstacle(name: Str) -> Option<Obstacle> {
+    (!cluster::may_reclaim(name)).then(|| Obstacle::Slot(cluster::slot_of(name.bytes())))
+}
+
+/// What would keep the timer from the dead fields of a key with this name.
+pub fn obstacle(context: Context, name: Str, now: u64) -> Option<Obstacle> {
+    slot_obstacle(name).or_else(|| stream::for_key(context, name)?.timer_obstacle(now))
+}
+
+fn visit(
+    context: Context,
+    db: u32,
+    name: Str,
+    slot: Option<SlotId>,
+    now: u64,
+    work: &mut Work,
+) -> Visit {
+    if !context.select(db) {
+        return Visit::Blocked(Obstacle::Misplaced);
+    }
+    if let Some(obstacle) = slot_obstacle(name) {
+        return Visit::Blocked(obstacle);
     }
     let log = stream::for_write(context, name, now);
-    if log.as_ref().is_some_and(|log| log.holds_timer(now)) {
-        return Visit::Held;
+    if let Some(obstacle) = log.as_ref().and_then(|log| log.timer_obstacle(now)) {
+        return Visit::Blocked(obstacle);
     }
     let mut open = OpenKey::new(context, name, Mode::Quiet);
     let Stored::Hash(mut hash) = open.lend() else {
-        return Visit::Missed;
+        return Visit::Blocked(Obstacle::Misplaced);
     };
     if slot.is_some() && hash.slot() != slot {
         open.put_back(hash);
-        return Visit::Missed;
+        return Visit::Blocked(Obstacle::Misplaced);
     }
     if !hash.earliest().is_past(now) {
         // The deadline slid. Nothing changes, so WATCH is not disturbed.
@@ -109,13 +121,20 @@ fn visit(context: Context, db: u32, name: Str, slot: Option<SlotId>, now: u64) -
     } else {
         FIELDS_PER_VISIT
     };
-    let mut outcome = Visit::Done;
-    while key.reclaim_page() > 0 {
-        if key.change().expired.len() >= enough {
-            outcome = Visit::Unfinished;
-            break;
-        }
-    }
+    let key_length = name.bytes().len();
+    let enough = enough.min(1 + BYTES_PER_VISIT / key_length.max(1));
+    let outcome = match key.reclaim(enough, BYTES_PER_VISIT) {
+        true => Visit::Done,
+        false => Visit::Unfinished,
+    };
+    let expired = &key.change().expired;
+    let stream_entries = if log.is_some() { expired.len() } else { 0 };
+    *work += Work {
+        weight: budget::weight(expired.len(), expired.size()),
+        stream_entries,
+        replicated_commands: 1 + stream_entries,
+        replicated_bytes: (1 + stream_entries) * key_length + expired.kept_size(),
+    };
     let commit = Commit {
         context,
         name,

@@ -1,56 +1,48 @@
 //! Finds hashes that are not where the index says, by walking the keyspace a little at a time.
 //!
-//! On Valkey xhash cannot hear of `RENAME` and `MOVE`, so a walk runs while a slot is due and its
-//! key is missing. And a `swapdb` load on 7.0 and 7.2 reports database 0 for every key, so the
-//! other databases are walked after a replica's load.
+//! On Valkey xhash cannot hear of `RENAME` and `MOVE`, so a walk runs while a key is due and is
+//! missing. And a `swapdb` load on 7.0 and 7.2 reports database 0 for every key, so the other
+//! databases are walked after a replica's load.
+//!
+//! A walk goes by the index's labels for the databases, so `SWAPDB` does not set it back.
 
-use super::follow::{self, INDEX};
+use super::follow::INDEX;
+use super::waiting;
 use crate::server::{Context, Global, Scan};
-use std::collections::VecDeque;
-use xhash_store::{Deadline, SlotId};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    /// It ends early once no hash is misplaced.
+    Misplaced,
+    /// Every database, except the one with this label.
+    AllBut(Option<u32>),
+}
 
 struct Search {
-    db: u32,
+    label: u32,
     scan: Scan,
-    /// The slots to find, with their retry times, oldest first. `None` for a walk to the end.
-    wanted: Option<VecDeque<(SlotId, Deadline)>>,
+    goal: Goal,
 }
 
 static SEARCH: Global<Option<Search>> = Global::new(None);
 
 impl Search {
-    fn from(db: u32, wanted: Option<VecDeque<(SlotId, Deadline)>>) -> Self {
+    fn from(label: u32, goal: Goal) -> Self {
+        let label = label + u32::from(goal == Goal::AllBut(Some(label)));
         let scan = Scan::new();
-        Self { db, scan, wanted }
-    }
-
-    /// A slot that was freed or filed again no longer has its retry time.
-    fn is_needed(&mut self) -> bool {
-        let Some(wanted) = &mut self.wanted else {
-            return true;
-        };
-        let is_settled = |&mut (id, retry): &mut _| {
-            INDEX.with(|index| index.get(id).is_none_or(|slot| slot.deadline != retry))
-        };
-        while wanted.pop_front_if(is_settled).is_some() {}
-        !wanted.is_empty()
+        Self { label, scan, goal }
     }
 }
 
-/// Searches until the slot, which waits for `retry`, is found or freed.
-pub fn look_for(id: SlotId, retry: Deadline) {
-    SEARCH.with(|search| {
-        let search = search.get_or_insert_with(|| Search::from(0, Some(VecDeque::new())));
-        if let Some(wanted) = &mut search.wanted {
-            wanted.push_back((id, retry));
-        }
-    });
+/// A walk that is under way goes on, and the next retry starts another if need be.
+pub fn start_for_misplaced() {
+    SEARCH.with(|search| _ = search.get_or_insert_with(|| Search::from(0, Goal::Misplaced)));
 }
 
-/// Walks every database from `db` on, or from the first if a search was under way.
-pub fn walk_from(db: u32) {
-    let db = if is_running() { 0 } else { db };
-    SEARCH.with(|search| *search = Some(Search::from(db, None)));
+pub fn start_after_resync() {
+    // If this load fails, the data of an earlier one stays, and may have been swapped into database 0.
+    let skipped = (!is_running()).then(|| INDEX.with(|index| index.label_of(0)));
+    SEARCH.with(|search| *search = Some(Search::from(0, Goal::AllBut(skipped))));
 }
 
 pub fn is_running() -> bool {
@@ -62,12 +54,31 @@ pub fn step(context: Context) -> bool {
     let Some(mut search) = SEARCH.with(Option::take) else {
         return false;
     };
-    let db = search.db;
-    if search.is_needed() && context.select(db) {
-        if !(search.scan).step(context, &mut |key, hash| follow::file(hash, db, key)) {
-            search = Search::from(db + 1, search.wanted);
-        }
-        SEARCH.with(|running| *running = Some(search));
+    let misplaced = waiting::misplaced_group();
+    let db = INDEX.with(|index| index.db_of(search.label));
+    if (search.goal == Goal::Misplaced && misplaced.is_none()) || !context.select(db) {
+        return true;
     }
+    let has_more = search.scan.step(context, &mut |key, hash| {
+        INDEX.with(|index| {
+            // Filing a key that waits for its stream would only make the timer try it again.
+            let waits_here = hash
+                .slot()
+                .and_then(|id| index.get(id))
+                .is_some_and(|entry| {
+                    entry.is_at(db, key)
+                        && entry
+                            .waiting_group()
+                            .is_some_and(|group| Some(group) != misplaced)
+                });
+            if !waits_here {
+                index.file(hash, db, key);
+            }
+        })
+    });
+    if !has_more {
+        search = Search::from(search.label + 1, search.goal);
+    }
+    SEARCH.with(|running| *running = Some(search));
     true
 }

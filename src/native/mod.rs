@@ -5,13 +5,14 @@
 //! can change between `MULTI` and `EXEC`.
 
 mod acl;
+mod large_replies;
 mod prefixes;
 mod unconverted;
 
 pub use acl::warn_of_gap;
 pub use prefixes::Prefixes;
 
-use crate::server::{Arguments, Client, Context, Mode, OpenKey};
+use crate::server::{Arguments, Client, Context, Mode, OpenKey, has_command};
 use crate::{dispatch, settings};
 use std::ffi::CString;
 use std::sync::LazyLock;
@@ -69,6 +70,16 @@ impl Twin {
     }
 }
 
+/// The commands that every server has, and that `rename-command` has taken from this one.
+pub fn renamed_commands() -> impl Iterator<Item = &'static str> {
+    let is_renamed =
+        |twin: &&Twin| twin.origin == Origin::Classic && !has_command(&twin.native_name);
+    TWINS
+        .iter()
+        .filter(is_renamed)
+        .map(|twin| twin.command.name)
+}
+
 fn covers(key: &[u8]) -> bool {
     settings::read(|settings| settings.native_names.cover(key))
 }
@@ -99,6 +110,15 @@ fn serve(context: Context, twin: &Twin, arguments: Arguments) -> Result<(), Erro
     let command = &twin.command;
     // A primary replicates an xhash's changes under the XH names, so this one was native there.
     if context.is_replaying() {
+        let holds_xhash = |&key| {
+            OpenKey::new(context, key, Mode::Peek)
+                .with_hash(|_| ())
+                .is_some()
+        };
+        if arguments.strings.first().is_some_and(holds_xhash) {
+            dispatch::run(context, command, arguments);
+            return Ok(());
+        }
         let unknown = || Error::new(format!("ERR unknown command '{}'", command.name));
         return twin
             .forward(context, arguments)

@@ -1,10 +1,11 @@
 //! Serves a native hash, and converts it only for a write that its own commands do not cover.
 
-use super::{Origin, Twin};
+use super::{Origin, Twin, large_replies};
+use crate::convert::read::{Deadlines, Values};
 use crate::convert::{self, read};
 use crate::dispatch;
-use crate::server::{Answer, Arguments, Client, Context, clock};
-use xhash_commands::{Clock, Error, Key, Reclaim, Reply, Request, Stored, parse};
+use crate::server::{Answer, Arguments, Client, Context, clock, has_command};
+use xhash_commands::{Clock, Discard, Error, Key, Reclaim, Reply, Request, Stored, parse};
 use xhash_store::Hash;
 
 pub fn serve(context: Context, twin: &Twin, arguments: Arguments) -> Result<(), Error> {
@@ -28,26 +29,38 @@ pub fn serve(context: Context, twin: &Twin, arguments: Arguments) -> Result<(), 
 
     let samples = twin.command.name == "hrandfield";
     if samples {
-        // The limit on the count holds here too, as a forwarded reply is buffered whole.
-        run_on(Hash::default(), &mut Vec::new())?;
+        // The limit on the count holds for a native hash too.
+        run_on(Hash::default(), &mut Discard)?;
     }
     if twin.command.name == "hscan" && scan_without_values(context, arguments.bytes) {
         return Ok(());
     }
-    if twin.origin != Origin::SetsDeadlines && twin.forward(context, arguments) {
+    if large_replies::list_in_pages(context, twin, name) {
         return Ok(());
     }
-    if twin.origin == Origin::Classic {
+    let repeats =
+        large_replies::repeats_fields(context, twin, arguments) && has_command(&twin.native_name);
+    if !repeats && twin.origin != Origin::SetsDeadlines && twin.forward(context, arguments) {
+        return Ok(());
+    }
+    if !repeats && twin.origin == Origin::Classic {
         let name = twin.command.name;
         return Err(Error::new(format!("ERR the server refused '{name}'")));
     }
 
-    // Every field that the command names is among its arguments.
-    let copy = match samples {
-        true => read::whole(context, name)?,
-        false => read::named(context, name, args)?,
+    let compares = || {
+        args.iter()
+            .any(|word| parse::is(word, "IFEQ") || parse::is(word, "IFNE"))
     };
-    if twin.command.writes() && run_on(copy.clone(), &mut Vec::new())? {
+    // Every field that the command names is among its arguments.
+    let copy = match twin.command.name {
+        "hrandfield" => read::whole(context, name, Deadlines::Dropped),
+        "hmget" => read::named(context, name, args, Values::Copied, Deadlines::Dropped),
+        "hgetex" | "hgetdel" => read::named(context, name, args, Values::Copied, Deadlines::Kept),
+        "hsetex" if compares() => read::named(context, name, args, Values::Copied, Deadlines::Kept),
+        _ => read::named(context, name, args, Values::Dropped, Deadlines::Kept),
+    }?;
+    if twin.command.writes() && run_on(copy.clone(), &mut Discard)? {
         convert::from_hash(context, name)?;
         dispatch::run(context, &twin.command, arguments);
         return Ok(());

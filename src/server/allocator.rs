@@ -1,34 +1,47 @@
 //! Takes all memory from the server, so that `maxmemory`, `INFO` and defragmentation see it.
 
 use std::alloc::{GlobalAlloc, Layout};
-use std::ptr;
 
 struct ServerAllocator;
 
 #[global_allocator]
 static ALLOCATOR: ServerAllocator = ServerAllocator;
 
-/// Both jemalloc and libc align a block whose size is a multiple of 16 to 16. Nothing here needs more.
-const MAX_ALIGN: usize = 16;
+/// All that every build of the server gives: some put one word of their own in front of a block.
+const SERVER_ALIGN: usize = align_of::<usize>();
 
 // There is no `realloc`: a block grows only into another size class, where the server's is slower
 // than a copy.
 //
-// SAFETY: these are the server's thread-safe malloc and free, and nothing allocates
-// before `load` has fetched them. A layout that they might misalign is refused.
+// SAFETY: these are the server's thread-safe malloc and free, and nothing allocates before `load`
+// has fetched them. A block that needs more than `SERVER_ALIGN` is aligned inside a larger one.
 unsafe impl GlobalAlloc for ServerAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if layout.align() > MAX_ALIGN {
-            return ptr::null_mut();
+        // SAFETY: any size may be asked for, and the server ends rather than return null.
+        let allocate = |size| unsafe { api!(RedisModule_Alloc)(size).cast::<u8>() };
+        if layout.align() <= SERVER_ALIGN {
+            return allocate(layout.pad_to_align().size());
         }
-        // SAFETY: any size may be asked for.
-        unsafe { api!(RedisModule_Alloc)(layout.pad_to_align().size()).cast() }
+        let outer = allocate(layout.size() + layout.align());
+        let gap = layout.align() - outer.addr() % layout.align();
+        // SAFETY: the gap is at least a word and at most the extra bytes, so the block and the word
+        // before it are both inside the outer block.
+        unsafe {
+            let block = outer.add(gap);
+            block.cast::<*mut u8>().sub(1).write(outer);
+            block
+        }
     }
 
     #[inline]
-    unsafe fn dealloc(&self, block: *mut u8, _: Layout) {
-        // SAFETY: the block came from this allocator.
-        unsafe { api!(RedisModule_Free)(block.cast()) }
+    unsafe fn dealloc(&self, mut block: *mut u8, layout: Layout) {
+        // SAFETY: the block came from `alloc` with this layout.
+        unsafe {
+            if layout.align() > SERVER_ALIGN {
+                block = block.cast::<*mut u8>().sub(1).read();
+            }
+            api!(RedisModule_Free)(block.cast())
+        }
     }
 }

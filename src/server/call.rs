@@ -5,7 +5,7 @@ use redis_module::raw::{self, RedisModuleCallReply};
 use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
-use std::slice;
+use std::{io, slice};
 
 /// A command's reply, or one element of it.
 #[repr(transparent)]
@@ -14,13 +14,34 @@ pub struct Answer(NonNull<RedisModuleCallReply>);
 /// Owns an [`Answer`], which must not outlive its context.
 pub struct Called<'a>(Answer, PhantomData<Context<'a>>);
 
+/// False if the server lacks the command, or `rename-command` has changed its name. It can then be
+/// neither called nor replicated.
+pub fn has_command(name: &CStr) -> bool {
+    let word = OwnedStr::new(name.to_bytes());
+    let (context, mut words, mut count) = (Context::detached().raw(), word.as_str().raw(), 0);
+    // SAFETY: the context and the one word are alive. The caller frees the result, which may be null.
+    let is_unknown = unsafe {
+        let keys = api!(RedisModule_GetCommandKeys)(context, &mut words, 1, &mut count);
+        let is_unknown =
+            keys.is_null() && io::Error::last_os_error().kind() == io::ErrorKind::NotFound;
+        api!(RedisModule_Free)(keys.cast());
+        is_unknown
+    };
+    !is_unknown && !is_placeholder(name.to_bytes())
+}
+
 impl<'a> Context<'a> {
     /// Not replicated. `None` if the server would not run the command, as for a key that this
     /// node does not serve.
     pub fn call(self, command: &CStr, words: &[&[u8]]) -> Option<Called<'a>> {
         let words = OwnedStr::all(words);
         let words: Vec<_> = words.iter().map(OwnedStr::as_str).collect();
-        self.call_with(c"v", command, &words)
+        self.call_strings(command, &words)
+    }
+
+    /// As [`Context::call`], without copying the words.
+    pub fn call_strings(self, command: &CStr, words: &[Str]) -> Option<Called<'a>> {
+        self.call_with(c"v", command, words)
     }
 
     /// Runs a command in place of the current one, with its reply and its replication. False, with
@@ -39,7 +60,12 @@ impl<'a> Context<'a> {
             return false;
         };
         // SAFETY: the context and the reply are alive, and the server copies the reply.
-        unsafe { api!(RedisModule_ReplyWithCallReply)(self.raw(), reply.0.0.as_ptr()) };
+        unsafe {
+            checked!(RedisModule_ReplyWithCallReply(
+                self.raw(),
+                reply.0.0.as_ptr()
+            ))
+        };
         true
     }
 
@@ -76,6 +102,10 @@ impl Answer {
         unsafe { api!(RedisModule_CallReplyType)(self.0.as_ptr()) as isize == kind }
     }
 
+    pub fn is_error(&self) -> bool {
+        self.is(raw::REDISMODULE_REPLY_ERROR)
+    }
+
     pub fn integer(&self) -> Option<i64> {
         // SAFETY: the reply is alive.
         self.is(raw::REDISMODULE_REPLY_INTEGER)
@@ -99,7 +129,7 @@ impl Answer {
     }
 
     /// The elements of an array, with `None` for each that is not a string.
-    pub fn strings(&self) -> Option<Vec<Option<&[u8]>>> {
+    fn strings(&self) -> Option<Vec<Option<&[u8]>>> {
         // SAFETY: the reply is alive.
         let length = unsafe { api!(RedisModule_CallReplyLength)(self.0.as_ptr()) };
         let string = |index| self.element(index, |element| element.bytes().map(ptr::from_ref));

@@ -1,7 +1,7 @@
 //! What a node of a cluster may touch.
 
 use super::extensions::EXTENSIONS;
-use super::{Context, Global, Str, events};
+use super::{Context, Global, Str, events, has_command};
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent};
 use std::ffi::{c_char, c_int, c_void};
 use std::slice;
@@ -96,7 +96,18 @@ pub fn may_reclaim(key: Str) -> bool {
 pub fn serves(db: u32, key: &[u8]) -> bool {
     // With no client behind it, this context has no `ASKING`.
     let context = Context::detached();
-    !is_enabled() || (context.select(db) && context.call(c"EXISTS", &[key]).is_some())
+    !is_enabled() || (context.select(db) && runs_idle_write(context, key))
+}
+
+/// The API cannot be asked about a key, so this sends a write that changes nothing. A read would not
+/// do: `cluster-allow-reads-when-down` lets it through, and it counts as a keyspace hit or miss.
+fn runs_idle_write(context: Context, key: &[u8]) -> bool {
+    let reply = match has_command(c"XTRIM") {
+        true => context.call(c"XTRIM", &[key, b"MAXLEN", b"9223372036854775807"]),
+        // No entry can have this id. It is the second choice because it counts as a failed call.
+        false => context.call(c"XADD", &[key, b"0-0", b"", b""]),
+    };
+    reply.is_some()
 }
 
 pub const SLOTS: usize = 16384;

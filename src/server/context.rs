@@ -112,7 +112,7 @@ impl Context<'_> {
 
     pub fn stop_timer(self, timer: Timer) {
         // SAFETY: the context is valid, and the server checks the id.
-        unsafe { api!(RedisModule_StopTimer)(self.0, timer.0, ptr::null_mut()) };
+        unsafe { checked!(RedisModule_StopTimer(self.0, timer.0, ptr::null_mut())) };
     }
 
     /// Records a sample even if the latency monitor is off.

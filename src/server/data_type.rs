@@ -2,8 +2,8 @@
 //!
 //! Saving and rewriting run in a forked child, so they take no lock.
 
-use super::{Context, OK, OwnedStr, Str, log, on_main_thread};
-use crate::expiry::follow;
+use super::{Context, OK, OwnedStr, Str, has_key_events, log, on_main_thread};
+use crate::expiry::{follow, timer};
 use redis_module::raw::{
     self, RedisModuleIO, RedisModuleKeyOptCtx, RedisModuleString, RedisModuleType,
 };
@@ -124,6 +124,10 @@ extern "C" fn load(io: *mut RedisModuleIO, version: c_int) -> *mut c_void {
     if let (Some(key), Ok(db)) = (key, u32::try_from(db.unwrap_or(0))) {
         follow::file(&mut hash, db, key);
     }
+    // Where there are key events, `restore` counts it.
+    if !has_key_events() {
+        timer::note_written(|| (hash.len(), hash.memory(1)));
+    }
     let value = give(hash);
     if db.is_none() {
         JUST_LOADED.store(value, Relaxed);
@@ -240,6 +244,9 @@ extern "C" fn copy_and_file(
             api!(RedisModule_GetToDbIdFromOptCtx)(operation) as u32,
             key.bytes(),
         );
+        if !has_key_events() {
+            timer::note_written(|| (copy.len(), copy.memory(1)));
+        }
         give(copy)
     }
 }
@@ -265,7 +272,9 @@ extern "C" fn defragment(
             }
         }
         *value = give(ManuallyDrop::into_inner(hash));
-        api!(RedisModule_DefragCursorSet)(context, cursor);
+        if resumable {
+            checked!(RedisModule_DefragCursorSet(context, cursor));
+        }
         (cursor != 0).into()
     }
 }

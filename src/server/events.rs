@@ -1,7 +1,7 @@
 //! The server's events that the index and the timer follow.
 
 use super::extensions::EXTENSIONS;
-use super::{Context, Mode, OK, OpenKey, Str, data_type};
+use super::{Context, Mode, OK, OpenKey, Str, data_type, status};
 use crate::expiry::{follow, search, timer};
 use crate::stats;
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent, RedisModuleString};
@@ -30,6 +30,9 @@ pub(super) fn subscribe(context: Context) -> Result<(), String> {
     subscribe_to(context, raw::REDISMODULE_EVENT_CRON_LOOP, on_cron)?;
     subscribe_to(context, raw::REDISMODULE_EVENT_SWAPDB, on_swap)?;
     subscribe_to(context, raw::REDISMODULE_EVENT_LOADING, on_load)?;
+    if status::has_import_mode() {
+        subscribe_to(context, raw::REDISMODULE_EVENT_CONFIG, on_config)?;
+    }
     if has_key_events() {
         let loaded = if has_api!(RedisModule_GetDbIdFromIO) {
             0
@@ -38,11 +41,11 @@ pub(super) fn subscribe(context: Context) -> Result<(), String> {
         };
         // SAFETY: the context is that of the load, and the callback has the notification signature.
         unsafe {
-            api!(RedisModule_SubscribeToKeyspaceEvents)(
+            checked!(RedisModule_SubscribeToKeyspaceEvents(
                 context.raw(),
                 raw::REDISMODULE_NOTIFY_GENERIC | loaded,
                 Some(on_key_event),
-            )
+            ))
         };
     }
     Ok(())
@@ -57,9 +60,10 @@ extern "C" fn on_swap(_: *mut RedisModuleCtx, _: RedisModuleEvent, _: u64, data:
     // SAFETY: this is the data of the event that was subscribed to.
     let swap = unsafe { &*data.cast::<raw::RedisModuleSwapDbInfo>() };
     follow::swap_databases(swap.dbnum_first as u32, swap.dbnum_second as u32);
-    if search::is_running() {
-        search::walk_from(0);
-    }
+}
+
+extern "C" fn on_config(_: *mut RedisModuleCtx, _: RedisModuleEvent, _: u64, _: *mut c_void) {
+    status::forget_config();
 }
 
 extern "C" fn on_load(
@@ -69,7 +73,7 @@ extern "C" fn on_load(
     _: *mut c_void,
 ) {
     match stage {
-        raw::REDISMODULE_SUBEVENT_LOADING_REPL_START => search::walk_from(1),
+        raw::REDISMODULE_SUBEVENT_LOADING_REPL_START => search::start_after_resync(),
         // A primary drops keys past their TTL as it loads, and their dead fields must be counted.
         raw::REDISMODULE_SUBEVENT_LOADING_RDB_START => {
             // SAFETY: the context lives until this callback returns.
@@ -99,10 +103,12 @@ extern "C" fn on_key_event(
         b"loaded" => data_type::claim_just_loaded(file),
         b"rename_to" | b"move_to" | b"copy_to" | b"restore" => {
             data_type::claim_just_loaded(|_| {});
-            if OpenKey::new(context, key, Mode::Quiet)
-                .with_hash(file)
-                .is_some()
-            {
+            let size = OpenKey::new(context, key, Mode::Quiet).with_hash(|hash| {
+                file(hash);
+                (hash.len(), hash.memory(1))
+            });
+            if let Some(size) = size {
+                timer::note_written(|| size);
                 timer::schedule(context);
             }
         }

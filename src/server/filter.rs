@@ -31,7 +31,7 @@ pub fn enable(on: bool) {
                 api!(RedisModule_RegisterCommandFilter)(context.raw(), Some(rewrite), flags)
             });
         } else if let Some(filter) = filter.take() {
-            api!(RedisModule_UnregisterCommandFilter)(context.raw(), filter);
+            checked!(RedisModule_UnregisterCommandFilter(context.raw(), filter));
         }
     });
 }
@@ -44,7 +44,7 @@ extern "C" fn rewrite(call: *mut RedisModuleCommandFilterCtx) {
         let words = api!(RedisModule_CommandFilterArgsCount)(call) as usize;
         if let Some(name) = native::rewrite(word(0), words, || word(1)) {
             let name = OwnedStr::new(name.as_bytes()).into_raw();
-            api!(RedisModule_CommandFilterArgReplace)(call, 0, name);
+            checked!(RedisModule_CommandFilterArgReplace(call, 0, name));
         }
     }
 }

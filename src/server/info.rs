@@ -6,7 +6,7 @@ use std::ffi::c_int;
 
 pub(super) fn register(context: Context) {
     // SAFETY: the context is that of the load, and the callback has the info signature.
-    unsafe { api!(RedisModule_RegisterInfoFunc)(context.raw(), Some(report)) };
+    unsafe { checked!(RedisModule_RegisterInfoFunc(context.raw(), Some(report))) };
 }
 
 extern "C" fn report(info: *mut RedisModuleInfoCtx, crashing: c_int) {
@@ -15,7 +15,11 @@ extern "C" fn report(info: *mut RedisModuleInfoCtx, crashing: c_int) {
         // A crash may have come halfway through a change to the index.
         if crashing == 0 && api!(RedisModule_InfoAddSection)(info, c"".as_ptr()) == super::OK {
             for (name, value) in crate::stats::report() {
-                api!(RedisModule_InfoAddFieldULongLong)(info, name.as_ptr(), value);
+                checked!(RedisModule_InfoAddFieldULongLong(
+                    info,
+                    name.as_ptr(),
+                    value
+                ));
             }
         }
     }

@@ -95,22 +95,22 @@ impl<'a> OpenKey<'a> {
             }
             let new = hash.into_raw();
             if old.is_none() {
-                api!(RedisModule_ModuleTypeSetValue)(
+                checked!(RedisModule_ModuleTypeSetValue(
                     self.raw,
                     data_type::get(),
                     new.as_ptr().cast(),
-                );
+                ));
             } else if old != Some(new) {
                 // Unlike setting a value, this keeps the key's TTL.
-                api!(RedisModule_ModuleTypeReplaceValue)(
+                checked!(RedisModule_ModuleTypeReplaceValue(
                     self.raw,
                     data_type::get(),
                     new.as_ptr().cast(),
                     ptr::null_mut(),
-                );
+                ));
             }
             if empty {
-                api!(RedisModule_DeleteKey)(self.raw);
+                checked!(RedisModule_DeleteKey(self.raw));
             }
         }
     }

@@ -30,7 +30,7 @@ pub unsafe extern "C" fn RedisModule_OnLoad(
     count: c_int,
 ) -> c_int {
     // SAFETY: the caller vouches for the context and the arguments. Nothing has allocated yet.
-    let (context, arguments) = unsafe {
+    let (context, words) = unsafe {
         if raw::Export_RedisModule_Init(
             context,
             c"xhash".as_ptr(),
@@ -42,8 +42,12 @@ pub unsafe extern "C" fn RedisModule_OnLoad(
         }
         (Context::from_raw(context), Str::slice(arguments, count))
     };
-    match start(context, arguments) {
-        Ok(()) => OK,
+    match start(context, words) {
+        Ok(()) => {
+            // SAFETY: these are the load's arguments, and `words` is not used again.
+            unsafe { super::arguments::quote(arguments, count) };
+            OK
+        }
         Err(reason) => {
             log::warning(&format!("cannot load: {reason}"));
             FAILED
@@ -81,5 +85,6 @@ fn start(context: Context, arguments: &[Str]) -> Result<(), String> {
     info::register(context);
     clock::install(context);
     filter::install();
+    crate::renamed::warn();
     Ok(())
 }

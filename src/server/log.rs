@@ -1,7 +1,35 @@
 //! The server's log.
 
-use std::ffi::CString;
+use super::OK;
+use std::ffi::{CString, c_int};
 use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+static FAILURES: AtomicU64 = AtomicU64::new(0);
+
+/// Counts a request that the server should not have refused. The log gets ever fewer of them, so
+/// that a failure in every command cannot fill the disk.
+#[cold]
+pub fn failure(request: &str) {
+    let count = FAILURES.fetch_add(1, Relaxed) + 1;
+    if count < 16 || count.is_power_of_two() {
+        warning(&format!(
+            "the server refused {request} (failure {count}); please report this"
+        ));
+    }
+}
+
+pub fn failure_count() -> u64 {
+    FAILURES.load(Relaxed)
+}
+
+/// Takes the status of an API function that is expected to succeed.
+#[inline]
+pub(super) fn check(status: c_int, function: &str) {
+    if status != OK {
+        failure(function);
+    }
+}
 
 /// Escape any bytes from clients with `escape_ascii` first. Safe on any thread.
 pub fn warning(message: &str) {

@@ -9,6 +9,13 @@ macro_rules! api {
     };
 }
 
+/// Calls an API function that returns a status, and reports a failure.
+macro_rules! checked {
+    ($name:ident($($argument:expr),* $(,)?)) => {
+        $crate::server::log::check(api!($name)($($argument),*), stringify!($name))
+    };
+}
+
 /// An API function, or `None` on a server without it. The pointers are written once, at load.
 macro_rules! optional_api {
     ($name:ident) => {{ redis_module::raw::$name }};
@@ -23,6 +30,7 @@ macro_rules! has_api {
 }
 
 mod allocator;
+mod arguments;
 mod call;
 pub mod clock;
 pub mod cluster;
@@ -42,16 +50,17 @@ mod propagate;
 mod register;
 mod reply;
 mod scan;
+pub mod status;
 mod string;
 mod twins;
 mod user;
 
-pub use call::Answer;
+pub use call::{Answer, has_command};
 pub use context::{Context, Timer};
 pub use events::has_key_events;
 pub use global::{Global, on_main_thread};
 pub use key::{Mode, OpenKey};
-pub use propagate::{Arguments, replicates_in_order};
+pub use propagate::{Arguments, replicates_in_order, timers_wake_clients};
 pub use reply::Client;
 pub use scan::Scan;
 pub use string::{OwnedStr, Str};

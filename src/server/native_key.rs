@@ -1,13 +1,55 @@
 //! What a conversion needs of an open key: its native hash, and its own expiry time.
 
-use super::{OpenKey, OwnedStr, clock};
+use super::{OpenKey, OwnedStr, clock, log};
 use redis_module::raw;
-use std::ffi::c_void;
-use std::ptr;
+use std::ffi::{c_int, c_void};
+use std::ptr::{self, NonNull};
 
 impl OpenKey<'_> {
     pub fn is_native_hash(&self) -> bool {
         self.is_of_type(raw::REDISMODULE_KEYTYPE_HASH)
+    }
+
+    /// The fields of a native hash, or the entries of a stream. Zero for a missing key.
+    pub fn native_len(&self) -> usize {
+        // SAFETY: the handle is open or null.
+        unsafe { api!(RedisModule_ValueLength)(self.raw()) }
+    }
+
+    /// Whether a native hash has the field. Its value is not copied.
+    pub fn has_native_field(&self, name: &[u8]) -> bool {
+        let mut exists: c_int = 0;
+        // SAFETY: under this flag the server writes an int.
+        unsafe { self.get_native(raw::REDISMODULE_HASH_EXISTS, name, (&raw mut exists).cast()) };
+        exists != 0
+    }
+
+    /// A copy of a value in a native hash.
+    pub fn native_field(&self, name: &[u8]) -> Option<OwnedStr> {
+        let mut value = ptr::null_mut::<raw::RedisModuleString>();
+        // SAFETY: under this flag the server writes a string that the caller owns, or null.
+        unsafe {
+            self.get_native(raw::REDISMODULE_HASH_NONE, name, (&raw mut value).cast());
+            NonNull::new(value).map(|value| OwnedStr::from_raw(value))
+        }
+    }
+
+    /// # Safety
+    /// `result` has room for what the server writes under `flag`.
+    unsafe fn get_native(&self, flag: u32, name: &[u8], result: *mut c_void) {
+        if self.is_native_hash() {
+            let (name, end) = (OwnedStr::new(name), ptr::null::<c_void>());
+            // SAFETY: the handle is open, the name outlives the call, and null ends the list.
+            unsafe {
+                checked!(RedisModule_HashGet(
+                    self.raw(),
+                    flag as _,
+                    name.as_str().raw(),
+                    result,
+                    end
+                ))
+            };
+        }
     }
 
     /// Sets a field of a native hash, which it creates if the key is missing. Unlike a call of
@@ -29,11 +71,10 @@ impl OpenKey<'_> {
     /// Deletes the key, freeing a large value on another thread.
     pub fn unlink(&mut self) {
         // SAFETY: the handle is open.
-        unsafe { api!(RedisModule_UnlinkKey)(self.raw()) };
+        unsafe { checked!(RedisModule_UnlinkKey(self.raw())) };
     }
 
-    /// When the key expires, in Unix milliseconds. 6.0 tells only the time left, which can be off
-    /// by a millisecond.
+    /// When the key expires, in Unix milliseconds.
     pub fn expires_at(&self) -> Option<i64> {
         if self.is_missing() {
             return None;
@@ -42,22 +83,36 @@ impl OpenKey<'_> {
         unsafe {
             match optional_api!(RedisModule_GetAbsExpire) {
                 Some(get) => Some(get(self.raw())).filter(|&time| time >= 0),
-                None => Some(api!(RedisModule_GetExpire)(self.raw()))
-                    .filter(|&left| left >= 0)
-                    .map(|left| left.saturating_add(clock::live() as i64)),
+                None => within_a_millisecond(|now| {
+                    let left = api!(RedisModule_GetExpire)(self.raw());
+                    (left >= 0).then(|| left.saturating_add(now))
+                }),
             }
         }
     }
 
     pub fn expire_at(&mut self, time: i64) {
         // SAFETY: the handle is open.
-        unsafe {
+        let status = unsafe {
             match optional_api!(RedisModule_SetAbsExpire) {
                 Some(set) => set(self.raw(), time),
-                None => {
-                    api!(RedisModule_SetExpire)(self.raw(), (time - clock::live() as i64).max(0))
-                }
+                None => within_a_millisecond(|now| {
+                    api!(RedisModule_SetExpire)(self.raw(), (time - now).max(0))
+                }),
             }
         };
+        log::check(status, "RedisModule_SetExpire");
     }
+}
+
+/// Older servers deal only in the time left, which is exact if the clock did not move meanwhile.
+fn within_a_millisecond<R>(mut action: impl FnMut(i64) -> R) -> R {
+    for _ in 0..8 {
+        let now = clock::live();
+        let result = action(now as i64);
+        if clock::live() == now {
+            return result;
+        }
+    }
+    action(clock::live() as i64)
 }

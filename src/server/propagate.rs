@@ -1,7 +1,7 @@
 //! Telling others about a change: replicas and the AOF, watchers, and subscribers.
 
 use super::extensions::EXTENSIONS;
-use super::{Context, Global, OwnedStr, Str};
+use super::{Context, Global, OwnedStr, Str, log};
 use redis_module::raw;
 use smallvec::SmallVec;
 use std::ffi::CStr;
@@ -26,6 +26,11 @@ const SUBKEY_FLAGS_SHIFT: i32 = 19;
 
 /// On 6.x the deletion of an expired key overtakes what the module has replicated so far.
 pub fn replicates_in_order() -> bool {
+    has_api!(RedisModule_GetDbIdFromIO)
+}
+
+/// On 6.x a client that a timer has unblocked gets its reply only in the next turn of the event loop.
+pub fn timers_wake_clients() -> bool {
     has_api!(RedisModule_GetDbIdFromIO)
 }
 
@@ -88,7 +93,7 @@ impl Context<'_> {
         *arguments = rest;
         // SAFETY: each `s` takes a live string, and the pointers beyond the format are ignored. `v`
         // takes an array of live strings and its length. The server retains them.
-        unsafe {
+        let status = unsafe {
             let replicate = api!(RedisModule_Replicate);
             match strings[..] {
                 // `v` would make the server reallocate its array.
@@ -99,26 +104,47 @@ impl Context<'_> {
                 _ => replicate(context, command, c"v".as_ptr(), strings.as_ptr(), count),
             }
         };
+        log::check(status, "RedisModule_Replicate");
+    }
+
+    /// Replicates `command words...` without copying the words.
+    pub fn replicate_strings(self, command: &CStr, words: &[Str]) {
+        let (command, format) = (command.as_ptr(), c"v".as_ptr());
+        // SAFETY: `v` takes an array of live strings and its length. The server retains them.
+        unsafe {
+            checked!(RedisModule_Replicate(
+                self.raw(),
+                command,
+                format,
+                words.as_ptr(),
+                words.len()
+            ))
+        };
     }
 
     /// Replicates the running command as the client sent it.
     pub fn replicate_verbatim(self) {
         // SAFETY: the context is valid.
-        unsafe { api!(RedisModule_ReplicateVerbatim)(self.raw()) };
+        unsafe { checked!(RedisModule_ReplicateVerbatim(self.raw())) };
     }
 
     /// Aborts transactions that watch the key, and invalidates it in clients' caches.
     #[inline]
     pub fn signal_modified(self, key: Str) {
         // SAFETY: the context and the key are valid.
-        unsafe { api!(RedisModule_SignalModifiedKey)(self.raw(), key.raw()) };
+        unsafe { checked!(RedisModule_SignalModifiedKey(self.raw(), key.raw())) };
     }
 
     #[inline]
     fn notify(self, class: i32, event: &CStr, key: Str) {
         // SAFETY: the context, the name and the key are valid.
         unsafe {
-            api!(RedisModule_NotifyKeyspaceEvent)(self.raw(), class, event.as_ptr(), key.raw())
+            checked!(RedisModule_NotifyKeyspaceEvent(
+                self.raw(),
+                class,
+                event.as_ptr(),
+                key.raw()
+            ))
         };
     }
 
@@ -141,7 +167,7 @@ impl Context<'_> {
         };
         let (class, fields) = (raw::REDISMODULE_NOTIFY_HASH, OwnedStr::all(fields));
         // SAFETY: an `OwnedStr` is a transparent string pointer, and all outlive the call.
-        unsafe {
+        let status = unsafe {
             notify(
                 self.raw(),
                 class,
@@ -151,6 +177,7 @@ impl Context<'_> {
                 fields.len() as _,
             )
         };
+        log::check(status, "RedisModule_NotifyKeyspaceEventWithSubkeys");
     }
 
     /// The field-level channels that the server itself publishes hash events on: S, T, I and V from

@@ -15,6 +15,24 @@ impl Client<'_> {
         // SAFETY: the context is valid, and the server copies the text.
         unsafe { api!(RedisModule_ReplyWithError)(self.0.raw(), text.as_ptr()) };
     }
+
+    /// Replies with a map or an array whose elements `write` sends and counts.
+    pub fn counted_later(&mut self, as_map: bool, write: impl FnOnce(&mut Self) -> usize) {
+        let (context, later) = (self.0.raw(), raw::REDISMODULE_POSTPONED_LEN.into());
+        // SAFETY: the context is valid, and the length is set once, by the function for its kind.
+        unsafe {
+            match optional_api!(RedisModule_ReplyWithMap).filter(|_| as_map) {
+                Some(map) => {
+                    map(context, later);
+                    api!(RedisModule_ReplySetMapLength)(context, (write(self) / 2) as _);
+                }
+                None => {
+                    api!(RedisModule_ReplyWithArray)(context, later);
+                    api!(RedisModule_ReplySetArrayLength)(context, write(self) as _);
+                }
+            }
+        }
+    }
 }
 
 impl Reply for Client<'_> {

@@ -2,7 +2,7 @@
 
 pub mod command;
 
-use crate::expiry::{follow, stream::Routes};
+use crate::expiry::{follow, stream::Routes, waiting};
 use crate::native::Prefixes;
 use crate::notify::CHANNEL_FLAGS;
 use crate::server::{Global, filter};
@@ -123,6 +123,7 @@ pub static SETTINGS: &[Setting] = &[
         set: |settings, value| {
             settings.routes = Routes::parse(value)?;
             follow::count_unlogged_fields(!settings.routes.is_empty());
+            waiting::wake_all();
             Ok(())
         },
     },

@@ -65,10 +65,12 @@ pub struct Expired {
     bytes: Vec<u8>,
     /// Name length, value length and deadline.
     fields: SmallVec<[(usize, usize, Deadline); 4]>,
+    size: usize,
 }
 
 impl Expired {
     pub(crate) fn push(&mut self, field: Field, with_value: bool) {
+        self.size += field.name.len() + field.value.len();
         let value = if with_value { field.value } else { &[] };
         self.bytes.reserve((field.name.len() + value.len()).max(64));
         self.bytes.extend_from_slice(field.name);
@@ -85,6 +87,16 @@ impl Expired {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.fields.is_empty()
+    }
+
+    /// The bytes of the names and values, whether or not the values were kept.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The bytes of the names and values that were kept.
+    pub fn kept_size(&self) -> usize {
+        self.bytes.len()
     }
 
     pub fn fields(&self) -> impl Iterator<Item = Field<'_>> {
@@ -140,6 +152,19 @@ impl<'a> Change<'a> {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.effects.is_empty() && self.expired.is_empty()
+    }
+
+    /// How many fields were written or given a deadline, and the bytes that came with them.
+    pub fn written(&self) -> (usize, usize) {
+        let sizes = self
+            .effects
+            .iter()
+            .filter_map(|effect| match &effect.action {
+                Action::Put(value, _) => Some(effect.name.len() + value.len()),
+                Action::Retime(_) => Some(effect.name.len()),
+                Action::Remove => None,
+            });
+        sizes.fold((0, 0), |(fields, bytes), size| (fields + 1, bytes + size))
     }
 
     /// The events to announce, in order.

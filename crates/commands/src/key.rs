@@ -4,7 +4,7 @@
 //! Every write is recorded in a [`Change`].
 
 use crate::change::Action;
-use crate::{Change, Error, Event};
+use crate::{Change, Error, Event, Expired};
 use std::borrow::Cow;
 use std::cell::Cell;
 use xhash_store::{Deadline, Edit, Field, Hash};
@@ -334,22 +334,33 @@ impl<'a> Key<'a> {
         live_deadline
     }
 
-    /// Reclaims the dead fields of one page, and says how many: zero only if none are left to take.
-    pub fn reclaim_page(&mut self) -> usize {
-        let (Some(hash), Reclaim::Names | Reclaim::NamesAndValues) =
-            (&mut self.hash, &self.reclaim)
-        else {
-            return 0;
+    /// Reclaims dead fields until it has `max_fields` of them, or `max_bytes` of names and values.
+    /// Says whether that left none.
+    pub fn reclaim(&mut self, max_fields: usize, max_bytes: usize) -> bool {
+        let Some(hash) = &mut self.hash else {
+            return true;
         };
-        let with_values = matches!(self.reclaim, Reclaim::NamesAndValues);
-        let (earliest, expired) = (hash.earliest(), &mut self.change.expired);
-        let count = hash.reclaim_page(self.clock.horizon(), |field| {
-            expired.push(field, with_values)
-        });
-        if count > 0 {
+        let with_values = match self.reclaim {
+            Reclaim::Names => false,
+            Reclaim::NamesAndValues => true,
+            Reclaim::Held(_) => return false,
+        };
+        let (now, earliest) = (self.clock.horizon(), hash.earliest());
+        let expired = &mut self.change.expired;
+        let has_room = |taken: &Expired| taken.len() < max_fields && taken.size() < max_bytes;
+        let mut is_done = false;
+        while !is_done && has_room(expired) {
+            is_done = 0
+                == hash.reclaim_page(now, |field| {
+                    has_room(expired)
+                        .then(|| expired.push(field, with_values))
+                        .is_some()
+                });
+        }
+        if !expired.is_empty() {
             self.change.shift(earliest);
         }
-        count
+        is_done
     }
 
     /// Deletes the `count` live fields that expire soonest, sparing some, and returns their names.

@@ -23,6 +23,6 @@ pub use effects::{Emit, MAX_BYTES, MAX_WORDS, encode_hash};
 pub use error::Error;
 pub use handlers::random::restart_sampling;
 pub use key::{Clock, Expiry, Key, Reclaim, Stored, Update};
-pub use reply::{Reply, Value};
+pub use reply::{Discard, Reply, Value};
 pub use table::{Access, COMMANDS, Command, Request};
 pub use xhash_long_double::LongDouble;

@@ -68,3 +68,20 @@ impl Reply for Vec<Value> {
         false
     }
 }
+
+/// Drops a reply, for a command that is run only to learn what it would change.
+pub struct Discard;
+
+impl Reply for Discard {
+    fn ok(&mut self) {}
+    fn null(&mut self) {}
+    fn integer(&mut self, _: i64) {}
+    fn float(&mut self, _: LongDouble) {}
+    fn bulk(&mut self, _: &[u8]) {}
+    fn array(&mut self, _: usize) {}
+    fn map(&mut self, _: usize) {}
+
+    fn is_resp3(&self) -> bool {
+        false
+    }
+}

@@ -224,7 +224,8 @@ impl Node {
             },
             Reclaim::NamesAndValues,
         );
-        let slid = key.reclaim_page() == 0;
+        key.reclaim(32, 4096);
+        let slid = key.change().is_empty();
         self.commit(place, &mut key, ttl, Some(&mut output));
         if let Some(mut entry) = self.keys[place].take_if(|_| slid) {
             self.file(&mut entry.hash, place);
@@ -288,7 +289,7 @@ impl Node {
             let mut chunks = chunks.into_iter();
             let mut hash = saved::load(|| chunks.next()).expect("what was saved loads");
             if self.fault == Some(Fault::LoadDropsDeadFields) {
-                hash.reclaim_page(now, |_| {});
+                hash.reclaim_page(now, |_| true);
             }
             node.arrive(place, Some(Entry { hash, ttl: *ttl }));
         }

@@ -9,7 +9,7 @@ impl Deadline {
     pub const MAX_MILLIS: u64 = (1 << 46) - 1;
     pub const NEVER: Self = Self(Self::MAX_MILLIS + 1);
     /// The earliest deadline of nothing at all, so that a search for the soonest skips empty pages.
-    pub(crate) const VACANT: Self = Self(Self::MAX_MILLIS + 2);
+    pub(crate) const VACANT: Self = Self((1 << (8 * Self::WIDTH)) - 1);
     /// Bytes in the packed form.
     pub(crate) const WIDTH: usize = 6;
 
@@ -29,6 +29,16 @@ impl Deadline {
     #[inline]
     pub fn is_past(self, now: u64) -> bool {
         self.0 < now.min(Self::NEVER.0)
+    }
+
+    /// What an index entry holds instead of a time while it waits in a group. It is never due.
+    pub(crate) fn waiting_in(group: u32) -> Self {
+        Self(Self::NEVER.0 + 1 + u64::from(group))
+    }
+
+    #[inline]
+    pub(crate) fn waiting_group(self) -> Option<u32> {
+        self.0.checked_sub(Self::NEVER.0 + 1)?.try_into().ok()
     }
 
     #[inline]

@@ -174,15 +174,15 @@ impl Directory {
         }
     }
 
-    /// Takes the dead fields out of the page with the earliest deadline.
-    pub fn take_dead(&mut self, now: u64) -> Option<Page> {
+    /// Takes the chosen fields out of the page with the earliest deadline.
+    pub fn take_from_soonest(&mut self, chosen: impl FnMut(Field) -> bool) -> Option<Page> {
         let (ending, _) = self.pages.soonest()?;
         let mut page = self.unfile(ending);
         page.prefetch();
-        let dead = page.split_off(|field| field.deadline.is_past(now));
-        self.field_count -= dead.len();
+        let taken = page.split_off(chosen);
+        self.field_count -= taken.len();
         self.file_merged(ending, page);
-        Some(dead)
+        Some(taken)
     }
 
     /// As [`Directory::pages`], earliest deadline first.

@@ -317,7 +317,15 @@ impl<T> DueTree<T> {
         &self,
         wanted: impl Fn(Deadline) -> bool,
     ) -> impl Iterator<Item = (u64, &Cell<T>)> {
-        let mut from = 0;
+        self.cells_from(0, wanted)
+    }
+
+    /// As [`DueTree::cells`], leaving out the keys below `from`.
+    pub fn cells_from(
+        &self,
+        mut from: u64,
+        wanted: impl Fn(Deadline) -> bool,
+    ) -> impl Iterator<Item = (u64, &Cell<T>)> {
         iter::from_fn(move || {
             let root = self.covers(from).then_some(&self.root.item)?;
             root.first(from, self.shift, &wanted)

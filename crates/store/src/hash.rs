@@ -115,21 +115,19 @@ impl Hash {
         }
     }
 
-    /// Removes the dead fields of the page with the earliest deadline, showing each to `visit`.
-    /// Returns how many there were: zero only if the hash has none.
-    pub fn reclaim_page(&mut self, now: u64, visit: impl FnMut(Field)) -> usize {
+    /// Offers each dead field of the page with the earliest deadline to `take`, and removes those
+    /// that it accepts. Returns how many that was.
+    pub fn reclaim_page(&mut self, now: u64, mut take: impl FnMut(Field) -> bool) -> usize {
         if !self.earliest().is_past(now) {
             return 0;
         }
-        let dead = match &mut self.0 {
-            Layout::Page(page) => Some(page.split_off(|field| field.deadline.is_past(now))),
-            Layout::Directory(directory) => directory.take_dead(now),
+        let chosen = |field: Field| field.deadline.is_past(now) && take(field);
+        let taken = match &mut self.0 {
+            Layout::Page(page) => Some(page.split_off(chosen)),
+            Layout::Directory(directory) => directory.take_from_soonest(chosen),
         };
         self.fit_layout();
-        dead.map_or(0, |dead| {
-            dead.fields().for_each(visit);
-            dead.len()
-        })
+        taken.map_or(0, |page| page.len())
     }
 
     /// The `count` live fields that expire first, in that order, passing over the spared ones.

@@ -96,6 +96,7 @@ fn apply(hash: &mut Hash, model: &mut Model, step: Step) {
                     model.remove(field.name),
                     Some((field.value.to_vec(), field.deadline))
                 );
+                true
             });
             assert_eq!(reclaimed == 0, dead == 0);
         }
@@ -176,11 +177,11 @@ fn a_large_hash_shrinks_back_to_one_page() {
     });
     hash.validate();
     assert_eq!(hash.count_dead(500, usize::MAX), 74_999);
-    while hash.reclaim_page(990, |_| {}) > 0 {}
+    while hash.reclaim_page(990, |_| true) > 0 {}
     hash.validate();
     assert_eq!(hash.len(), 1501);
     assert!(hash.memory(usize::MAX) < 1501 * 40);
-    while hash.reclaim_page(1000, |_| {}) > 0 {}
+    while hash.reclaim_page(1000, |_| true) > 0 {}
     assert_eq!((hash.len(), hash.page_count()), (1, 1));
 }
 

@@ -6,7 +6,8 @@ mod routes;
 
 pub use routes::Routes;
 
-use crate::server::{self, Arguments, Context, Mode, OpenKey, OwnedStr, Str, cluster, log};
+use super::waiting::Obstacle;
+use crate::server::{self, Context, Mode, OpenKey, OwnedStr, Str, cluster, log};
 use crate::settings;
 use crate::stats::STATS;
 use xhash_commands::{Error, Expired, Reclaim};
@@ -16,6 +17,10 @@ const WRONG_TYPE: Error = Error::fixed(
 );
 const OUT_OF_REACH: Error = Error::fixed(
     "TRYAGAIN an expired field cannot be logged while the expiry stream's slot is migrating",
+);
+
+const NO_XADD: Error = Error::fixed(
+    "ERR an expired field cannot be logged: the expiry stream needs XADD, which this server has renamed",
 );
 
 /// With a wide margin.
@@ -40,17 +45,25 @@ pub fn for_write(context: Context, key: Str, now: u64) -> Option<Log> {
 }
 
 fn find(context: Context, key: Str, now: u64) -> Option<Log> {
-    let base = settings::read(|settings| settings.routes.stream_of(key.bytes()).cloned())?;
+    settings::read(|settings| settings.routes.stream_of(key.bytes()).map(drop))?;
     let has_dead =
         OpenKey::new(context, key, Mode::Quiet).with_hash(|hash| hash.earliest().is_past(now))?;
-    if !has_dead || !context.is_primary() {
+    has_dead.then(|| for_key(context, key))?
+}
+
+/// The log for a key of this name, if it has one.
+pub fn for_key(context: Context, key: Str) -> Option<Log> {
+    let base = settings::read(|settings| settings.routes.stream_of(key.bytes()).cloned())?;
+    if !context.is_primary() {
         return None;
     }
     let stream = match cluster::is_enabled() {
         true => OwnedStr::new(&routes::in_slot_of(key.bytes(), &base)),
         false => OwnedStr::new(&base),
     };
-    let (obstacle, ends_at) = if cluster::serves(context.db(), stream.as_str().bytes()) {
+    let (obstacle, ends_at) = if !server::has_command(c"XADD") {
+        (Some(NO_XADD), None)
+    } else if cluster::serves(context.db(), stream.as_str().bytes()) {
         let open = OpenKey::new(context, stream.as_str(), Mode::Quiet);
         let takes_entries = open.is_stream() || open.is_missing();
         ((!takes_entries).then_some(WRONG_TYPE), open.expires_at())
@@ -75,41 +88,68 @@ pub fn policy(log: Option<&Log>) -> Reclaim {
 }
 
 impl Log {
-    /// Whether the timer must wait. If the stream expired in mid-tick on 6.x, its deletion would
-    /// reach replicas ahead of the tick's earlier entries.
-    pub fn holds_timer(&self, now: u64) -> bool {
+    /// Why the timer must wait, if it must. If the stream expired in mid-tick on 6.x, its deletion
+    /// would reach replicas ahead of the tick's earlier entries.
+    pub fn timer_obstacle(&self, now: u64) -> Option<Obstacle> {
         let ends_soon = |time: i64| time.unsigned_abs() < now + LONGEST_TICK_MILLIS;
-        self.obstacle.is_some()
-            || (self.ends_at.is_some_and(ends_soon) && !server::replicates_in_order())
+        let must_wait = self.obstacle.is_some()
+            || (self.ends_at.is_some_and(ends_soon) && !server::replicates_in_order());
+        must_wait.then(|| Obstacle::Stream(self.stream.as_str().bytes().into()))
     }
 
-    /// Replicas and the AOF get the ids that the entries were given here.
-    pub fn append(&self, context: Context, key: &[u8], expired: &Expired) {
+    /// Replicas and the AOF get the ids that the entries were given here. How much an approximate
+    /// trim removes depends on the node, so they also get the exact length.
+    pub fn append(&self, context: Context, key: Str, expired: &Expired) {
+        let number = |number: u64| OwnedStr::new(itoa::Buffer::new().format(number).as_bytes());
         let stream = self.stream.as_str();
+        let length = || OpenKey::new(context, stream, Mode::Quiet).native_len() as u64;
+        let maxlen = settings::read(|settings| settings.stream_maxlen);
+        let limit = (maxlen > 0)
+            .then(|| ["MAXLEN".as_bytes(), b"~"].map(OwnedStr::new))
+            .map(|words| (words, number(maxlen)));
+        let labels =
+            ["*", "key", "field", "value", "deadline"].map(|word| OwnedStr::new(word.as_bytes()));
+        let [any_id, key_label, field_label, value_label, deadline_label] =
+            labels.each_ref().map(OwnedStr::as_str);
         let mut appended = 0;
         for field in expired.fields() {
-            let mut deadline = itoa::Buffer::new();
-            let deadline = deadline
-                .format(field.deadline.millis().unwrap_or_default())
-                .as_bytes();
-            let mut words = [
-                stream.bytes(),
-                b"*",
-                b"key",
+            let [name, value] = [field.name, field.value].map(OwnedStr::new);
+            let deadline = number(field.deadline.millis().unwrap_or_default());
+            let entry = [
+                key_label,
                 key,
-                b"field",
-                field.name,
-                b"value",
-                field.value,
-                b"deadline",
-                deadline,
+                field_label,
+                name.as_str(),
+                value_label,
+                value.as_str(),
+                deadline_label,
+                deadline.as_str(),
             ];
-            let reply = context.call(c"XADD", &words);
-            if let Some(id) = reply.as_ref().and_then(|reply| reply.bytes()) {
-                words[1] = id;
-                context.replicate(c"XADD", words[0], &words[1..], &mut Arguments::default());
-                appended += 1;
-            }
+            let head = match &limit {
+                Some(([maxlen, about], count)) => &[
+                    stream,
+                    maxlen.as_str(),
+                    about.as_str(),
+                    count.as_str(),
+                    any_id,
+                ][..],
+                None => &[stream, any_id],
+            };
+            let reply = context.call_strings(c"XADD", &[head, &entry].concat());
+            let Some(id) = reply.and_then(|reply| reply.bytes().map(OwnedStr::new)) else {
+                continue;
+            };
+            let exact = limit
+                .as_ref()
+                .map(|([maxlen, _], _)| (maxlen, number(length())));
+            let head = match &exact {
+                Some((maxlen, count)) => {
+                    &[stream, maxlen.as_str(), count.as_str(), id.as_str()][..]
+                }
+                None => &[stream, id.as_str()],
+            };
+            context.replicate_strings(c"XADD", &[head, &entry].concat());
+            appended += 1;
         }
         let lost = expired.len() as u64 - appended;
         let first_loss = STATS.with(|stats| {
@@ -122,33 +162,6 @@ impl Log {
             log::warning(&format!(
                 "XADD to the expiry stream \"{name}\" failed; see xhash_stream_lost_fields"
             ));
-        }
-        self.trim(context);
-    }
-
-    /// How much an approximate trim removes depends on the node, so replicas get the exact length.
-    fn trim(&self, context: Context) {
-        let (stream, mut text) = (self.stream.as_str(), itoa::Buffer::new());
-        let integer = |command, words: &[&[u8]]| context.call(command, words)?.integer();
-        let maxlen = settings::read(|settings| settings.stream_maxlen);
-        if maxlen > 0
-            && let Some(1..) = integer(
-                c"XTRIM",
-                &[
-                    stream.bytes(),
-                    b"MAXLEN",
-                    b"~",
-                    text.format(maxlen).as_bytes(),
-                ],
-            )
-            && let Some(length) = integer(c"XLEN", &[stream.bytes()])
-        {
-            context.replicate(
-                c"XTRIM",
-                stream.bytes(),
-                &[b"MAXLEN", text.format(length).as_bytes()],
-                &mut Arguments::default(),
-            );
         }
     }
 }

@@ -75,9 +75,13 @@ impl Bucket {
         (0..self.len()).map(move |nth| Deadline::unpack(&slots[nth * width..]))
     }
 
+    pub fn places(&self) -> impl Iterator<Item = (u64, Deadline)> {
+        digits(self.present).zip(self.deadlines())
+    }
+
     pub fn place_of(&self, deadline: Deadline) -> Option<u64> {
-        let mut slots = digits(self.present).zip(self.deadlines());
-        slots.find_map(|(place, found)| (found == deadline).then_some(place))
+        self.places()
+            .find_map(|(place, found)| (found == deadline).then_some(place))
     }
 
     /// Shortens the prefix to what `name` shares of it.

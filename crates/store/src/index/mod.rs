@@ -6,12 +6,16 @@
 //!
 //! Buckets are not ranges of time, so a new deadline never moves a slot and nothing cascades as
 //! the clock advances or steps back. A slot may be too early, which costs one idle visit.
+//!
+//! An entry whose key cannot be visited now can wait in a numbered group. It is then never due, and
+//! costs nothing until its group is woken or its hash is filed again.
 
 mod bucket;
 
 use crate::due_tree::{Cell, DueTree, new_minimum};
 use crate::{Deadline, Hash};
 use bucket::{Bucket, SLOTS, Shape};
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 
@@ -50,6 +54,10 @@ impl Slot<'_> {
         self.key.concat()
     }
 
+    pub fn waiting_group(&self) -> Option<u32> {
+        self.deadline.waiting_group()
+    }
+
     pub fn is_at(&self, db: u32, key: &[u8]) -> bool {
         self.db == db && key.strip_prefix(self.key[0]) == Some(self.key[1])
     }
@@ -65,6 +73,8 @@ pub struct Index {
     /// database that was never swapped is its own label.
     label_of: BTreeMap<u32, u32>,
     db_of: BTreeMap<u32, u32>,
+    /// How many entries wait in each group that has any.
+    waiting: BTreeMap<u32, usize>,
     len: usize,
     memory: usize,
 }
@@ -79,6 +89,18 @@ fn mapped(map: &BTreeMap<u32, u32>, from: u32) -> u32 {
     map.get(&from).copied().unwrap_or(from)
 }
 
+#[inline]
+fn stop_waiting(waiting: &mut BTreeMap<u32, usize>, old: Deadline) {
+    if let Some(group) = old.waiting_group()
+        && let Entry::Occupied(mut count) = waiting.entry(group)
+    {
+        *count.get_mut() -= 1;
+        if *count.get() == 0 {
+            count.remove();
+        }
+    }
+}
+
 impl Index {
     pub const fn new() -> Self {
         Self {
@@ -87,6 +109,7 @@ impl Index {
             gaps: BTreeSet::new(),
             label_of: BTreeMap::new(),
             db_of: BTreeMap::new(),
+            waiting: BTreeMap::new(),
             len: 0,
             memory: 0,
         }
@@ -114,7 +137,7 @@ impl Index {
         let (number, place) = id.bucket_and_place();
         let bucket = &self.buckets.get(number)?.item;
         let (deadline, key) = bucket.get(place)?;
-        let db = mapped(&self.db_of, bucket.shape.label);
+        let db = self.db_of(bucket.shape.label);
         Some(Slot { db, key, deadline })
     }
 
@@ -158,7 +181,7 @@ impl Index {
     /// `None` only past four billion slots. Such a key still hides its dead fields.
     fn insert(&mut self, db: u32, key: &[u8], deadline: Deadline) -> Option<SlotId> {
         let shape = Shape {
-            label: mapped(&self.label_of, db),
+            label: self.label_of(db),
             name_length: key.len(),
         };
         let number = match self.with_room.range((shape, 0)..).next() {
@@ -194,14 +217,47 @@ impl Index {
     }
 
     /// Sets when a slot next falls due, whatever its hash holds.
-    pub fn reschedule(&mut self, id: SlotId, deadline: Deadline) {
+    fn reschedule(&mut self, id: SlotId, deadline: Deadline) {
         let (number, place) = id.bucket_and_place();
         self.buckets.update(number, |Cell { earliest, item }| {
             if let Some((old, _)) = item.get(place) {
+                stop_waiting(&mut self.waiting, old);
                 item.set_deadline(place, deadline);
                 *earliest = new_minimum(*earliest, (old, deadline), item.deadlines());
             }
         });
+    }
+
+    /// Makes an entry wait in `group`.
+    pub fn make_wait(&mut self, id: SlotId, group: u32) {
+        if self.get(id).is_some() {
+            *self.waiting.entry(group).or_default() += 1;
+            self.reschedule(id, Deadline::waiting_in(group));
+        }
+    }
+
+    pub fn waiting_in(&self, group: u32) -> usize {
+        self.waiting.get(&group).copied().unwrap_or(0)
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.waiting.values().sum()
+    }
+
+    /// Wakes the entries of one bucket for whose group `due_at` gives a deadline, and returns the
+    /// next cursor. A pass starts from zero, and is over when zero comes back.
+    pub fn wake(&mut self, cursor: u64, due_at: impl Fn(u32) -> Option<Deadline>) -> u64 {
+        let Some((number, cell)) = self.buckets.cells_from(cursor, |_| true).next() else {
+            return 0;
+        };
+        let wake = |(place, old): (u64, Deadline)| {
+            Some((SlotId::new(number, place)?, due_at(old.waiting_group()?)?))
+        };
+        let woken: Vec<_> = cell.item.places().filter_map(wake).collect();
+        for (id, deadline) in woken {
+            self.reschedule(id, deadline);
+        }
+        number + 1
     }
 
     /// Frees the slot of a hash that is gone.
@@ -209,6 +265,7 @@ impl Index {
         let (number, place) = id.bucket_and_place();
         let emptied = self.buckets.update(number, |Cell { earliest, item }| {
             let (old, _) = item.get(place)?;
+            stop_waiting(&mut self.waiting, old);
             if item.is_full() {
                 self.with_room.insert((item.shape, number));
             }
@@ -231,8 +288,18 @@ impl Index {
         }
     }
 
+    /// A name for a database's contents that stays with them when databases are swapped. The labels
+    /// are the databases' numbers in some order.
+    pub fn label_of(&self, db: u32) -> u32 {
+        mapped(&self.label_of, db)
+    }
+
+    pub fn db_of(&self, label: u32) -> u32 {
+        mapped(&self.db_of, label)
+    }
+
     pub fn swap_databases(&mut self, first: u32, second: u32) {
-        let labels = [second, first].map(|db| mapped(&self.label_of, db));
+        let labels = [second, first].map(|db| self.label_of(db));
         for (db, label) in [first, second].into_iter().zip(labels) {
             self.label_of.insert(db, label);
             self.db_of.insert(label, db);
@@ -244,7 +311,11 @@ impl Index {
         self.buckets.validate();
         let (mut len, mut memory, mut with_room) = (0, 0, BTreeSet::new());
         let mut gaps: BTreeSet<_> = (1..=self.buckets.last_key().unwrap_or(0)).collect();
+        let mut waiting = BTreeMap::new();
         for (number, cell) in self.buckets.cells(|_| true) {
+            for group in cell.item.deadlines().filter_map(Deadline::waiting_group) {
+                *waiting.entry(group).or_default() += 1;
+            }
             assert_eq!(Some(cell.earliest), cell.item.deadlines().min());
             len += cell.item.len();
             memory += size_of_val(cell) + cell.item.memory();
@@ -254,6 +325,6 @@ impl Index {
             }
         }
         assert_eq!((len, memory), (self.len, self.memory));
-        assert!(with_room == self.with_room && gaps == self.gaps);
+        assert!(with_room == self.with_room && gaps == self.gaps && waiting == self.waiting);
     }
 }
