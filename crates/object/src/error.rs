@@ -39,7 +39,7 @@ pub enum Error {
     FieldTooDeep {
         field: Excerpt,
     },
-    /// Two fields that give one place different kinds.
+    /// Two fields that need one value to be of two kinds, as `a` and `a.b` do.
     Contradiction(Excerpt, Excerpt),
     TooDeep,
     TooLarge,
@@ -103,7 +103,7 @@ impl Error {
                 _ => reason.push_str(&format!("\\x{:02x}", u32::from(c))),
             }
         }
-        // Of a UTF-16 file it would say only that the first byte is unexpected.
+        // For UTF-16 text the parser says only that the first byte is unexpected.
         if str::from_utf8(text).is_err() {
             reason.push_str(" (the text must be UTF-8)");
         }

@@ -1,6 +1,6 @@
 //! What this crate needs to know of a hash.
 
-/// A live field.
+/// A live field: one that has not expired.
 #[derive(Clone, Copy, Debug)]
 pub struct Field<'h> {
     pub name: &'h [u8],

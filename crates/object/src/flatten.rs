@@ -15,29 +15,24 @@ pub struct FlatLeaf<'j> {
     pub value: Cow<'j, [u8]>,
 }
 
-/// The leaves of `json` when it is placed at `prefix`, which is `depth` steps from the root.
+/// The leaves of `json` when it is written at `prefix`, which is `depth` steps from the root.
 pub fn flatten<'j>(
     json: &'j [u8],
     prefix: &[u8],
     depth: usize,
 ) -> Result<impl Iterator<Item = FlatLeaf<'j>> + use<'j>, Error> {
-    let run = |keep| {
-        let mut flattener = Flattener {
-            json,
-            events: SliceJsonParser::new(json),
-            prefix: prefix.to_vec(),
-            keep,
-            leaves: Vec::new(),
-            fields: 0,
-            bytes: 0,
-        };
-        flattener.document(depth).map(|()| flattener.leaves)
-    };
-    // Measure first, so that what is too large is refused before its names are spelled out.
+    // Measure first, so that a text that is too large is refused before its names are built.
     if prefix.len() + json.len() > SHORT_INPUT {
-        run(false)?;
+        check(json, prefix, depth)?;
     }
-    Ok(run(true)?.into_iter().flatten())
+    let mut flattener = Flattener::new(json, prefix, true);
+    flattener.document(depth)?;
+    Ok(flattener.leaves.into_iter().flatten())
+}
+
+/// Fails as [`flatten`] would, but builds no fields.
+pub fn check(json: &[u8], prefix: &[u8], depth: usize) -> Result<(), Error> {
+    Flattener::new(json, prefix, false).document(depth)
 }
 
 struct Flattener<'j> {
@@ -53,6 +48,18 @@ struct Flattener<'j> {
 }
 
 impl<'j> Flattener<'j> {
+    fn new(json: &'j [u8], prefix: &[u8], keep: bool) -> Self {
+        Self {
+            json,
+            events: SliceJsonParser::new(json),
+            prefix: prefix.to_vec(),
+            keep,
+            leaves: Vec::new(),
+            fields: 0,
+            bytes: 0,
+        }
+    }
+
     fn document(&mut self, depth: usize) -> Result<(), Error> {
         // Asking for an event after the value is what finds trailing text.
         while let Some(event) = self.next()? {

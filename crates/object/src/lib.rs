@@ -14,10 +14,11 @@
 mod error;
 mod fields;
 mod flatten;
+mod guide;
 mod leaf;
+mod location;
 mod name;
 mod path;
-mod place;
 mod plan;
 mod rebuild;
 mod string;

@@ -1,7 +1,8 @@
 //! Field names: the one spelling of the steps from the root to a leaf.
 //!
-//! A *prefix* is the name of any place in a document, leaf or container. The root's is empty, so
-//! that steps can be appended to it; only as a leaf is the root called `$`.
+//! A *step* is one member name or array index. A *prefix* is the steps to any value in a document,
+//! leaf or container. The root's prefix is empty, so that steps can be appended to it; the root is
+//! called `$` only when it is a leaf.
 
 use std::borrow::Cow;
 
@@ -37,7 +38,7 @@ pub fn ends_at(name: &[u8], at: usize) -> bool {
     }
 }
 
-/// Whether the step at `at` has the look of an index. The rest of it is not examined.
+/// Whether the step at `at` starts like an index. The rest of it is not examined.
 pub fn has_index_at(name: &[u8], at: usize) -> bool {
     name[at..].starts_with(b"[") && !name[at..].starts_with(b"[\"")
 }

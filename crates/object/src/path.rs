@@ -3,15 +3,14 @@
 use crate::name::{self, Step};
 use crate::{Error, MAX_DEPTH};
 
-/// A place in a document. Unlike a field name it has several spellings, and may count from the end
-/// of an array.
+/// The way to a value in a document. Unlike a field name it has several spellings, and may count from the end
+/// of an array. The default path is the root.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Path<'a> {
     pub(crate) steps: Vec<Step<'a>>,
 }
 
 impl<'a> Path<'a> {
-    /// The default path is the root.
     pub fn parse(text: &'a [u8]) -> Result<Self, Error> {
         let mut at = match text {
             b"$" => return Ok(Self::default()),

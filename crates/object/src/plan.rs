@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use crate::flatten::{FlatLeaf, flatten};
+use crate::flatten::{self, FlatLeaf, flatten};
+use crate::location::{Location, Parent};
 use crate::name::{self, Step};
-use crate::place::{Parent, Place};
 use crate::rebuild::add_gaps;
 use crate::tree::{self, Part};
 use crate::{Error, Field, Fields, Path, leaf};
@@ -31,7 +31,7 @@ pub enum Edit<'j> {
     },
 }
 
-/// What a write comes to. It borrows nothing from the hash.
+/// The edits that make up a write. It borrows nothing from the hash.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan<'j> {
     /// No two name the same field. Removals come last: a hash that emptied half way would lose its
@@ -57,7 +57,7 @@ pub enum Lifetime {
     Until(u64),
     /// The deadline has passed already: the result is that of writing and then expiring.
     Over,
-    /// As long as the field of the same name would have.
+    /// Each leaf keeps the deadline of the field that it overwrites.
     Kept,
 }
 
@@ -70,26 +70,34 @@ pub fn set<'j>(
     lifetime: Lifetime,
 ) -> Result<Plan<'j>, Error> {
     let inserting = mode == Mode::Insert;
-    let place = match mode {
+    let location = match mode {
         Mode::Insert if !path.ends_in_index() => return Err(Error::InsertNeedsIndex),
-        Mode::Insert => Place::walk(hash, path)?,
-        _ => Place::find(hash, path)?,
+        Mode::Insert => Location::walk(hash, path)?,
+        _ => Location::find(hash, path)?,
     };
-    // Bad JSON is an error even when the condition fails.
-    let leaves = flatten(json, &place.prefix, place.depth)?;
-    match (mode, place.fields.is_empty()) {
-        (Mode::IfAbsent, false) | (Mode::IfPresent, true) => return Ok(Plan::default()),
-        _ => {}
+    let is_forbidden = matches!(
+        (mode, location.fields.is_empty()),
+        (Mode::IfAbsent, false) | (Mode::IfPresent, true)
+    );
+    // Bad JSON is an error even if nothing is to be stored, but its fields are not built then.
+    let leaves = if is_forbidden || location.out_of_range.is_some() || lifetime == Lifetime::Over {
+        flatten::check(json, &location.prefix, location.depth)?;
+        None
+    } else {
+        Some(flatten(json, &location.prefix, location.depth)?)
+    };
+    if is_forbidden {
+        return Ok(Plan::default());
     }
-    if let Some(error) = place.out_of_range {
+    if let Some(error) = location.out_of_range {
         return Err(error);
     }
-    place.check()?;
-    check_new_gaps(hash, place.new_gaps)?;
+    location.check()?;
+    check_new_gaps(hash, location.new_gaps)?;
 
     let mut rewrite = Rewrite::default();
-    rewrite.old.extend(place.empty_ancestor);
-    for FlatLeaf { name, value } in leaves {
+    rewrite.old.extend(location.empty_ancestor);
+    for FlatLeaf { name, value } in leaves.into_iter().flatten() {
         match lifetime {
             Lifetime::Over => break,
             Lifetime::Until(deadline) => rewrite.put(name, value, Some(deadline)),
@@ -98,35 +106,35 @@ pub fn set<'j>(
         }
     }
     if inserting {
-        rewrite.shift(hash, &place, Shift::Up)?;
+        rewrite.shift(hash, &location, Shift::Up)?;
     } else {
-        rewrite.old.extend(&place.fields);
+        rewrite.old.extend(&location.fields);
     }
     Ok(rewrite.into_plan(1))
 }
 
 /// Deletes the value at `path`. The count is the number of fields that it had.
 pub fn delete(hash: &impl Fields, path: &Path<'_>) -> Result<Plan<'static>, Error> {
-    let place = Place::walk(hash, path)?;
-    if place.fields.is_empty() && !place.is_gap() {
+    let location = Location::walk(hash, path)?;
+    if location.fields.is_empty() && !location.is_gap() {
         return Ok(Plan::default());
     }
-    place.check()?;
+    location.check()?;
 
     let mut rewrite = Rewrite::default();
-    rewrite.old.extend(&place.fields);
-    match &place.parent {
+    rewrite.old.extend(&location.fields);
+    match &location.parent {
         Some(parent) if !parent.has_other_children => {
-            let name = name::of_leaf(&place.prefix[..parent.prefix_length]);
+            let name = name::of_leaf(&location.prefix[..parent.prefix_length]);
             let empty = match parent.index {
                 Some(_) => leaf::EMPTY_ARRAY,
                 None => leaf::EMPTY_OBJECT,
             };
             rewrite.put(name.to_vec(), empty.as_bytes().into(), None);
         }
-        _ => rewrite.shift(hash, &place, Shift::Down)?,
+        _ => rewrite.shift(hash, &location, Shift::Down)?,
     }
-    Ok(rewrite.into_plan(place.fields.len()))
+    Ok(rewrite.into_plan(location.fields.len()))
 }
 
 /// Gives every leaf at or under `path` a lifetime. The count is the number of edits.
@@ -135,8 +143,8 @@ pub fn expire(
     path: &Path<'_>,
     lifetime: Lifetime,
 ) -> Result<Plan<'static>, Error> {
-    let place = Place::find(hash, path)?;
-    place.check()?;
+    let location = Location::find(hash, path)?;
+    location.check()?;
     let edit = |field: &Field<'_>| {
         let name = field.name.to_vec();
         let deadline = match lifetime {
@@ -147,7 +155,7 @@ pub fn expire(
         };
         Some(Edit::SetDeadline { name, deadline })
     };
-    let edits: Vec<_> = place.fields.iter().filter_map(edit).collect();
+    let edits: Vec<_> = location.fields.iter().filter_map(edit).collect();
     let count = edits.len();
     Ok(Plan { edits, count })
 }
@@ -167,9 +175,9 @@ fn check_new_gaps(hash: &impl Fields, new_gaps: u64) -> Result<(), Error> {
 
 #[derive(Clone, Copy)]
 enum Shift {
-    /// Makes room at a place.
+    /// Makes room for a new element.
     Up,
-    /// Closes up over a place.
+    /// Closes the gap that a deleted element leaves.
     Down,
 }
 
@@ -189,27 +197,27 @@ impl<'h, 'j> Rewrite<'h, 'j> {
         });
     }
 
-    /// Renames the fields of the elements that move, if `place` is in an array.
+    /// Renames the fields of the elements that move, if `location` is in an array.
     fn shift(
         &mut self,
         hash: &'h impl Fields,
-        place: &Place<'_>,
+        location: &Location<'_>,
         shift: Shift,
     ) -> Result<(), Error> {
         let Some(Parent {
             prefix_length,
             index: Some(pivot),
             ..
-        }) = place.parent
+        }) = location.parent
         else {
             return Ok(());
         };
-        let array = &place.prefix[..prefix_length];
+        let array = &location.prefix[..prefix_length];
         for field in hash
             .iter()
             .filter(|field| name::is_within(field.name, array))
         {
-            // The `[]` of an empty array is no element.
+            // The `[]` of an empty array is not an element.
             if name::ends_at(field.name, array.len()) {
                 continue;
             }

@@ -1,19 +1,19 @@
 //! From fields to JSON text.
 
 use crate::leaf::Leaf;
-use crate::place::Place;
+use crate::location::Location;
 use crate::tree::Part;
 use crate::{Error, Fields, MAX_GAPS, Path, string};
 
 /// The value at `path` as compact JSON in UTF-8, members sorted by name; `None` if there is none.
 pub fn get(hash: &impl Fields, path: &Path<'_>) -> Result<Option<Vec<u8>>, Error> {
-    let place = Place::find(hash, path)?;
-    if place.fields.is_empty() {
-        return Ok(place.is_gap().then(|| b"null".to_vec()));
+    let location = Location::find(hash, path)?;
+    if location.fields.is_empty() {
+        return Ok(location.is_gap().then(|| b"null".to_vec()));
     }
     let mut json = Vec::new();
     let mut gaps = 0;
-    place.visit(|part| {
+    location.visit(|part| {
         match part {
             Part::Punctuation(byte) => json.push(byte),
             Part::Member(member) => {

@@ -1,11 +1,13 @@
 //! The tree that a set of field names describes.
 //!
-//! It is never built. The fields are sorted by their next step, and each run of equal steps is
-//! visited in turn, so memory is one entry a field however deep the names go.
+//! The tree is never built. The fields are sorted by their next step, and each run of equal steps
+//! is visited in turn, so memory is one entry for each field however deep the names go.
+
+use std::iter::once;
 
 use crate::error::{Error, Excerpt};
 use crate::name::{self, Step};
-use crate::{Field, MAX_DEPTH};
+use crate::{Field, MAX_DEPTH, guide};
 
 /// The parts of a value, in the order of its JSON text.
 pub enum Part<'a> {
@@ -16,12 +18,14 @@ pub enum Part<'a> {
     Leaf(Field<'a>),
 }
 
-struct Entry<'h> {
-    field: Field<'h>,
-    /// How much of the name has been read.
-    at: usize,
-    /// The step read last; `None` once the name has ended.
+type Entry<'h> = guide::Entry<'h, LastRead<'h>>;
+
+/// The step of a name that was read last.
+#[derive(Default)]
+struct LastRead<'h> {
+    /// `None` once the name has ended.
     step: Option<Step<'h>>,
+    end: usize,
 }
 
 /// Visits the value made of `fields`. They share a prefix of `at` bytes and `depth` steps.
@@ -31,13 +35,9 @@ pub fn visit<'h>(
     depth: usize,
     visitor: &mut impl FnMut(Part<'_>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let entry = |field| Entry {
-        field,
-        at,
-        step: None,
-    };
-    let mut entries: Vec<_> = fields.into_iter().map(entry).collect();
-    visit_value(&mut entries, depth, visitor)
+    let mut entries: Vec<_> = fields.into_iter().map(Entry::from).collect();
+    guide::choose(&mut entries, at);
+    visit_value(&mut entries, at, depth, visitor)
 }
 
 /// The error for two fields that cannot both be part of one document.
@@ -45,20 +45,25 @@ pub fn contradiction(one: Field<'_>, other: Field<'_>) -> Error {
     Error::Contradiction(Excerpt::of_field(one.name), Excerpt::of_field(other.name))
 }
 
+/// The last of `entries` is their guide.
 fn visit_value(
     entries: &mut [Entry<'_>],
+    at: usize,
     depth: usize,
     visitor: &mut impl FnMut(Part<'_>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    for entry in entries.iter_mut() {
-        entry.advance(depth)?;
+    match entries {
+        [] => return Ok(()),
+        [only] if name::ends_at(only.field.name, at) => return visitor(Part::Leaf(only.field)),
+        _ => {}
     }
-    entries.sort_unstable_by(|one, other| one.step.cmp(&other.step));
-    let (Some(first), Some(last)) = (entries.first(), entries.last()) else {
-        return Ok(());
-    };
-    let [open, close] = match (&first.step, &last.step) {
-        (None, None) => return visitor(Part::Leaf(first.field)),
+    let [before, guided, after] = split_by_step(entries, at, depth)?;
+    let guide = &guided[guided.len() - 1];
+    let first = before.first().unwrap_or(&guided[0]);
+    let last = after.last().unwrap_or(guide);
+    // The first entry's step was not read if it is the same as the guide's.
+    let first_step = &before.first().unwrap_or(guide).note.step;
+    let [open, close] = match (first_step, &last.note.step) {
         (Some(Step::Index(_)), Some(Step::Index(_))) => *b"[]",
         (Some(Step::Member(_)), Some(Step::Member(_))) => *b"{}",
         _ => return Err(contradiction(first.field, last.field)),
@@ -66,10 +71,11 @@ fn visit_value(
 
     let mut separator = open;
     let mut next_index = 0;
-    for child in entries.chunk_by_mut(|one, other| one.step == other.step) {
+    for child in children(before).chain(once(guided)).chain(children(after)) {
         visitor(Part::Punctuation(separator))?;
         separator = b',';
-        match &child[0].step {
+        let LastRead { step, end } = &child[child.len() - 1].note;
+        match step {
             Some(Step::Member(member)) => visitor(Part::Member(member))?,
             Some(Step::Index(index)) => {
                 visitor(Part::Gap(u64::from(*index) - next_index))?;
@@ -77,23 +83,65 @@ fn visit_value(
             }
             _ => {}
         }
-        visit_value(child, depth + 1, visitor)?;
+        let end = *end;
+        visit_value(child, end, depth + 1, visitor)?;
     }
     visitor(Part::Punctuation(close))
 }
 
-impl Entry<'_> {
-    fn advance(&mut self, depth: usize) -> Result<(), Error> {
-        if name::ends_at(self.field.name, self.at) {
-            self.step = None;
-        } else if depth >= MAX_DEPTH {
-            return Err(Error::FieldTooDeep {
-                field: Excerpt::of_field(self.field.name),
-            });
-        } else {
-            let (step, end) = name::step_at(self.field.name, self.at)?;
-            (self.step, self.at) = (Some(step), end);
-        }
-        Ok(())
+/// Splits the entries into those whose step at `at` comes before the guide's, is the same, and
+/// comes after it. The first and last parts are sorted by that step; the middle keeps its guide.
+fn split_by_step<'e, 'h>(
+    entries: &'e mut [Entry<'h>],
+    at: usize,
+    depth: usize,
+) -> Result<[&'e mut [Entry<'h>]; 3], Error> {
+    let last = entries.len() - 1;
+    let guide_read = read_step(&mut entries[last], at, depth);
+    let leaving = match &entries[last].note {
+        LastRead { step: Some(_), end } if guide_read.is_ok() => guide::leaving_by(entries, *end),
+        _ => last,
+    };
+    let (others, staying) = entries.split_at_mut(leaving);
+    for entry in others.iter_mut() {
+        read_step(entry, at, depth)?;
     }
+    // Of several bad names, the error gives the first, and the guide is last.
+    guide_read?;
+    others.sort_unstable_by(|one, other| one.note.step.cmp(&other.note.step));
+
+    // A name may take the guide's step and leave it just after, as `a[0]` leaves `a.b`.
+    let step = &staying[staying.len() - 1].note.step;
+    let earlier = others.partition_point(|entry| entry.note.step < *step);
+    let same = others[earlier..].partition_point(|entry| entry.note.step == *step);
+    others[earlier..].rotate_left(same);
+    let (others, guided) = entries.split_at_mut(leaving - same);
+    let (before, after) = others.split_at_mut(earlier);
+    Ok([before, guided, after])
+}
+
+/// The runs of equal steps in sorted entries, each with a guide of its own.
+fn children<'e, 'h>(entries: &'e mut [Entry<'h>]) -> impl Iterator<Item = &'e mut [Entry<'h>]> {
+    let runs = entries.chunk_by_mut(|one, other| one.note.step == other.note.step);
+    runs.map(with_own_guide)
+}
+
+fn with_own_guide<'e, 'h>(run: &'e mut [Entry<'h>]) -> &'e mut [Entry<'h>] {
+    let end = run[0].note.end;
+    guide::choose(run, end);
+    run
+}
+
+fn read_step(entry: &mut Entry<'_>, at: usize, depth: usize) -> Result<(), Error> {
+    let name = entry.field.name;
+    if name::ends_at(name, at) {
+        entry.note.step = None;
+    } else if depth >= MAX_DEPTH {
+        let field = Excerpt::of_field(name);
+        return Err(Error::FieldTooDeep { field });
+    } else {
+        let (step, end) = name::step_at(name, at)?;
+        (entry.note.step, entry.note.end) = (Some(step), end);
+    }
+    Ok(())
 }

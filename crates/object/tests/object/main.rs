@@ -1,5 +1,7 @@
 //! The crate through its public interface, over a map that stands for a hash.
 
+mod allocations;
+mod cost;
 mod errors;
 mod hash;
 mod model;

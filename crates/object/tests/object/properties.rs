@@ -40,6 +40,11 @@ fn random_operations_agree_with_a_tree() {
     for seed in 0..200 {
         let rng = &mut Rng::with_seed(seed);
         let (mut hash, mut model) = (Hash::default(), Node::Absent);
+        // Many fields under one container are read in another way than a few.
+        if seed % 8 == 0 {
+            model = random::large_document(rng, 4);
+            hash = Hash::of(&model.json().unwrap());
+        }
         for now in 1..80 {
             let keys = random::path(rng, &model);
             let path = random::spelling(rng, &keys);

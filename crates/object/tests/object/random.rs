@@ -58,6 +58,27 @@ pub fn document(rng: &mut Rng, depth: u8) -> Node {
     )
 }
 
+/// A document with dozens of leaves whose names share long beginnings, at several levels.
+pub fn large_document(rng: &mut Rng, depth: u8) -> Node {
+    const MEMBERS: &[&str] = &["a", "a.b", "a long member", "a long member too"];
+    if depth == 0 {
+        let elements = (0..rng.i64(1..50)).map(|index| (Key::Index(index), document(rng, 0)));
+        return Node::Branch(elements.collect());
+    }
+    let is_array = rng.bool();
+    let child = |index| {
+        let key = match is_array {
+            true => Key::Index(index),
+            false => Key::Member(pick(rng, MEMBERS).into()),
+        };
+        match rng.u8(..3) {
+            0 => (key, document(rng, 1)),
+            _ => (key, large_document(rng, depth - 1)),
+        }
+    };
+    Node::Branch((0..3).map(child).collect())
+}
+
 /// A path that mostly follows the document, and sometimes leaves it.
 pub fn path(rng: &mut Rng, root: &Node) -> Vec<Key> {
     let mut keys = Vec::new();

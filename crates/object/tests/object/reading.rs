@@ -111,7 +111,7 @@ fn the_last_of_repeated_members_wins() {
 }
 
 #[test]
-fn a_place_has_many_paths() {
+fn a_value_has_many_paths() {
     let hash = Hash::of(CAR);
     for path in [
         "features[1]",

@@ -1,14 +1,17 @@
 //! Following a path through the fields of a hash.
 
 use crate::error::{Error, Excerpt};
+use crate::guide::{self, Entry};
 use crate::leaf::{ARRAY, Leaf, OBJECT};
 use crate::name::{self, Step};
 use crate::tree::{self, Part};
 use crate::{Field, Fields, Path};
 
+const LONGEST_INDEX: usize = "[4294967295]".len();
+
 /// Where a path leads, whether or not anything is there.
 #[derive(Default)]
-pub struct Place<'h> {
+pub struct Location<'h> {
     pub prefix: Vec<u8>,
     pub depth: usize,
     /// The fields at or under the prefix.
@@ -26,16 +29,16 @@ pub struct Place<'h> {
 pub struct Parent {
     pub prefix_length: usize,
     pub has_other_children: bool,
-    /// The place's index, if the parent is an array.
+    /// The element's index, if the parent is an array.
     pub index: Option<u32>,
-    /// The highest live index plus one.
+    /// The length of that array: its highest index plus one.
     pub length: u64,
 }
 
-impl<'h> Place<'h> {
-    /// Like [`Self::walk`], but finds an existing leaf with one lookup, and then knows no parent.
+impl<'h> Location<'h> {
+    /// Like [`Self::walk`], but finds an existing leaf with one lookup, and leaves `parent` unset.
     pub fn find(hash: &'h impl Fields, path: &Path<'_>) -> Result<Self, Error> {
-        // A walk of a root that is a leaf meets one field, or else a contradiction to report.
+        // The root is always walked, so that a field beside `$` is reported as a contradiction.
         if !path.steps.is_empty()
             && let Some(prefix) = path.prefix()
             && let Some(leaf) = hash.get(&prefix)
@@ -50,21 +53,40 @@ impl<'h> Place<'h> {
         Self::walk(hash, path)
     }
 
+    /// Follows the path from the root, and checks the kind of each container on the way.
     pub fn walk(hash: &'h impl Fields, path: &Path<'_>) -> Result<Self, Error> {
-        let mut place = Self::default();
+        let mut location = Self::default();
         let Some((first, rest)) = path.steps.split_first() else {
-            place.fields = hash.iter().collect();
-            return Ok(place);
+            location.fields = hash.iter().collect();
+            return Ok(location);
         };
-        place.descend(first, || hash.iter())?;
+        // The first step is taken on the hash itself, so that unrelated fields cost no memory.
+        let survey = Survey::of(hash.iter(), 0)?;
+        location.descend(first, &survey)?;
+        let within = hash.iter().filter(|field| location.holds(field));
+        let mut entries: Vec<Entry<'h>> = within.map(Entry::from).collect();
+        let mut siblings = survey.fields - entries.len();
+
+        let mut start = 0;
+        let mut has_guide = false;
         for step in rest {
-            let fields = std::mem::take(&mut place.fields);
-            place.descend(step, || fields.iter().copied())?;
+            let remaining = &mut entries[start..];
+            if !has_guide {
+                guide::choose(remaining, location.prefix.len());
+            }
+            let kept;
+            (kept, has_guide) = location.narrow(step, remaining)?;
+            siblings = remaining.len() - kept;
+            start += siblings;
         }
-        Ok(place)
+        location.fields = entries[start..].iter().map(|entry| entry.field).collect();
+        if let Some(parent) = &mut location.parent {
+            parent.has_other_children = siblings > 0;
+        }
+        Ok(location)
     }
 
-    /// Whether this is a missing array element that a later one holds in position.
+    /// Whether this is a missing array element with a later element after it.
     pub fn is_gap(&self) -> bool {
         let inside = |parent: &Parent| parent.index.is_some_and(|i| u64::from(i) < parent.length);
         self.fields.is_empty() && self.parent.as_ref().is_some_and(inside)
@@ -83,13 +105,44 @@ impl<'h> Place<'h> {
         self.visit(|_| Ok(()))
     }
 
-    /// Takes one step. `fields` gives the fields at or under the present prefix.
-    fn descend<I>(&mut self, step: &Step<'_>, fields: impl Fn() -> I) -> Result<(), Error>
-    where
-        I: Iterator<Item = Field<'h>>,
-    {
+    fn holds(&self, field: &Field<'_>) -> bool {
+        self.out_of_range.is_none() && name::is_within(field.name, &self.prefix)
+    }
+
+    /// Takes one step among `entries`, the fields within the present prefix, and moves those that
+    /// are within the new prefix to the end. Returns their number, and whether the guide is one.
+    fn narrow(
+        &mut self,
+        step: &Step<'_>,
+        entries: &mut [Entry<'h>],
+    ) -> Result<(usize, bool), Error> {
+        // A name that agrees with the guide's beyond both this step and any index here would give
+        // the same answers as the guide, so it is not read.
         let at = self.prefix.len();
-        let survey = Survey::of(fields(), at)?;
+        let mut reach = at + LONGEST_INDEX;
+        if let Step::Member(member) = step {
+            name::push_member(&mut self.prefix, member);
+            reach = reach.max(self.prefix.len());
+            self.prefix.truncate(at);
+        }
+        let leaving = guide::leaving_by(entries, reach);
+        let read = entries[..leaving].iter().chain(entries.last());
+        self.descend(step, &Survey::of(read.map(|entry| entry.field), at)?)?;
+
+        let has_guide = entries.last().is_some_and(|guide| self.holds(&guide.field));
+        let mut start = if has_guide { leaving } else { entries.len() };
+        for position in (0..leaving).rev() {
+            if self.holds(&entries[position].field) {
+                start -= 1;
+                entries.swap(position, start);
+            }
+        }
+        Ok((entries.len() - start, has_guide))
+    }
+
+    /// Takes one step into the value that `survey` describes.
+    fn descend(&mut self, step: &Step<'_>, survey: &Survey<'h>) -> Result<(), Error> {
+        let at = self.prefix.len();
         let needed = match step {
             Step::Member(_) => OBJECT,
             Step::Index(_) | Step::FromEnd(_) => ARRAY,
@@ -114,15 +167,11 @@ impl<'h> Place<'h> {
             name::push_index(&mut self.prefix, index);
             self.new_gaps += u64::from(index).saturating_sub(survey.length);
         }
-        if self.out_of_range.is_none() {
-            let within = |field: &Field<'_>| name::is_within(field.name, &self.prefix);
-            self.fields = fields().filter(within).collect();
-        }
         self.depth += 1;
         self.empty_ancestor = self.empty_ancestor.or(survey.leaf);
         self.parent = Some(Parent {
             prefix_length: at,
-            has_other_children: survey.fields > self.fields.len(),
+            has_other_children: false,
             index,
             length: survey.length,
         });
@@ -139,7 +188,7 @@ impl<'h> Place<'h> {
     }
 }
 
-/// What the fields within one prefix say of the value there: one witness for each kind.
+/// What the fields within one prefix say of the value there, with an example of each kind.
 #[derive(Default)]
 struct Survey<'h> {
     leaf: Option<Field<'h>>,
@@ -162,7 +211,7 @@ impl<'h> Survey<'h> {
                 survey.element = Some(field);
                 survey.length = survey.length.max(u64::from(index) + 1);
             } else {
-                // Not parsed: an oddly named field must not block the way to its neighbours.
+                // The name is not parsed, so that a bad one does not block paths to other members.
                 survey.member = Some(field);
             }
         }

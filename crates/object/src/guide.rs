@@ -1,0 +1,67 @@
+//! Going down many names at once without reading each of them at every level.
+//!
+//! The fields under a deep container all begin with the same steps. One pass over them for each
+//! step would parse those steps again for every field, and miss the cache each time. Instead one
+//! field, the *guide*, is compared once with the others, which are sorted by how many bytes they
+//! share with it. At each level only the guide and the names that leave it there are read.
+//!
+//! ```text
+//! a.x          shares 2 bytes    read at the second level
+//! a.b.c[1]     shares 6 bytes    read at the fourth level
+//! a.b.c[0]     the guide, which is always last
+//! ```
+
+use crate::Field;
+
+/// This many names stay in the cache, and reading them at every level is quicker than sorting them.
+const FEW: usize = 32;
+
+/// A field, with whatever the caller notes about it.
+pub struct Entry<'h, Note = ()> {
+    pub field: Field<'h>,
+    pub note: Note,
+    /// How many leading bytes the name is known to share with the guide's.
+    shared: usize,
+}
+
+impl<'h, Note: Default> From<Field<'h>> for Entry<'h, Note> {
+    fn from(field: Field<'h>) -> Self {
+        Self {
+            field,
+            note: Note::default(),
+            shared: 0,
+        }
+    }
+}
+
+/// Chooses a guide for entries whose first `at` bytes are the same, and sorts them by it.
+pub fn choose<Note>(entries: &mut [Entry<'_, Note>], at: usize) {
+    if entries.len() <= FEW {
+        entries.iter_mut().for_each(|entry| entry.shared = at);
+        return;
+    }
+    // A hash gives its fields in no order, so this one is most likely in the largest subtree.
+    let last = entries.len() - 1;
+    entries.swap(last / 2, last);
+    let guide = &entries[last].field.name[at..];
+    let others = &mut entries[..last];
+    for entry in others.iter_mut() {
+        entry.shared = at + common_length(&entry.field.name[at..], guide);
+    }
+    others.sort_unstable_by_key(|entry| entry.shared);
+}
+
+/// How many entries, from the first, may differ from the guide at or before the byte at `length`.
+/// The names of the rest are the same as the guide's that far.
+pub fn leaving_by<Note>(entries: &[Entry<'_, Note>], length: usize) -> usize {
+    let others = &entries[..entries.len().saturating_sub(1)];
+    others.partition_point(|entry| entry.shared <= length)
+}
+
+fn common_length(one: &[u8], other: &[u8]) -> usize {
+    const BLOCK: usize = 16;
+    let blocks = (one.as_chunks::<BLOCK>().0.iter()).zip(other.as_chunks::<BLOCK>().0);
+    let start = BLOCK * blocks.take_while(|(a, b)| a == b).count();
+    let bytes = one[start..].iter().zip(&other[start..]);
+    start + bytes.take_while(|(a, b)| a == b).count()
+}
