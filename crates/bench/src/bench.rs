@@ -1,11 +1,11 @@
-//! A running server of one subject: putting load on it and reading its meters.
+//! A running server of one subject: putting load on it and reading its CPU time and memory.
 
 use std::fs;
 use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
-use xhash_testkit::{Client, Server, wait_until};
+use xhash_testkit::{Builder, Client, Server, wait_until};
 
 use crate::dialect::Operation;
 use crate::pipeline;
@@ -19,6 +19,7 @@ const MOST_READ_BACK: u64 = 300_000;
 pub struct Bench {
     pub subject: Subject,
     pub server: Server,
+    pub replica: Option<Server>,
 }
 
 /// Bytes, or a growth in bytes.
@@ -28,27 +29,59 @@ pub struct Memory {
     pub resident: f64,
 }
 
-/// Puts every server on the same core. Those of a shared host differ in speed for minutes on end.
-fn pin_main_thread(server: &Server) {
+/// The first and the last core that this process may use.
+fn cores() -> [String; 2] {
     let status = fs::read_to_string("/proc/self/status").expect("Linux");
-    let (_, allowed) = status.split_once("Cpus_allowed_list:").expect("a list");
-    let first = allowed
-        .trim()
-        .split(['-', ',', '\n'])
-        .next()
-        .expect("a core");
+    let list = status
+        .lines()
+        .find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+    let cores: Vec<_> = list.expect("a list").trim().split(['-', ',']).collect();
+    [cores[0], cores[cores.len() - 1]].map(str::to_owned)
+}
+
+/// Starts a server with its main thread on `core`.
+fn start_on(core: &str, builder: Builder) -> Server {
+    let server = builder.start();
     let mut taskset = Command::new("taskset");
     let pinned = taskset
-        .args(["-cp", first, &server.pid().to_string()])
+        .args(["-cp", core, &server.pid().to_string()])
         .output();
     assert!(pinned.expect("taskset").status.success());
+    server
 }
 
 impl Bench {
     pub fn start(subject: Subject) -> Bench {
-        let server = subject.start();
-        pin_main_thread(&server);
-        Bench { subject, server }
+        Bench::start_from(subject, subject.server())
+    }
+
+    /// Every subject gets the same core, as those of a shared host differ in speed for minutes.
+    fn start_from(subject: Subject, builder: Builder) -> Bench {
+        let [first, _] = cores();
+        Bench {
+            subject,
+            server: start_on(&first, builder),
+            replica: None,
+        }
+    }
+
+    /// The replica has another core, so that its work does not count as the primary's pauses.
+    pub fn with_aof_and_replica(subject: Subject) -> Bench {
+        // A rewrite starts at a certain file size, so its fork would hit only some of the subjects.
+        let config = "appendonly yes\nappendfsync everysec\nauto-aof-rewrite-percentage 0";
+        let mut bench = Bench::start_from(subject, subject.server().config(config));
+        let [_, last] = cores();
+        let replica = start_on(&last, subject.server());
+        replica.follow(&bench.server);
+        bench.replica = Some(replica);
+        bench
+    }
+
+    /// Waits until the replica, if there is one, has applied all that was written.
+    pub fn wait_for_replica(&self) {
+        if let Some(replica) = &self.replica {
+            replica.catch_up_with(&self.server);
+        }
     }
 
     pub fn with_data(subject: Subject, shape: &Shape) -> Bench {
@@ -66,7 +99,7 @@ impl Bench {
         (bench, empty)
     }
 
-    /// Runs `operation` on the fields with these numbers; returns the CPU seconds a command.
+    /// Runs `operation` on the fields with these numbers; returns the CPU seconds per command.
     pub fn apply(
         &self,
         operation: Operation,
@@ -84,7 +117,7 @@ impl Bench {
         seconds / commands
     }
 
-    /// Writes the whole shape, a field a command; returns the CPU seconds a command.
+    /// Writes the whole shape, one field per command; returns the CPU seconds per command.
     pub fn load(&self, shape: &Shape) -> f64 {
         let cost = self.apply(Operation::Set, shape, 0..shape.fields());
         assert_eq!(self.keys(), self.keys_of(shape), "keys after the load");

@@ -127,7 +127,7 @@ impl Subject {
         }
     }
 
-    /// Begins the native hash command `name`, or its xhash twin.
+    /// Begins the native hash command `name`, or the xhash command that matches it.
     fn begin(self, batch: &mut Batch, name: &str, words: usize, key: &[u8]) {
         let prefix: &[u8] = if self.is_module() { b"X" } else { b"" };
         let name = [prefix, name.as_bytes()];

@@ -25,8 +25,8 @@ use crate::subject::Subject;
 
 /// Measures xhash beside native field expiry and flat keys.
 ///
-/// Each case replaces its earlier results in target/bench/full. With --quick, --subjects or
-/// --rounds the results go to target/bench/trial, which each such run starts afresh.
+/// A whole run replaces the results in target/bench/full. With --quick, --cases, --subjects or
+/// --rounds it replaces those in target/bench/trial, which are never published.
 #[derive(Parser)]
 struct Options {
     /// A tenth of the data, in one round
@@ -44,14 +44,15 @@ struct Options {
     /// List the cases, and measure nothing
     #[arg(long, exclusive = true)]
     list: bool,
-    /// Put the full results saved so far into docs/, and measure nothing
+    /// Put the results of the last whole run into docs/, and measure nothing
     #[arg(long, exclusive = true)]
     publish: bool,
 }
 
 impl Options {
     fn is_trial(&self) -> bool {
-        self.quick || !self.subjects.is_empty() || self.rounds.is_some()
+        let is_partial = !self.cases.is_empty() || !self.subjects.is_empty();
+        self.quick || is_partial || self.rounds.is_some()
     }
 
     fn chosen(&self, subjects: &[Subject]) -> Vec<Subject> {
@@ -98,13 +99,11 @@ fn results_dir(name: &str) -> PathBuf {
 fn measure(options: &Options, all: &[Case]) -> Result<()> {
     let chosen = options.chosen_cases(all)?;
     let setting = setting::describe(&options.chosen(Subject::ALL))?;
-    let (dir, mut results) = if options.is_trial() {
-        (results_dir("trial"), Results::default())
-    } else {
-        (results_dir("full"), Results::load(&results_dir("full"))?)
-    };
+    let dir = results_dir(if options.is_trial() { "trial" } else { "full" });
     std::fs::create_dir_all(&dir)?;
     eprintln!("{setting}");
+    let mut results = Results::new(setting);
+    let built_at = setting::module_built_at();
 
     let (start, mut failures) = (Instant::now(), Vec::new());
     let rounds = options.rounds.or(options.quick.then_some(1));
@@ -112,7 +111,7 @@ fn measure(options: &Options, all: &[Case]) -> Result<()> {
         eprint!("\n[{}/{}] {} ", position + 1, chosen.len(), case.name);
         let case_start = Instant::now();
         let rounds = rounds.map_or(case.rounds, Rounds::each);
-        let mut outcome = runner::run(case, &options.chosen(case.subjects), rounds);
+        let outcome = runner::run(case, &options.chosen(case.subjects), rounds);
         let [took, total] = [case_start, start].map(|since| since.elapsed().as_secs_f64());
         eprintln!(" {took:.1} s, {total:.0} s in all");
         print!(
@@ -120,9 +119,12 @@ fn measure(options: &Options, all: &[Case]) -> Result<()> {
             report::table(&outcome.rows.iter().collect::<Vec<_>>())
         );
 
+        ensure!(
+            setting::module_built_at() == built_at,
+            "the module was rebuilt during the run, which would mix the figures of two builds"
+        );
         failures.extend(outcome.failures.clone());
-        outcome.setting.clone_from(&setting);
-        results.0.insert(case.name.to_owned(), outcome);
+        results.outcomes.insert(case.name.to_owned(), outcome);
         results.save(&dir)?;
         report::write(all, &results, &dir)?;
     }

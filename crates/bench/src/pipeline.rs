@@ -1,5 +1,6 @@
-//! Pipelined load in which every reply is checked. It allocates nothing a command, so that one
-//! client on one core can saturate a server. No value holds a newline, so replies are read as lines.
+//! Pipelined load in which every reply is checked. It does not allocate for each command, so that
+//! one client on one core can saturate a server. No value holds a newline, so replies are read as
+//! lines.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, Write};
@@ -8,7 +9,7 @@ use std::ops::{Range, RangeInclusive};
 
 use xhash_testkit::{PATIENCE, Server};
 
-/// Commands a batch. Two batches are in flight, so the server never waits for the client.
+/// Commands per batch. Two batches are in flight, so the server never waits for the client.
 const DEPTH: usize = 256;
 
 /// Commands, and the replies they must get.

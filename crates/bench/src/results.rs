@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::subject::Subject;
@@ -117,11 +117,8 @@ pub struct Row {
     pub samples: BTreeMap<Subject, Vec<Sample>>,
 }
 
-/// On a shared host CPU time has a fast and a slow mode, and a median lands in either by chance.
-const MANY_ROUNDS: usize = 9;
-
 pub struct Summary {
-    /// The median, or the lower quartile of many rounds.
+    /// The median of the rounds.
     pub figure: f64,
     /// Half the distance from the lowest sample to the highest, over the figure. Needs two samples.
     pub spread: Option<f64>,
@@ -134,10 +131,7 @@ impl Row {
         let mut values: Vec<_> = samples.iter().map(|sample| sample.value).collect();
         values.sort_by(f64::total_cmp);
         let last = values.len().checked_sub(1)?;
-        let figure = match values.len() {
-            MANY_ROUNDS.. => values[last / 4],
-            _ => values[last / 2].midpoint(values[last.div_ceil(2)]),
-        };
+        let figure = values[last / 2].midpoint(values[last.div_ceil(2)]);
         let has_spread = last > 0 && figure > 0.0;
         Some(Summary {
             figure,
@@ -176,8 +170,6 @@ impl Row {
 /// One run of one case.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Outcome {
-    /// The hardware and the versions, so that cases measured apart still say where they come from.
-    pub setting: String,
     pub rows: Vec<Row>,
     pub failures: Vec<String>,
 }
@@ -196,21 +188,44 @@ impl Outcome {
     }
 }
 
-/// The latest outcome of each case, by name.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Results(pub BTreeMap<String, Outcome>);
+/// One run of the benchmark. Nothing adds to it later, so all its figures are of one build.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Results {
+    /// The hardware, the versions and the commit.
+    pub setting: String,
+    /// By the name of the case.
+    pub outcomes: BTreeMap<String, Outcome>,
+}
 
 impl Results {
     const FILE: &str = "results.json";
 
-    /// Empty if nothing was saved in `dir`.
+    pub fn new(setting: String) -> Results {
+        let outcomes = BTreeMap::new();
+        Results { setting, outcomes }
+    }
+
     pub fn load(dir: &Path) -> Result<Results> {
         let path = dir.join(Results::FILE);
-        if !path.exists() {
-            return Ok(Results::default());
-        }
-        serde_json::from_slice(&fs::read(&path)?)
-            .with_context(|| format!("cannot read {}; delete it to start afresh", path.display()))
+        let unusable = || format!("{} holds no run; run `make bench` first", path.display());
+        serde_json::from_slice(&fs::read(&path).with_context(unusable)?).with_context(unusable)
+    }
+
+    /// Fails unless every one of these cases was measured, and passed its checks.
+    pub fn check_whole<'a>(&self, cases: impl Iterator<Item = &'a str>) -> Result<()> {
+        let has_passed = |name| {
+            self.outcomes
+                .get(name)
+                .is_some_and(|o| o.failures.is_empty())
+        };
+        let lacking: Vec<_> = cases.filter(|name| !has_passed(*name)).collect();
+        ensure!(
+            lacking.is_empty(),
+            "only a whole run is published, and in the last one these cases failed or did not run: {}",
+            lacking.join(", ")
+        );
+        Ok(())
     }
 
     pub fn save(&self, dir: &Path) -> Result<()> {
@@ -242,10 +257,23 @@ mod tests {
     }
 
     #[test]
-    fn many_rounds_give_their_lower_quartile() {
+    fn many_rounds_give_their_median_too() {
         let rounds = [9, 8, 7, 6, 5, 4, 3, 2, 1].map(|value| (Xhash, f64::from(value)));
         let summary = row(Target::Limit(1.0), &rounds).summary(Xhash).unwrap();
-        assert_eq!(summary.figure, 3.0);
+        assert_eq!(summary.figure, 5.0);
+    }
+
+    #[test]
+    fn a_run_with_a_missing_or_failed_case_is_not_whole() {
+        let mut results = Results::new(String::new());
+        let check = |results: &Results| results.check_whole(["one", "two"].into_iter());
+        results.outcomes.insert("one".into(), Outcome::default());
+        assert!(check(&results).unwrap_err().to_string().ends_with(": two"));
+        results.outcomes.insert("two".into(), Outcome::default());
+        check(&results).unwrap();
+        let first = results.outcomes.get_mut("one").unwrap();
+        first.failures.push("a wrong reply".into());
+        assert!(check(&results).unwrap_err().to_string().ends_with(": one"));
     }
 
     #[test]

@@ -22,22 +22,22 @@ pub fn run(case: &Case, subjects: &[Subject], rounds: Rounds) -> Outcome {
         trials.push((subject, trial));
     }
     for round in 0..rounds.judged {
-        for (subject, slot) in trials.iter_mut().filter(|t| round < rounds_of(t.0)) {
-            let Some(mut trial) = slot.take() else {
+        for (subject, waiting) in trials.iter_mut().filter(|t| round < rounds_of(t.0)) {
+            let Some(mut trial) = waiting.take() else {
                 continue;
             };
             // A trial owns its servers, which end with its last round or its failure.
             let is_last = round + 1 == rounds_of(*subject);
             let measure = move || (trial(), (!is_last).then_some(trial));
             if let Some((readings, trial)) = attempt(case, *subject, &mut outcome, measure) {
-                *slot = trial;
+                *waiting = trial;
                 for reading in readings {
                     outcome.record(*subject, reading);
                 }
             }
             eprint!(".");
         }
-        // Whoever ran first runs last, so that drift favours nobody.
+        // Whoever ran first runs last, so that a drift in the machine's speed favours no subject.
         trials.reverse();
     }
     outcome

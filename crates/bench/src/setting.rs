@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::process::Command;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use xhash_testkit::repo_root;
+use xhash_testkit::{module_path, repo_root};
 
 use crate::subject::Subject;
 
@@ -30,6 +31,11 @@ pub fn describe(subjects: &[Subject]) -> Result<String> {
         output("git", &["describe", "--always", "--dirty"]),
         output("rustc", &["--version"]),
     ))
+}
+
+/// When the module's library was last written.
+pub fn module_built_at() -> Option<SystemTime> {
+    fs::metadata(module_path()).ok()?.modified().ok()
 }
 
 fn proc_field(file: &str, name: &str) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
-use xhash_testkit::{Server, Version};
+use xhash_testkit::{Builder, Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,7 +15,7 @@ pub enum Subject {
     Xhash72,
     /// The hashes of Valkey 9.1
     Valkey,
-    /// One string key a field, on Redis 7.2
+    /// One string key for each field, on Redis 7.2
     Flat,
 }
 
@@ -50,18 +50,18 @@ impl Subject {
         })
     }
 
-    /// An empty server with default settings. The peers run without the module.
-    pub fn start(self) -> Server {
+    /// A server with default settings. The peers run without the module.
+    pub fn server(self) -> Builder {
         let builder = self.version().expect("checked at start-up").server();
         if self.is_module() {
-            builder.start()
+            builder
         } else {
-            builder.without_module().start()
+            builder.without_module()
         }
     }
 
-    /// The field of `INFO` that counts reclaimed fields.
-    pub fn reclaim_counter(self) -> &'static str {
+    /// The field of `INFO` that counts the expired fields that have been removed.
+    pub fn expired_counter(self) -> &'static str {
         match self {
             Xhash | Xhash72 => "xhash_expired_fields",
             Native => "expired_subkeys",

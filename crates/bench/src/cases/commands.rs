@@ -1,4 +1,4 @@
-//! Server CPU a command, under pipelined load.
+//! Server CPU per command, under pipelined load.
 
 use super::{Case, Rounds, Size, short};
 use crate::bench::Bench;
@@ -10,10 +10,7 @@ use crate::subject::Subject;
 
 const CORE: [Operation; 4] = [Set, Get, Slide, TimeToLive];
 pub const NO_LOSS: Target = Target::Ratio(1.0);
-pub const ROUNDS: Rounds = Rounds {
-    judged: 25,
-    others: 3,
-};
+pub const ROUNDS: Rounds = Rounds::each(13);
 
 pub fn cases(size: Size) -> Vec<Case> {
     let small = Shape::lasting_sessions(size.users());
@@ -66,7 +63,7 @@ impl Workload {
         }
     }
 
-    /// Runs one burst, and returns the CPU seconds a command.
+    /// Runs one burst, and returns the CPU seconds per command.
     pub fn cost(&mut self, operation: Operation) -> f64 {
         let steps = self.next_step..self.next_step + self.burst;
         self.next_step = steps.end;

@@ -1,4 +1,4 @@
-//! Many fields due in the same millisecond, and the one way that reclaim is timed.
+//! Many fields due in the same millisecond, and how their removal is timed for every subject.
 
 use std::ops::ControlFlow;
 use std::thread::sleep;
@@ -14,21 +14,24 @@ use crate::results::{Section, Target};
 use crate::shape::{Field, Shape};
 use crate::subject::Subject;
 
-const POLL_GAP: Duration = Duration::from_micros(200);
+/// The pause between one reply and the next `DBSIZE`.
+pub const CLOSE_POLLING: Duration = Duration::from_micros(200);
 /// Watching starts this long before a deadline.
 pub const HEAD_START_MS: i64 = 20;
 
 pub fn cases(size: Size) -> Vec<Case> {
-    let case = |name, shape: Shape, title: &str, most: f64| {
+    let case = |name, rounds, shape: Shape, title: &str, most: f64| {
         let title = format!("{} due at once, {title}", short(size.million()));
-        Case::prepared(name, Rounds::judged(3), move |subject| {
+        Case::prepared(name, rounds, move |subject| {
             let (mut fuse, title) = (Fuse::new(&shape), title.clone());
             move || {
-                let (_, burst) = expire_at_once(&mut fuse, &shape, 0, || Bench::start(subject));
+                let (_, burst) = expire_at_once(&mut fuse, &shape, 0, CLOSE_POLLING, || {
+                    Bench::start(subject)
+                });
                 let seconds =
                     |what, value| Section::Expiry.seconds(format!("{title}: {what}"), value);
                 vec![
-                    seconds("time to reclaim", burst.seconds)
+                    seconds("time to remove", burst.seconds)
                         .target(Target::Ratio(most))
                         .headline(true),
                     seconds("longest wait", burst.longest_wait)
@@ -42,9 +45,16 @@ pub fn cases(size: Size) -> Vec<Case> {
     let small = Shape::sessions(size.million().div_ceil(3));
     let large = Shape::hashes(1, size.million());
     vec![
-        case("expiry-small", small, "three a hash", 0.33),
-        // As flat keys this would be the case above again.
-        case("expiry-million", large, "in one hash", 0.1).only(Subject::HASHES),
+        case("expiry-small", Rounds::each(3), small, "three a hash", 0.33),
+        // As flat keys this would be the case above again. Valkey needs a minute for each round.
+        case(
+            "expiry-million",
+            Rounds::judged(3),
+            large,
+            "in one hash",
+            0.1,
+        )
+        .only(Subject::HASHES),
     ]
 }
 
@@ -87,8 +97,8 @@ pub struct Poll {
     pub round_trip: f64,
 }
 
-/// Polls `DBSIZE` until `see` breaks. It counts keys without opening any, so it reclaims nothing.
-pub fn watch<T>(bench: &Bench, mut see: impl FnMut(Poll) -> ControlFlow<T>) -> T {
+/// Polls `DBSIZE` until `see` breaks. It opens no key, so it triggers no lazy expiry.
+pub fn watch<T>(bench: &Bench, gap: Duration, mut see: impl FnMut(Poll) -> ControlFlow<T>) -> T {
     let mut client = bench.server.client();
     let start = Instant::now();
     loop {
@@ -104,11 +114,12 @@ pub fn watch<T>(bench: &Bench, mut see: impl FnMut(Poll) -> ControlFlow<T>) -> T
             return result;
         }
         assert!(start.elapsed() < PATIENCE, "{keys} keys are still there");
-        sleep(POLL_GAP);
+        sleep(gap);
     }
 }
 
-/// A mass expiry, all in seconds.
+/// The figures of one mass expiry, all in seconds.
+#[derive(Clone, Copy)]
 pub struct Burst {
     pub seconds: f64,
     pub longest_wait: f64,
@@ -120,6 +131,7 @@ pub fn expire_at_once(
     fuse: &mut Fuse,
     shape: &Shape,
     keys_left: u64,
+    poll_gap: Duration,
     start: impl Fn() -> Bench,
 ) -> (Bench, Burst) {
     let together = shape.fields_each.min(100) as usize;
@@ -131,6 +143,7 @@ pub fn expire_at_once(
             shape.fill_many(first, &mut fields);
             (bench.subject).add_set(batch, &fields, Deadline::AtUnixMs(deadline));
         });
+        bench.wait_for_replica();
         let keys = bench.keys();
         (bench, keys)
     });
@@ -139,7 +152,7 @@ pub fn expire_at_once(
     wait_past(deadline - HEAD_START_MS);
     let (mut longest_wait, mut end) = (0.0, 0.0);
     let cpu = bench.cpu_of(|| {
-        watch(&bench, |poll| {
+        watch(&bench, poll_gap, |poll| {
             longest_wait = poll.round_trip.max(longest_wait);
             end = poll.unix_seconds;
             if poll.keys == keys_left {
@@ -151,9 +164,9 @@ pub fn expire_at_once(
     });
     let seconds = end - deadline as f64 / 1e3;
     assert!(seconds > 0.0, "the keys went before their deadline");
-    let counter = bench.subject.reclaim_counter();
-    let reclaimed = bench.server.client().info_int(counter);
-    assert_eq!(reclaimed as u64, shape.fields(), "{counter}");
+    let counter = bench.subject.expired_counter();
+    let removed = bench.server.client().info_int(counter);
+    assert_eq!(removed as u64, shape.fields(), "{counter}");
     let burst = Burst {
         seconds,
         longest_wait,

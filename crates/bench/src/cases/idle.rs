@@ -1,4 +1,4 @@
-//! A server with data and no load: how promptly it reclaims, and what waiting costs.
+//! A server with data and no load: how promptly it removes expired fields, and what waiting costs.
 
 use std::ops::ControlFlow;
 use std::thread::sleep;
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use xhash_testkit::{args, now_ms, wait_past};
 
-use super::expiry::{HEAD_START_MS, watch};
+use super::expiry::{CLOSE_POLLING, HEAD_START_MS, watch};
 use super::{Case, Rounds, Size, short};
 use crate::bench::Bench;
 use crate::dialect::Deadline;
@@ -14,23 +14,23 @@ use crate::pipeline;
 use crate::results::{Section, Target};
 use crate::shape::{Field, Shape, mix};
 
-/// A server that finds dead keys by sampling may need many minutes for the last of them.
+/// A server that finds expired keys by sampling may need many minutes for the last of them.
 const GIVE_UP_SECONDS: f64 = 1.0;
 
 pub fn cases(size: Size) -> Vec<Case> {
     let others = Shape::lasting_sessions(size.users());
     let window_ms = size.of(1000).max(300);
-    let case = Case::prepared("expiry-idle", Rounds::judged(3), move |subject| {
+    let case = Case::prepared("expiry-idle", Rounds::each(3), move |subject| {
         let bench = Bench::with_data(subject, &others);
         bench.read_back(&others);
         let title = format!("Idle with {} hashes", short(others.keys));
         move || {
             let window = Duration::from_millis(window_ms);
             let cpu = bench.cpu_of(|| sleep(window)) / window.as_secs_f64();
-            let (p99, cut_short) = reclaim_delay(&bench, window_ms);
+            let (p99, cut_short) = removal_delay(&bench, window_ms);
             vec![
                 Section::Expiry
-                    .seconds(format!("{title}: deadline to reclaim, p99"), p99)
+                    .seconds(format!("{title}: deadline to removal, p99"), p99)
                     .cut_short(cut_short)
                     .target(Target::Ratio(0.1))
                     .headline(true),
@@ -43,9 +43,10 @@ pub fn cases(size: Size) -> Vec<Case> {
     vec![case]
 }
 
-/// Scatters one-field hashes over a window, and pairs the nth key to go with the nth deadline.
+/// Spreads the deadlines of one-field hashes over a window, and pairs the nth key to be removed
+/// with the nth deadline.
 /// Returns the 99th percentile of the delay, and whether it is only a lower bound.
-fn reclaim_delay(bench: &Bench, window_ms: u64) -> (f64, bool) {
+fn removal_delay(bench: &Bench, window_ms: u64) -> (f64, bool) {
     const PROBES: usize = 500;
     let (others, shape) = (bench.keys(), Shape::hashes(PROBES as u64, 1));
     let start = now_ms() + 200;
@@ -67,7 +68,7 @@ fn reclaim_delay(bench: &Bench, window_ms: u64) -> (f64, bool) {
     deadlines.sort_by(f64::total_cmp);
     let mut gone_at = Vec::new();
     wait_past(start - HEAD_START_MS);
-    let cut_short = watch(bench, |poll| {
+    let cut_short = watch(bench, CLOSE_POLLING, |poll| {
         let gone = PROBES - (poll.keys.saturating_sub(others) as usize);
         let gives_up = poll.unix_seconds > deadlines[PROBES - 1] + GIVE_UP_SECONDS;
         gone_at.resize(if gives_up { PROBES } else { gone }, poll.unix_seconds);

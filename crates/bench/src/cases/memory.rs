@@ -1,4 +1,4 @@
-//! Bytes a user or a field, by growth of `used_memory`.
+//! Bytes per user or per field, by growth of `used_memory`.
 
 use xhash_testkit::{wait_past, wait_until};
 
@@ -88,10 +88,11 @@ impl Load {
     }
 
     fn case(self, name: &'static str) -> Case {
-        // Repeating the main workload shows how little these figures move. Where hashes have the
-        // same hundred names, each process's hash key splits them all alike, so that one moves more.
+        // The main workload is repeated to show how little these figures move. Hashes of 100 move
+        // more: they all have the same names, so they all split into pages the same way, and
+        // that way depends on the process's random seed.
         let repeats = self.is_judged_against_flat || self.shape.fields_each == 100;
-        let rounds = Rounds::judged(if repeats { 5 } else { 1 });
+        let rounds = Rounds::each(if repeats { 3 } else { 1 });
         Case::fresh(name, rounds, move |subject| self.run(subject))
     }
 
@@ -149,9 +150,9 @@ fn survivors(subject: Subject, shape: &Shape) -> Vec<Reading> {
     });
     let left = shape.fields() / 100;
     wait_past(deadline);
-    wait_until("the fields are reclaimed", || {
-        let reclaimed = bench.server.client().info_int(subject.reclaim_counter());
-        reclaimed as u64 == shape.fields() - left
+    wait_until("the fields are removed", || {
+        let removed = bench.server.client().info_int(subject.expired_counter());
+        removed as u64 == shape.fields() - left
     });
     bench.apply(Operation::Get, shape, lasting());
     let label = format!("1% left of a hash of {}, a field", short(shape.fields()));

@@ -7,6 +7,7 @@ mod memory;
 mod objects;
 mod persistence;
 mod pressure;
+mod replicated;
 mod scale;
 mod stream;
 
@@ -23,7 +24,8 @@ pub struct Case {
     pub prepare: Box<dyn Fn(Subject) -> Trial>,
 }
 
-/// In the slow cases the time goes to the two subjects that the targets compare.
+/// The rounds for the two subjects that the targets compare, and for the others. They differ only
+/// in the slowest cases.
 #[derive(Clone, Copy)]
 pub struct Rounds {
     pub judged: usize,
@@ -38,6 +40,7 @@ impl Rounds {
         }
     }
 
+    /// One round for the other subjects.
     const fn judged(judged: usize) -> Rounds {
         Rounds { judged, others: 1 }
     }
@@ -101,6 +104,7 @@ pub fn all(size: Size) -> Vec<Case> {
         memory::cases,
         commands::cases,
         expiry::cases,
+        replicated::cases,
         idle::cases,
         pressure::cases,
         scale::cases,

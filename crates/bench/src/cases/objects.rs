@@ -3,7 +3,7 @@
 use super::{Case, Rounds, Size, short};
 use crate::bench::Bench;
 use crate::pipeline::{self, Batch};
-use crate::results::{Reading, Section};
+use crate::results::{Reading, Section, Target};
 use crate::shape::Shape;
 use crate::subject::Subject;
 
@@ -18,11 +18,17 @@ const FLATTENED: [(&str, &str); 6] = [
     ("features[1]", "moonroof"),
 ];
 
+const DEPTH: usize = 120;
+
 type Add = fn(&mut Batch, &str);
 
 pub fn cases(size: Size) -> Vec<Case> {
     let case = Case::fresh("objects", Rounds::each(3), move |subject| {
-        measure(subject, size.users())
+        let mut readings = measure(subject, size.users());
+        if subject.is_module() {
+            readings.extend(measure_deep(subject, size.users()));
+        }
+        readings
     });
     vec![case.only(Subject::HASHES)]
 }
@@ -52,6 +58,35 @@ fn measure(subject: Subject, count: u64) -> Vec<Reading> {
     let bytes = bench.growth_since(empty).used / count as f64;
     readings.insert(0, Section::Objects.bytes(label, bytes));
     readings
+}
+
+/// Whether a leaf of a deep object costs the same to read when there are ten times as many.
+fn measure_deep(subject: Subject, leaves: u64) -> [Reading; 2] {
+    let bench = Bench::start(subject);
+    let mut client = bench.server.client();
+    let [few, many] = [leaves / 10, leaves].map(|count| {
+        let array = format!("[{}0]", "0,".repeat(count as usize - 1));
+        let json = r#"{"a":"#.repeat(DEPTH) + &array + &"}".repeat(DEPTH);
+        assert_eq!(client.int(["XHOBJSET", "deep", "$", &json]), 1);
+        let reads = 3 * leaves / count;
+        let seconds = bench.cpu_of(|| {
+            for _ in 0..reads {
+                assert!(
+                    client.text("XHOBJGET deep") == json,
+                    "another object came back"
+                );
+            }
+        });
+        seconds / (reads * count) as f64
+    });
+    let title = format!("XHOBJGET of {} leaves, {DEPTH} deep", short(leaves));
+    let relative = format!("{title}: CPU a leaf, relative to {}", short(leaves / 10));
+    [
+        Section::Objects.seconds(format!("{title}: CPU a leaf"), many),
+        Section::Objects
+            .plain(relative, many / few)
+            .target(Target::Limit(2.0)),
+    ]
 }
 
 fn set_object(batch: &mut Batch, key: &str) {

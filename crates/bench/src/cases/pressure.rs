@@ -1,4 +1,4 @@
-//! Writes that never let up.
+//! Writes at full speed: of fields that soon expire, and into one growing hash.
 
 use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};

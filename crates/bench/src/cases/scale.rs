@@ -1,4 +1,4 @@
-//! Ten times the users: do bytes a user and time a command stay flat?
+//! Ten times the users: do bytes per user and time per command stay flat?
 
 use super::commands::{ROUNDS, Workload};
 use super::{Case, Size, short};

@@ -1,7 +1,7 @@
 //! What `expiry-stream` costs. The peers have nothing like it, so on is compared with off.
 
 use super::commands::Workload;
-use super::expiry::{Fuse, expire_at_once};
+use super::expiry::{CLOSE_POLLING, Fuse, expire_at_once};
 use super::{Case, Rounds, Size, short};
 use crate::bench::Bench;
 use crate::dialect::Operation;
@@ -9,16 +9,22 @@ use crate::results::{Reading, Section};
 use crate::shape::Shape;
 use crate::subject::Subject;
 
+pub const STREAM: &str = "expired";
+
 pub fn cases(size: Size) -> Vec<Case> {
-    let case = Case::prepared("stream", Rounds::judged(5), move |s| prepare(s, size));
+    let case = Case::prepared("stream", Rounds::each(3), move |s| prepare(s, size));
     vec![case.only(Subject::MODULES)]
+}
+
+pub fn turn_stream_on(bench: &Bench) {
+    let mut client = bench.server.client();
+    client.ok(format!("CONFIG SET xhash.expiry-stream user:={STREAM}"));
 }
 
 fn start(subject: Subject, is_on: bool) -> Bench {
     let bench = Bench::start(subject);
     if is_on {
-        let mut client = bench.server.client();
-        client.ok("CONFIG SET xhash.expiry-stream user:=expired");
+        turn_stream_on(&bench);
     }
     bench
 }
@@ -35,9 +41,10 @@ fn prepare(subject: Subject, size: Size) -> impl FnMut() -> Vec<Reading> {
         let writes = (writers.each_mut()).map(|writer| writer.cost(Operation::Set));
         let bursts = [false, true].map(|is_on| {
             let streams = u64::from(is_on);
-            let (bench, burst) =
-                expire_at_once(&mut fuse, &shape, streams, || start(subject, is_on));
-            let entries = bench.server.client().int("XLEN expired") as u64;
+            let (bench, burst) = expire_at_once(&mut fuse, &shape, streams, CLOSE_POLLING, || {
+                start(subject, is_on)
+            });
+            let entries = bench.server.client().int(["XLEN", STREAM]) as u64;
             assert_eq!(entries, streams * shape.fields(), "entries in the stream");
             burst
         });

@@ -3,11 +3,10 @@
 mod plot;
 mod table;
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use xhash_testkit::repo_root;
 
 pub use table::table;
@@ -43,14 +42,7 @@ pub fn write(cases: &[Case], results: &Results, dir: &Path) -> Result<()> {
 
 /// Replaces the results in docs/performance.md, and the plots beside it.
 pub fn publish(cases: &[Case], results: &Results) -> Result<()> {
-    let is_sound = |name: &&str| results.0.get(*name).is_some_and(|o| o.failures.is_empty());
-    let names = cases.iter().map(|case| case.name);
-    let lacking: Vec<_> = names.filter(|name| !is_sound(name)).collect();
-    ensure!(
-        lacking.is_empty(),
-        "some cases have no full result; first run with --cases {}",
-        lacking.join(",")
-    );
+    results.check_whole(cases.iter().map(|case| case.name))?;
     let docs = repo_root().join("docs");
     let path = docs.join("performance.md");
     let page = fs::read_to_string(&path)?;
@@ -108,33 +100,21 @@ fn render(cases: &[Case], results: &Results, dir: &Path) -> Result<String> {
     Ok(blocks.join("\n"))
 }
 
-fn outcomes<'a>(
-    cases: &'a [Case],
-    results: &'a Results,
-) -> impl Iterator<Item = (&'a str, &'a Outcome)> {
-    (cases.iter()).filter_map(|case| Some((case.name, results.0.get(case.name)?)))
+fn outcomes<'a>(cases: &'a [Case], results: &'a Results) -> impl Iterator<Item = &'a Outcome> {
+    (cases.iter()).filter_map(|case| results.outcomes.get(case.name))
 }
 
 /// Where the figures were measured, and which could not be.
 fn provenance(cases: &[Case], results: &Results) -> String {
-    let mut by_setting: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    let mut failures = Vec::new();
-    for (name, outcome) in outcomes(cases, results) {
-        by_setting.entry(&outcome.setting).or_default().push(name);
-        failures.extend(outcome.failures.iter().map(|f| format!("Failed: `{f}`\n")));
-    }
-    let settings = by_setting
-        .iter()
-        .map(|(setting, names)| match by_setting.len() {
-            1 => format!("Measured on {setting}\n"),
-            _ => format!("Measured on {setting} Cases: {}.\n", names.join(", ")),
-        });
-    settings.chain(failures).collect::<Vec<_>>().join("\n")
+    let failures = outcomes(cases, results).flat_map(|outcome| &outcome.failures);
+    let mut lines = vec![format!("Measured on {}\n", results.setting)];
+    lines.extend(failures.map(|failure| format!("Failed: `{failure}`\n")));
+    lines.join("\n")
 }
 
 /// The rows of all cases, with the geometric mean after the last row that it covers.
 fn rows(cases: &[Case], results: &Results) -> Vec<Row> {
-    let measured = outcomes(cases, results).flat_map(|(_, outcome)| &outcome.rows);
+    let measured = outcomes(cases, results).flat_map(|outcome| &outcome.rows);
     let mut rows: Vec<_> = measured.cloned().collect();
     let is_core = |row: &Row| row.metric.section == Section::Commands;
     let core: Vec<_> = rows.iter().filter(|row| is_core(row)).collect();

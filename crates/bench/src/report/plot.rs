@@ -11,9 +11,9 @@ use super::table::amount;
 use crate::results::{Row, Section, Target};
 use crate::subject::Subject;
 
-const WIDTH: i32 = 960;
+const WIDTH: i32 = 1040;
 /// Where the bars start; their labels end here.
-const AXIS: i32 = 420;
+const AXIS: i32 = 500;
 const LONGEST_BAR: i32 = 380;
 const TOP: i32 = 84;
 const GAP: i32 = 12;
@@ -79,7 +79,7 @@ pub fn ratios(path: &Path, title: &str, rows: &[&Row], subjects: &[Subject]) -> 
     Ok(area.present()?)
 }
 
-/// Out of its section, a row has to say what it measures.
+/// The headline plot mixes sections, so there a label must say what its row measures.
 fn label(row: &Row, is_alone: bool) -> String {
     let kind = match row.metric.section {
         Section::Memory if is_alone => "Memory: ",
