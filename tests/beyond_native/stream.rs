@@ -1,11 +1,11 @@
 //! The expiry stream on one primary, with its replica and its AOF.
 
 use crate::support::{DURABLE, aof_commands, assert_copies_agree, filled, logged, logging, sorted};
-use xhash_testkit::{HASH_SIZES, args, each_version, now_ms, wait_past};
+use xhash_testkit::{HASH_SIZES, args, each_profile, fresh_key, now_ms, wait_past};
 
 #[test]
 fn the_timer_logs_each_field_once_also_when_a_hash_empties_and_fills_again() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = logging(version, "").start();
         let (mut client, mut expected) = (server.client(), Vec::new());
         for size in [3, 1000, 3] {
@@ -21,7 +21,7 @@ fn the_timer_logs_each_field_once_also_when_a_hash_empties_and_fills_again() {
 
 #[test]
 fn an_entry_holds_the_exact_bytes_and_deadline() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = logging(version, "").start();
         let mut client = server.client();
         let (key, value) = (b"user:\0\xff", b"\r\n\0".repeat(200));
@@ -56,33 +56,30 @@ fn every_read_or_write_that_meets_a_dead_field_logs_it_once() {
         "XHPERSIST $ FIELDS 1 f0", "XHINCRBY $ f0 1", "XHINCRBYFLOAT $ f0 1", "XHINCREX $ f0",
         "XHOBJSET $ f0 1", "EVAL 'return redis.call(\"XHSET\", KEYS[1], \"f0\", \"new\")' 1 $",
     ];
-    each_version(|version| {
+    each_profile(|version| {
         let server = logging(version, "active-expire no").start();
         let mut client = server.client();
         for (command, size) in commands
             .iter()
             .flat_map(|command| HASH_SIZES.map(|size| (command, size)))
         {
-            client.ok("DEL expired user:1");
-            client.fill("user:1", "live", size, "");
-            client.fill_dead("user:1", "f", 1);
+            let key = fresh_key("user");
+            client.ok("DEL expired");
+            client.fill(&key, "live", size, "");
+            client.fill_dead(&key, "f", 1);
             client.check("EXISTS expired", "0");
-            client.ok(command.replace('$', "user:1"));
+            client.ok(command.replace('$', &key));
             client.wait_for("EXISTS expired", "1");
             // Deleting the name again would log a field that had stayed behind.
-            client.ok("XHDEL user:1 f0");
-            assert_eq!(
-                logged(&mut client, "expired"),
-                ["user:1 f0 v0"],
-                "{command}"
-            );
+            client.ok(["XHDEL", &key, "f0"]);
+            assert_eq!(logged(&mut client, "expired"), filled(&key, 1), "{command}");
         }
     });
 }
 
 #[test]
 fn a_field_that_goes_while_live_is_not_logged() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = logging(version, "").start();
         let mut client = server.client();
         client.transaction([
@@ -104,7 +101,7 @@ fn a_field_that_goes_while_live_is_not_logged() {
 
 #[test]
 fn the_aof_holds_each_entry_in_one_transaction_with_its_removal() {
-    each_version(|version| {
+    each_profile(|version| {
         let mut server = logging(version, "active-expire no").config(DURABLE).start();
         let mut client = server.client();
         for key in ["user:read", "user:write", "user:timer"] {
@@ -134,7 +131,7 @@ fn the_aof_holds_each_entry_in_one_transaction_with_its_removal() {
 
 #[test]
 fn only_the_primary_appends_and_its_copies_get_the_same_ids() {
-    each_version(|version| {
+    each_profile(|version| {
         let mut primary = logging(version, "active-expire no").config(DURABLE).start();
         let replica = logging(version, "").start();
         replica.follow(&primary);
@@ -165,7 +162,7 @@ fn only_the_primary_appends_and_its_copies_get_the_same_ids() {
 
 #[test]
 fn a_field_that_dies_while_the_server_is_down_is_logged_once_after_the_restart() {
-    each_version(|version| {
+    each_profile(|version| {
         let mut server = logging(version, "active-expire no").start();
         let mut client = server.client();
         client.fill("user:1", "f", 300, "PX 20");
@@ -185,7 +182,7 @@ fn a_field_that_dies_while_the_server_is_down_is_logged_once_after_the_restart()
 
 #[test]
 fn blocked_readers_wake() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = logging(version, "active-expire no").start();
         let mut client = server.client();
         client.ok("XGROUP CREATE expired workers $ MKSTREAM");
@@ -213,7 +210,7 @@ fn blocked_readers_wake() {
 
 #[test]
 fn maxlen_trims_the_stream_alike_on_every_copy() {
-    each_version(|version| {
+    each_profile(|version| {
         let primary = logging(version, "expiry-stream-maxlen 50").config(DURABLE);
         let mut primary = primary.config("stream-node-max-entries 10").start();
         let replica = primary.start_replica();
@@ -228,7 +225,7 @@ fn maxlen_trims_the_stream_alike_on_every_copy() {
 
 #[test]
 fn the_longest_prefix_picks_the_stream_in_the_keys_own_database() {
-    each_version(|version| {
+    each_profile(|version| {
         let routes = "expiry-stream user:=users,=rest,user:admin:=admins";
         let mut primary = version.server().module_args(routes).config(DURABLE).start();
         let replica = primary.start_replica();
@@ -257,7 +254,7 @@ fn the_longest_prefix_picks_the_stream_in_the_keys_own_database() {
 
 #[test]
 fn a_key_with_no_route_is_not_logged() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = logging(version, "").start();
         let mut client = server.client();
         client.fill("cart:1", "f", 3, "PX 1");

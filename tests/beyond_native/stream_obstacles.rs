@@ -1,11 +1,11 @@
 //! When the expiry stream cannot take a field, the field waits or is counted as lost.
 
 use crate::support::{filled, logged, logging};
-use xhash_testkit::{each_version, wait_until};
+use xhash_testkit::{each_profile, wait_until};
 
 #[test]
 fn while_the_stream_key_has_the_wrong_type_dead_fields_wait_hidden() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = logging(version, "").start();
         let mut client = server.client();
         client.ok("SET expired string");
@@ -40,8 +40,9 @@ fn while_the_stream_key_has_the_wrong_type_dead_fields_wait_hidden() {
 
 #[test]
 fn out_of_memory_fields_are_still_logged() {
-    each_version(|version| {
-        let server = logging(version, "active-expire no").start();
+    each_profile(|version| {
+        let server = logging(version, "active-expire no");
+        let server = server.config("maxmemory-policy noeviction").start();
         let mut client = server.client();
         client.fill_dead("user:1", "f", 300);
         client.ok("CONFIG SET maxmemory 1");
@@ -66,11 +67,13 @@ fn dead_fields_in_a_key_that_goes_whole_are_counted_as_lost() {
         &["FLUSHALL ASYNC"],
         &["CONFIG SET maxmemory 1", "PING"],
     ];
-    each_version(|version| {
+    each_profile(|version| {
         let server = logging(version, "active-expire no");
         let server = server.config("maxmemory-policy allkeys-random").start();
         let (mut client, mut lost) = (server.client(), 0);
-        for way in ways {
+        // The hardened profile disables UNLINK.
+        let is_possible = |way: &&[&str]| !(version.is_hardened() && way[0].starts_with("UNLINK"));
+        for way in ways.into_iter().filter(is_possible) {
             for key in ["user:1", "unrouted"] {
                 client.fill(key, "live", 5, "EX 1000");
                 client.fill_dead(key, "f", 300);
@@ -87,7 +90,7 @@ fn dead_fields_in_a_key_that_goes_whole_are_counted_as_lost() {
 
 #[test]
 fn a_stream_with_no_ids_left_loses_fields_loudly() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = logging(version, "").start();
         let mut client = server.client();
         client.ok(format!("XADD expired {0}-{0} a b", u64::MAX));
@@ -103,7 +106,7 @@ fn a_stream_with_no_ids_left_loses_fields_loudly() {
 
 #[test]
 fn dead_fields_in_a_key_that_expires_while_the_server_is_down_are_counted_as_lost() {
-    each_version(|version| {
+    each_profile(|version| {
         let mut server = logging(version, "active-expire no").start();
         let mut client = server.client();
         client.fill_dead("user:1", "f", 3);
@@ -111,6 +114,10 @@ fn dead_fields_in_a_key_that_expires_while_the_server_is_down_are_counted_as_los
         client.load(["PEXPIRE user:1 1", "DEBUG SLEEP 0.01", "SAVE"]);
         server.restart();
         let mut client = server.client();
+        if version.is_hardened() {
+            // A load from the AOF keeps the key, and the server expires it afterwards.
+            client.wait_for_info("expired_keys", 1);
+        }
         client.check("DBSIZE", "0");
         assert_eq!(client.info_int("xhash_stream_lost_fields"), 3);
     });
@@ -118,7 +125,7 @@ fn dead_fields_in_a_key_that_expires_while_the_server_is_down_are_counted_as_los
 
 #[test]
 fn a_stream_that_expires_amid_a_reclaim_ends_the_same_on_a_replica() {
-    each_version(|version| {
+    each_profile(|version| {
         let primary = logging(version, "active-expire no active-expire-slice-us 100000").start();
         let replica = primary.start_replica();
         let mut client = primary.client();
@@ -142,7 +149,7 @@ fn a_stream_that_expires_amid_a_reclaim_ends_the_same_on_a_replica() {
 
 #[test]
 fn eviction_leaves_the_other_dead_fields_to_the_timer() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = logging(version, "active-expire no").start();
         let mut client = server.client();
         client.ok("XHSETEX user:1 EX 2000 FIELDS 1 late v");

@@ -34,11 +34,7 @@ pub const DURABLE: &str = "appendonly yes\nappendfsync no";
 
 /// The commands in the AOF of a stopped server that has never rewritten it.
 pub fn aof_commands(server: &Server) -> Vec<Vec<String>> {
-    let path = match server.version().at_least(7, 0) {
-        true => "appendonlydir/appendonly.aof.1.incr.aof",
-        false => "appendonly.aof",
-    };
-    let bytes = fs::read(server.dir().join(path)).unwrap();
+    let bytes = fs::read(server.first_aof()).unwrap();
     let mut rest = &bytes[..];
     std::iter::from_fn(|| (!rest.is_empty()).then(|| Reply::read(&mut rest).unwrap().texts()))
         .collect()

@@ -1,5 +1,6 @@
 // node-redis's own hash methods, on keys under native-names.
 // Usage: node_redis.js PORT PROTOCOL [cluster]
+// It logs in with XHASH_USER and XHASH_PASSWORD, if they are set.
 
 const assert = require("node:assert/strict");
 const process = require("node:process");
@@ -39,9 +40,10 @@ async function exercise(client, key) {
 async function main() {
   const [port, RESP] = process.argv.slice(2).map(Number);
   const socket = { host: "127.0.0.1", port, reconnectStrategy: false, connectTimeout: 90_000 };
+  const login = { username: process.env.XHASH_USER, password: process.env.XHASH_PASSWORD };
   const client = process.argv.includes("cluster")
-    ? createCluster({ rootNodes: [{ socket }], RESP })
-    : createClient({ socket, RESP });
+    ? createCluster({ rootNodes: [{ socket }], defaults: login, RESP })
+    : createClient({ socket, ...login, RESP });
   await client.connect();
   // The test has made user:old, a native hash.
   for (const key of ["user:old", "user:new"]) {

@@ -1,8 +1,10 @@
 """redis-py's own hash methods, on keys under native-names.
 
 Usage: redis_py.py PORT PROTOCOL [cluster]
+It logs in with XHASH_USER and XHASH_PASSWORD, if they are set.
 """
 
+import os
 import sys
 
 import redis
@@ -12,7 +14,8 @@ FAR = 4_000_000_000
 
 port, protocol = map(int, sys.argv[1:3])
 connect = redis.RedisCluster if "cluster" in sys.argv else redis.Redis
-client = connect("127.0.0.1", port, protocol=protocol, decode_responses=True)
+login = {"username": os.getenv("XHASH_USER"), "password": os.getenv("XHASH_PASSWORD")}
+client = connect("127.0.0.1", port, protocol=protocol, decode_responses=True, **login)
 
 # The test has made user:old, a native hash.
 for key in ["user:old", "user:new"]:

@@ -1,6 +1,6 @@
 //! No ACL rule is escaped by the rewrite.
 
-use xhash_testkit::{Client, Server, Version, args, each_version, each_version_where};
+use xhash_testkit::{Client, Server, Version, args, each_profile, each_profile_where};
 
 use crate::{drop_in, plant_native};
 
@@ -31,7 +31,7 @@ const WRITES: [&str; 7] = [
 
 #[test]
 fn a_rule_on_the_native_name_holds_everywhere() {
-    each_version_where(Version::has_module_api_7, |version| {
+    each_profile_where(Version::has_module_api_7, |version| {
         let server = drop_in(version).start();
         let mut admin = server.client();
         plant_native(&mut admin, "user:old", "f 1");
@@ -64,7 +64,7 @@ fn a_rule_on_the_native_name_holds_everywhere() {
 
 #[test]
 fn categories_and_key_patterns_hold_for_commands_that_the_server_lacks() {
-    each_version_where(Version::has_module_api_7, |version| {
+    each_profile_where(Version::has_module_api_7, |version| {
         let server = drop_in(version).start();
         server.client().ok("HSET user:1 f 1");
         for rules in ["~* +@all -@write", "%R~* +@all", "%R~user:* ~cart:* +@all"] {
@@ -83,7 +83,7 @@ fn categories_and_key_patterns_hold_for_commands_that_the_server_lacks() {
 
 #[test]
 fn the_documented_rules_are_enough() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = drop_in(version).start();
         let rules = match version.has_module_acl_categories() {
             true => "~user:* +@hash",
@@ -98,7 +98,7 @@ fn the_documented_rules_are_enough() {
 
 #[test]
 fn on_6_x_the_log_has_the_rule_that_closes_the_gap() {
-    each_version_where(
+    each_profile_where(
         |version| !version.has_module_api_7(),
         |version| {
             let server = drop_in(version).start();
@@ -129,7 +129,7 @@ fn on_6_x_the_log_has_the_rule_that_closes_the_gap() {
 
 #[test]
 fn a_user_confined_to_a_database_may_use_the_names_there() {
-    each_version_where(Version::is_valkey, |version| {
+    each_profile_where(Version::is_valkey, |version| {
         let server = drop_in(version).start();
         let mut user = user_with(&server, "~* +@all -hdel db=1");
         assert_denied(&mut user, "HSET user:1 f 1");
@@ -140,7 +140,7 @@ fn a_user_confined_to_a_database_may_use_the_names_there() {
 
 #[test]
 fn a_script_whose_user_cannot_be_told_is_refused() {
-    each_version_where(Version::has_module_api_7, |version| {
+    each_profile_where(Version::has_module_api_7, |version| {
         let server = drop_in(version).config("rename-command HELLO \"\"").start();
         let mut user = user_with(&server, "~* +@all -hset");
         let error = user.error(["EVAL", "redis.call('HSET', KEYS[1], 'f', 1)", "1", "user:1"]);

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use xhash_testkit::{each_version, repo_root, report_skip};
+use xhash_testkit::{Hardened, Server, each_profile, repo_root, report_skip};
 
 use crate::{drop_in, plant_native};
 
@@ -14,11 +14,17 @@ fn are_installed() -> bool {
     are_installed
 }
 
-fn run(interpreter: &str, script: &str, arguments: &[String]) {
+fn run(interpreter: &str, script: &str, server: &Server, arguments: &[&str]) {
+    let login = [
+        ("XHASH_USER", Hardened::USER),
+        ("XHASH_PASSWORD", Hardened::PASSWORD),
+    ];
     let cache = repo_root().join(".cache/clients");
     let output = Command::new(interpreter)
         .arg(repo_root().join("tests/clients").join(script))
+        .arg(server.port().to_string())
         .args(arguments)
+        .envs(login.into_iter().filter(|_| server.is_hardened()))
         .env("PYTHONPATH", cache.join("python"))
         .env("NODE_PATH", cache.join("node_modules"))
         .output()
@@ -27,22 +33,18 @@ fn run(interpreter: &str, script: &str, arguments: &[String]) {
     assert!(output.status.success(), "{arguments:?}: {errors}");
 }
 
-fn run_on_each_version(interpreter: &str, script: &str) {
+fn run_on_each_profile(interpreter: &str, script: &str) {
     if !are_installed() {
         return;
     }
-    each_version(|version| {
+    each_profile(|version| {
         let server = drop_in(version).start();
         let mut client = server.client();
         // On 6.x a module cannot send the map that a RESP3 client expects from HGETALL.
         let newest = if version.has_module_api_7() { 3 } else { 2 };
         for protocol in 2..=newest {
             plant_native(&mut client, "user:old", "name ada");
-            run(
-                interpreter,
-                script,
-                &[server.port(), protocol].map(|it| it.to_string()),
-            );
+            run(interpreter, script, &server, &[&protocol.to_string()]);
             client.wait_for("DBSIZE", "0");
         }
         assert!(client.info_int("xhash_expired_by_timer") >= 4);
@@ -51,12 +53,12 @@ fn run_on_each_version(interpreter: &str, script: &str) {
 
 #[test]
 fn redis_py() {
-    run_on_each_version("python3", "redis_py.py");
+    run_on_each_profile("python3", "redis_py.py");
 }
 
 #[test]
 fn node_redis() {
-    run_on_each_version("node", "node_redis.js");
+    run_on_each_profile("node", "node_redis.js");
 }
 
 #[test]
@@ -64,13 +66,12 @@ fn their_cluster_clients_route_commands_that_the_server_lacks() {
     if !are_installed() {
         return;
     }
-    each_version(|version| {
+    each_profile(|version| {
         let cluster = drop_in(version).start_cluster(2, 0);
         let owner = &mut cluster.nodes[cluster.owner("user:old")].client();
         for (interpreter, script) in [("python3", "redis_py.py"), ("node", "node_redis.js")] {
             plant_native(owner, "user:old", "name ada");
-            let port = cluster.nodes[0].port().to_string();
-            run(interpreter, script, &[port, "2".into(), "cluster".into()]);
+            run(interpreter, script, &cluster.nodes[0], &["2", "cluster"]);
             for node in &cluster.nodes {
                 node.client().wait_for("DBSIZE", "0");
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use xhash_testkit::{Reply, Version, each_version, each_version_where};
+use xhash_testkit::{Reply, Version, each_profile, each_profile_where};
 
 use crate::{drop_in, plant_native};
 
@@ -74,7 +74,7 @@ fn all_28_answer_as_redis_8_8_whatever_the_key_holds() {
         &[&plant, "RENAME outside user:1"],
         &["SET user:1 v"],
     ];
-    each_version(|version| {
+    each_profile(|version| {
         let server = drop_in(version).start();
         let mut pairs = vec![(server.client(), reference.client())];
         if version.has_module_api_7() {
@@ -95,7 +95,7 @@ fn all_28_answer_as_redis_8_8_whatever_the_key_holds() {
 
 #[test]
 fn a_native_hash_is_converted_only_when_it_needs_to_be_and_keeps_its_ttl() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = drop_in(version).start();
         let mut client = server.client();
         for &(call, converts) in CALLS {
@@ -118,7 +118,7 @@ fn a_native_hash_is_converted_only_when_it_needs_to_be_and_keeps_its_ttl() {
 
 #[test]
 fn native_deadlines_are_seen_and_survive_the_conversion() {
-    each_version_where(Version::has_field_expiry, |version| {
+    each_profile_where(Version::has_field_expiry, |version| {
         let server = drop_in(version).start();
         let mut client = server.client();
         client.load([
@@ -138,7 +138,7 @@ fn native_deadlines_are_seen_and_survive_the_conversion() {
 
 #[test]
 fn other_keys_behave_as_without_the_module() {
-    each_version(|version| {
+    each_profile(|version| {
         let servers = [
             drop_in(version).start(),
             version.server().without_module().start(),
@@ -168,7 +168,7 @@ fn other_keys_behave_as_without_the_module() {
 
 #[test]
 fn a_forwarded_write_sends_its_event_and_aborts_watch() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = drop_in(version).start();
         let (mut client, mut watcher) = (server.client(), server.client());
         plant_native(&mut client, "user:1", PAIRS);
@@ -191,7 +191,7 @@ fn every_call_has_the_same_effect_on_replicas_and_in_the_aof() {
         &[timed],
         &["HSET outside f 10", "RENAME outside user:1"],
     ];
-    each_version(|version| {
+    each_profile(|version| {
         let mut server = drop_in(version).config("appendonly yes").start();
         let replicas = [version.start(), drop_in(version).start()];
         replicas.iter().for_each(|replica| replica.follow(&server));

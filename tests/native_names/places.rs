@@ -1,6 +1,8 @@
 //! Transactions, scripts, replicas, the AOF and clusters.
 
-use xhash_testkit::{Server, Version, args, each_version, each_version_where, now_ms, wait_past};
+use xhash_testkit::{
+    Builder, Hardened, Server, Version, args, each_profile, each_profile_where, now_ms, wait_past,
+};
 
 use crate::{drop_in, plant_native};
 
@@ -8,7 +10,7 @@ const FAR: &str = "4000000000";
 
 #[test]
 fn a_key_may_change_type_between_queueing_and_exec() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = drop_in(version).start();
         let (mut client, mut other) = (server.client(), server.client());
         client.ok("HSET user:1 n 1");
@@ -33,7 +35,7 @@ fn scripts_use_the_names_and_their_effects_reach_replicas_and_the_aof() {
         redis.call('HINCRBY', KEYS[1], 'n', 1)
         redis.call('HINCRBYFLOAT', KEYS[2], 'n', '0.5')
         return redis.call('HGET', KEYS[1], 'n')";
-    each_version(|version| {
+    each_profile(|version| {
         let server = drop_in(version).config("appendonly yes").start();
         let replicas = [version.start(), drop_in(version).start()];
         replicas.iter().for_each(|replica| replica.follow(&server));
@@ -74,7 +76,7 @@ fn scripts_use_the_names_and_their_effects_reach_replicas_and_the_aof() {
 
 #[test]
 fn a_replica_serves_reads_and_refuses_writes() {
-    each_version(|version| {
+    each_profile(|version| {
         let (server, replica) = (drop_in(version).start(), drop_in(version).start());
         let mut client = server.client();
         plant_native(&mut client, "user:old", "f v");
@@ -99,7 +101,7 @@ fn a_replica_serves_reads_and_refuses_writes() {
 
 #[test]
 fn a_replicas_own_setting_does_not_reinterpret_its_primary() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = version.start();
         let replica = drop_in(version).config("appendonly yes").start();
         replica.follow(&server);
@@ -132,9 +134,11 @@ fn a_replicas_own_setting_does_not_reinterpret_its_primary() {
 
 #[test]
 fn a_lagging_replica_ends_the_same_with_or_without_the_setting() {
-    each_version_where(Version::has_field_expiry, |version| {
-        let server = version.start();
-        let replicas = [version.start(), drop_in(version).start()];
+    each_profile_where(Version::has_field_expiry, |version| {
+        // No digests are compared: Redis loses this native field when it replays its AOF, with or
+        // without the module.
+        let server = version.server().start_alone();
+        let replicas = [version.server(), drop_in(version)].map(Builder::start_alone);
         for replica in &replicas {
             replica.follow(&server);
             replica.suspend();
@@ -159,8 +163,8 @@ fn a_lagging_replica_ends_the_same_with_or_without_the_setting() {
 
 #[test]
 fn a_cluster_routes_the_names_also_while_a_slot_migrates() {
-    each_version(|version| {
-        let cluster = drop_in(version).start_cluster(2, 1);
+    each_profile(|version| {
+        let mut cluster = drop_in(version).start_cluster(2, 1);
         let (owner, slot) = (cluster.owner("user:1"), cluster.slot("user:1"));
         let (source, target) = (&cluster.nodes[owner], &cluster.nodes[1 - owner]);
         let mut client = source.client();
@@ -176,14 +180,11 @@ fn a_cluster_routes_the_names_also_while_a_slot_migrates() {
         reader.check("HTTL user:1 FIELDS 1 f", "[-1]");
 
         cluster.open_slot(slot, owner, 1 - owner);
-        client.ok(args![
-            "MIGRATE",
-            "127.0.0.1",
-            target.port(),
-            "user:1",
-            0,
-            90_000
-        ]);
+        let mut migrate = format!("MIGRATE 127.0.0.1 {} user:1 0 90000", target.port());
+        if version.is_hardened() {
+            migrate += &format!(" AUTH2 {} {}", Hardened::USER, Hardened::PASSWORD);
+        }
+        client.ok(migrate);
         assert!(client.error("HGET user:1 f").starts_with("ASK"));
         for (call, expected) in [
             ("HSET user:1 g w", "1"),
@@ -192,12 +193,22 @@ fn a_cluster_routes_the_names_also_while_a_slot_migrates() {
         ] {
             assert_eq!(cluster.run(call).to_string(), expected);
         }
+
+        let digest = target.client().ok("DEBUG DIGEST");
+        let replica = &cluster.nodes[3 - owner];
+        replica.catch_up_with(target);
+        assert_eq!(replica.client().ok("DEBUG DIGEST"), digest);
+        if version.is_hardened() {
+            let target = &mut cluster.nodes[1 - owner];
+            target.restart();
+            assert_eq!(target.client().ok("DEBUG DIGEST"), digest);
+        }
     });
 }
 
 #[test]
 fn a_read_on_a_writable_replica_leaves_an_expired_key_to_the_primary() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = drop_in(version).start();
         let replica = drop_in(version).config("replica-read-only no").start();
         replica.follow(&server);

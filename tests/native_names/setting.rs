@@ -1,12 +1,12 @@
 //! The value of `native-names`.
 
-use xhash_testkit::{Version, each_version, each_version_where};
+use xhash_testkit::{Version, each_profile, each_profile_where};
 
 use crate::drop_in;
 
 #[test]
 fn xhconfig_reads_it_but_cannot_set_it() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = drop_in(version).start();
         let mut client = server.client();
         assert!(
@@ -34,7 +34,7 @@ fn a_bad_value_fails_the_load() {
 
 #[test]
 fn a_failed_load_leaves_no_filter_behind() {
-    each_version(|version| {
+    each_profile(|version| {
         let server = version.server().without_module().start();
         let (mut client, library) = (server.client(), xhash_testkit::module_path());
         let load = format!("MODULE LOAD '{}' native-names user:", library.display());
@@ -48,7 +48,7 @@ fn a_failed_load_leaves_no_filter_behind() {
 
 #[test]
 fn config_set_turns_it_on_and_off() {
-    each_version_where(Version::has_module_api_7, |version| {
+    each_profile_where(Version::has_module_api_7, |version| {
         let server = version.start();
         let mut client = server.client();
         for (value, kinds) in [
