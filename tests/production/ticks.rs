@@ -161,6 +161,8 @@ fn a_blocked_reader_is_woken_without_the_servers_cron() {
         let server = logging(version, "").config("hz 1").start();
         let mut reader = server.client();
         let mut lateness = || {
+            // A timer that is left with nothing to do happens to turn the event loop once more.
+            reader.ok("XHSETEX later PX 1900 FIELDS 1 f v");
             let deadline = now_ms() + 20;
             reader.load([
                 "DEL expired",
