@@ -46,7 +46,7 @@ pub fn pages(
         cursor = next.to_vec();
         count = match words.iter().map(|word| word.len()).sum() {
             0 => count,
-            ..PAGE_BYTES => MAX_PAGE_FIELDS.min(count * 2),
+            1..PAGE_BYTES => MAX_PAGE_FIELDS.min(count * 2),
             _ => count.div_ceil(2),
         };
     }

@@ -75,7 +75,8 @@ extern "C" fn on_load(
     match stage {
         raw::REDISMODULE_SUBEVENT_LOADING_REPL_START => search::start_after_resync(),
         // A primary drops keys past their TTL as it loads, and their dead fields must be counted.
-        raw::REDISMODULE_SUBEVENT_LOADING_RDB_START => {
+        raw::REDISMODULE_SUBEVENT_LOADING_RDB_START
+        | raw::REDISMODULE_SUBEVENT_LOADING_AOF_START => {
             // SAFETY: the context lives until this callback returns.
             stats::note_role(unsafe { Context::from_raw(context) })
         }

@@ -16,7 +16,8 @@ fn blocks_aligned_to_eight_bytes_are_enough() {
             .env("XHASH_LIBRARY", module_path().to_str().unwrap())
             .start();
         let mut client = server.client();
-        for _ in 0..5 {
+        // Whether a hash table reads a whole aligned group depends on its random seed.
+        for _ in 0..500 {
             client.check(r#"XHOBJSET o $ '{"a":1,"b":2,"c":3}'"#, "1");
         }
         assert_eq!(client.text("XHOBJGET o"), r#"{"a":1,"b":2,"c":3}"#);
