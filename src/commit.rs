@@ -35,7 +35,7 @@ impl Commit<'_> {
         let (context, name, change) = (self.context, self.name, key.change());
         // Without key events, a write is the first news of a RENAME or MOVE.
         let files =
-            change.needs_filing(&hash) || (hash.slot().is_some() && !server::has_key_events());
+            change.needs_filing(&hash) || (hash.entry_id().is_some() && !server::has_key_events());
         if files {
             follow::file(&mut hash, context.db(), name.bytes());
         }

@@ -167,7 +167,7 @@ fn to_hash(context: Context, name: Str) -> Result<bool, Error> {
         return Ok(false);
     };
     open.put_back(Hash::default());
-    if let Some(slot) = hash.slot() {
+    if let Some(slot) = hash.entry_id() {
         follow::INDEX.with(|index| index.release(slot));
     }
     replicate(context, delete, name, &[]);

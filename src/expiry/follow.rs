@@ -6,12 +6,12 @@ use crate::stats::STATS;
 use std::collections::LinkedList;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use xhash_store::{Hash, Index, SlotId};
+use xhash_store::{EntryId, Hash, Index};
 
 pub static INDEX: Global<Index> = Global::new(Index::new());
 
 /// The slot of a hash that is gone, and how many dead fields went with it.
-type Gone = (SlotId, u32);
+type Gone = (EntryId, u32);
 
 /// Hashes whose release had to wait, in batches that the timer takes one at a time.
 static FREED: Mutex<LinkedList<Vec<Gone>>> = Mutex::new(LinkedList::new());
@@ -39,9 +39,9 @@ pub fn count_unlogged_fields(on: bool) {
 /// Releases the slot of a hash that is being freed. A successor may already have the key's name,
 /// so only the slot's id is used.
 pub fn forget(hash: &Hash, on_main_thread: bool) {
-    let Some(slot) = hash.slot() else { return };
+    let Some(slot) = hash.entry_id() else { return };
     let dead = if COUNT_UNLOGGED.load(Relaxed) {
-        hash.count_dead(clock::live(), usize::MAX)
+        hash.count_expired(clock::live(), usize::MAX)
     } else {
         0
     };
@@ -77,7 +77,7 @@ fn release((id, dead): Gone) {
 }
 
 /// A hash that is freed because its slot migrates has taken its dead fields to the new owner.
-fn count_unlogged(id: SlotId, dead: u64) {
+fn count_unlogged(id: EntryId, dead: u64) {
     if let Some((db, key)) = INDEX.with(|index| index.get(id).map(|slot| (slot.db, slot.key())))
         && settings::read(|settings| settings.routes.stream_of(&key).is_some())
         && STATS.with(|stats| stats.is_primary)

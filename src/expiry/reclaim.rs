@@ -9,7 +9,7 @@ use crate::server::{Arguments, Context, Global, Mode, OpenKey, OwnedStr, Str, cl
 use crate::stats::Cause;
 use std::collections::BTreeSet;
 use xhash_commands::{Clock, Key, Stored};
-use xhash_store::SlotId;
+use xhash_store::EntryId;
 
 /// Database and name of the keys in which a read hid a dead field.
 static QUEUE: Global<BTreeSet<(u32, Vec<u8>)>> = Global::new(BTreeSet::new());
@@ -82,7 +82,7 @@ fn visit(
     context: Context,
     db: u32,
     name: Str,
-    slot: Option<SlotId>,
+    slot: Option<EntryId>,
     now: u64,
     work: &mut Work,
 ) -> Visit {
@@ -100,7 +100,7 @@ fn visit(
     let Stored::Hash(mut hash) = open.lend() else {
         return Visit::Blocked(Obstacle::Misplaced);
     };
-    if slot.is_some() && hash.slot() != slot {
+    if slot.is_some() && hash.entry_id() != slot {
         open.put_back(hash);
         return Visit::Blocked(Obstacle::Misplaced);
     }

@@ -63,7 +63,7 @@ pub fn step(context: Context) -> bool {
         INDEX.with(|index| {
             // Filing a key that waits for its stream would only make the timer try it again.
             let waits_here = hash
-                .slot()
+                .entry_id()
                 .and_then(|id| index.get(id))
                 .is_some_and(|entry| {
                     entry.is_at(db, key)

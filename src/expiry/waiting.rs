@@ -8,7 +8,7 @@ use super::{reclaim, search};
 use crate::server::{Context, Global, OwnedStr};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
-use xhash_store::{Deadline, Index, SlotId};
+use xhash_store::{Deadline, EntryId, Index};
 
 /// Most obstacles are brief, such as a hash that another thread has yet to free.
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -101,7 +101,7 @@ impl Waiting {
 }
 
 /// Takes an entry out of the timer's way until `obstacle` has gone.
-pub fn add(id: SlotId, obstacle: Obstacle) {
+pub fn add(id: EntryId, obstacle: Obstacle) {
     with(|waiting, index| {
         let Some(entry) = index.get(id) else { return };
         let cause = match obstacle {

@@ -209,7 +209,7 @@ impl<'a> Key<'a> {
             return 0;
         };
         let over = hash.len() - limit;
-        let dead = hash.count_dead(self.clock.horizon(), over);
+        let dead = hash.count_expired(self.clock.horizon(), over);
         if dead > 0 {
             self.saw_dead.set(true);
         }

@@ -153,7 +153,7 @@ impl Node {
             return;
         };
         let skips = self.fault == Some(Fault::EarlierDeadlineNotFiled)
-            && hash.slot().is_some()
+            && hash.entry_id().is_some()
             && !hash.is_empty();
         if key.change().needs_filing(&hash) && !skips {
             self.file(&mut hash, place);
@@ -192,7 +192,9 @@ impl Node {
     }
 
     fn delete(&mut self, place: Place) {
-        let slot = self.keys[place].take().and_then(|entry| entry.hash.slot());
+        let slot = self.keys[place]
+            .take()
+            .and_then(|entry| entry.hash.entry_id());
         if let Some(slot) = slot.filter(|_| self.fault != Some(Fault::SlotNotReleased)) {
             self.index.release(slot);
         }
@@ -208,7 +210,7 @@ impl Node {
         let place = key * DATABASES + slot.db as usize;
         let owner = self.keys[place]
             .as_ref()
-            .and_then(|entry| entry.hash.slot());
+            .and_then(|entry| entry.hash.entry_id());
         assert_eq!(owner, Some(id), "the index names the wrong key");
         Some(place)
     }
@@ -325,7 +327,7 @@ impl Node {
                 continue;
             };
             hash.validate();
-            let Some(id) = hash.slot() else {
+            let Some(id) = hash.entry_id() else {
                 assert_eq!(hash.earliest(), Deadline::NEVER, "the index lacks a key");
                 continue;
             };

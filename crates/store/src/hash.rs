@@ -2,7 +2,7 @@
 
 use crate::directory::Directory;
 use crate::page::{MAX_FIELDS, Page};
-use crate::{Deadline, Edit, Field, SlotId};
+use crate::{Deadline, Edit, EntryId, Field, Indexed};
 use std::collections::BinaryHeap;
 use std::mem;
 
@@ -27,8 +27,28 @@ impl Clone for Hash {
             Layout::Page(page) => Layout::Page(page.clone()),
             Layout::Directory(directory) => Layout::Directory(directory.clone()),
         });
-        copy.set_slot(None);
+        copy.set_entry_id(None);
         copy
+    }
+}
+
+impl Indexed for Hash {
+    #[inline]
+    fn earliest(&self) -> Deadline {
+        self.earliest()
+    }
+
+    #[inline]
+    fn entry_id(&self) -> Option<EntryId> {
+        self.entry_id()
+    }
+
+    fn set_entry_id(&mut self, id: Option<EntryId>) {
+        let id = id.map_or(0, EntryId::raw);
+        match &mut self.0 {
+            Layout::Page(page) => page.set_slot(id),
+            Layout::Directory(directory) => directory.slot = id,
+        }
     }
 }
 
@@ -54,19 +74,11 @@ impl Hash {
     }
 
     #[inline]
-    pub fn slot(&self) -> Option<SlotId> {
-        SlotId::from_raw(match &self.0 {
+    pub fn entry_id(&self) -> Option<EntryId> {
+        EntryId::from_raw(match &self.0 {
             Layout::Page(page) => page.slot(),
             Layout::Directory(directory) => directory.slot,
         })
-    }
-
-    pub(crate) fn set_slot(&mut self, slot: Option<SlotId>) {
-        let slot = slot.map_or(0, SlotId::raw);
-        match &mut self.0 {
-            Layout::Page(page) => page.set_slot(slot),
-            Layout::Directory(directory) => directory.slot = slot,
-        }
     }
 
     /// [`Deadline::NEVER`] if no field has a deadline.
@@ -156,7 +168,7 @@ impl Hash {
     }
 
     /// Counts the dead fields, visiting only pages that have some, and may stop at `enough`.
-    pub fn count_dead(&self, now: u64, enough: usize) -> usize {
+    pub fn count_expired(&self, now: u64, enough: usize) -> usize {
         match &self.0 {
             Layout::Page(page) => page.deadlines().filter(|at| at.is_past(now)).count(),
             Layout::Directory(directory) => {

@@ -11,6 +11,7 @@ mod due_tree;
 mod field;
 mod hash;
 mod index;
+mod indexed;
 mod keyed;
 #[allow(unsafe_code)]
 mod page;
@@ -19,6 +20,7 @@ pub mod saved;
 pub use deadline::Deadline;
 pub use field::{Edit, Field};
 pub use hash::Hash;
-pub use index::{Index, Slot, SlotId};
+pub use index::{Index, IndexEntry};
+pub use indexed::{EntryId, Indexed};
 pub use keyed::seed;
 pub use page::shared_name_count;

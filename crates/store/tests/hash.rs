@@ -88,7 +88,7 @@ fn apply(hash: &mut Hash, model: &mut Model, step: Step) {
         }
         Step::Reclaim(now) => {
             let dead = model.values().filter(|field| field.1.is_past(now)).count();
-            assert_eq!(hash.count_dead(now, usize::MAX), dead);
+            assert_eq!(hash.count_expired(now, usize::MAX), dead);
             assert_eq!(hash.live_fields(now).count(), model.len() - dead);
             let reclaimed = hash.reclaim_page(now, |field| {
                 assert!(field.deadline.is_past(now));
@@ -176,7 +176,7 @@ fn a_large_hash_shrinks_back_to_one_page() {
         }
     });
     hash.validate();
-    assert_eq!(hash.count_dead(500, usize::MAX), 74_999);
+    assert_eq!(hash.count_expired(500, usize::MAX), 74_999);
     while hash.reclaim_page(990, |_| true) > 0 {}
     hash.validate();
     assert_eq!(hash.len(), 1501);

@@ -51,7 +51,7 @@ impl Keyspace {
     }
 
     fn delete(&mut self, place: &Place) {
-        if let Some(slot) = self.keys.remove(place).and_then(|hash| hash.slot()) {
+        if let Some(slot) = self.keys.remove(place).and_then(|hash| hash.entry_id()) {
             self.index.release(slot);
         }
     }
@@ -106,7 +106,7 @@ impl Keyspace {
         self.index.validate();
         let mut timed = 0;
         for ((db, key), hash) in &self.keys {
-            let slot = hash.slot().map(|id| self.index.get(id).unwrap());
+            let slot = hash.entry_id().map(|id| self.index.get(id).unwrap());
             let expected = hash
                 .earliest()
                 .millis()

@@ -13,27 +13,14 @@
 mod bucket;
 
 use crate::due_tree::{Cell, DueTree, new_minimum};
-use crate::{Deadline, Hash};
+use crate::{Deadline, EntryId, Indexed};
 use bucket::{Bucket, SLOTS, Shape};
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::num::NonZeroU32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SlotId(NonZeroU32);
-
-impl SlotId {
+impl EntryId {
     fn new(bucket: u64, place: u64) -> Option<Self> {
         Self::from_raw((bucket * SLOTS + place).try_into().ok()?)
-    }
-
-    #[inline]
-    pub(crate) fn from_raw(raw: u32) -> Option<Self> {
-        NonZeroU32::new(raw).map(Self)
-    }
-
-    pub(crate) fn raw(self) -> u32 {
-        self.0.get()
     }
 
     fn bucket_and_place(self) -> (u64, u64) {
@@ -43,13 +30,13 @@ impl SlotId {
 }
 
 #[derive(Clone, Copy)]
-pub struct Slot<'a> {
+pub struct IndexEntry<'a> {
     pub db: u32,
     pub deadline: Deadline,
     key: [&'a [u8]; 2],
 }
 
-impl Slot<'_> {
+impl IndexEntry<'_> {
     pub fn key(&self) -> Vec<u8> {
         self.key.concat()
     }
@@ -133,21 +120,21 @@ impl Index {
         self.buckets.earliest().min(Deadline::NEVER)
     }
 
-    pub fn get(&self, id: SlotId) -> Option<Slot<'_>> {
+    pub fn get(&self, id: EntryId) -> Option<IndexEntry<'_>> {
         let (number, place) = id.bucket_and_place();
         let bucket = &self.buckets.get(number)?.item;
         let (deadline, key) = bucket.get(place)?;
         let db = self.db_of(bucket.shape.label);
-        Some(Slot { db, key, deadline })
+        Some(IndexEntry { db, key, deadline })
     }
 
     /// The slot with the earliest deadline, if that has passed.
-    pub fn next_due(&self, now: u64) -> Option<SlotId> {
+    pub fn next_due(&self, now: u64) -> Option<EntryId> {
         let (number, cell) = self
             .earliest()
             .is_past(now)
             .then(|| self.buckets.soonest())??;
-        SlotId::new(number, cell.item.place_of(cell.earliest)?)
+        EntryId::new(number, cell.item.place_of(cell.earliest)?)
     }
 
     /// Counts the slots that are due, visiting only buckets that have some.
@@ -159,9 +146,9 @@ impl Index {
 
     /// Makes the hash's slot exact: its key's place and its earliest deadline, or no slot if it has
     /// no deadline. Needed when a hash arrives under a key and when a deadline moves earlier.
-    pub fn file(&mut self, hash: &mut Hash, db: u32, key: &[u8]) {
+    pub fn file(&mut self, hash: &mut impl Indexed, db: u32, key: &[u8]) {
         let earliest = hash.earliest();
-        if let Some(id) = hash.slot() {
+        if let Some(id) = hash.entry_id() {
             match self.get(id) {
                 Some(slot) if slot.is_at(db, key) && earliest != Deadline::NEVER => {
                     if slot.deadline != earliest {
@@ -175,11 +162,11 @@ impl Index {
         let slot = earliest
             .millis()
             .and_then(|_| self.insert(db, key, earliest));
-        hash.set_slot(slot);
+        hash.set_entry_id(slot);
     }
 
     /// `None` only past four billion slots. Such a key still hides its dead fields.
-    fn insert(&mut self, db: u32, key: &[u8], deadline: Deadline) -> Option<SlotId> {
+    fn insert(&mut self, db: u32, key: &[u8], deadline: Deadline) -> Option<EntryId> {
         let shape = Shape {
             label: self.label_of(db),
             name_length: key.len(),
@@ -199,13 +186,13 @@ impl Index {
             place
         })?;
         self.len += 1;
-        SlotId::new(number, place)
+        EntryId::new(number, place)
     }
 
     fn add_bucket(&mut self, shape: Shape) -> Option<u64> {
         let gap = self.gaps.pop_first();
         let number = gap.unwrap_or_else(|| self.buckets.last_key().unwrap_or(0) + 1);
-        SlotId::new(number, SLOTS - 1)?;
+        EntryId::new(number, SLOTS - 1)?;
         let cell = Cell {
             earliest: Deadline::VACANT,
             item: Bucket::new(shape),
@@ -217,7 +204,7 @@ impl Index {
     }
 
     /// Sets when a slot next falls due, whatever its hash holds.
-    fn reschedule(&mut self, id: SlotId, deadline: Deadline) {
+    fn reschedule(&mut self, id: EntryId, deadline: Deadline) {
         let (number, place) = id.bucket_and_place();
         self.buckets.update(number, |Cell { earliest, item }| {
             if let Some((old, _)) = item.get(place) {
@@ -229,7 +216,7 @@ impl Index {
     }
 
     /// Makes an entry wait in `group`.
-    pub fn make_wait(&mut self, id: SlotId, group: u32) {
+    pub fn make_wait(&mut self, id: EntryId, group: u32) {
         if self.get(id).is_some() {
             *self.waiting.entry(group).or_default() += 1;
             self.reschedule(id, Deadline::waiting_in(group));
@@ -251,7 +238,7 @@ impl Index {
             return 0;
         };
         let wake = |(place, old): (u64, Deadline)| {
-            Some((SlotId::new(number, place)?, due_at(old.waiting_group()?)?))
+            Some((EntryId::new(number, place)?, due_at(old.waiting_group()?)?))
         };
         let woken: Vec<_> = cell.item.places().filter_map(wake).collect();
         for (id, deadline) in woken {
@@ -261,7 +248,7 @@ impl Index {
     }
 
     /// Frees the slot of a hash that is gone.
-    pub fn release(&mut self, id: SlotId) {
+    pub fn release(&mut self, id: EntryId) {
         let (number, place) = id.bucket_and_place();
         let emptied = self.buckets.update(number, |Cell { earliest, item }| {
             let (old, _) = item.get(place)?;
