@@ -1,4 +1,4 @@
-//! The moment after which a field is dead.
+//! A deadline: the time after which a field has expired.
 
 /// A time in Unix milliseconds, or [`Deadline::NEVER`], which sorts after every time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,20 +1,23 @@
-//! A large hash: pages found by extendible hashing on the keyed hash of the name, its position.
+//! A large hash: a directory of pages, by extendible hashing.
 //!
-//! A page of depth `d` holds the names whose positions end in the same `d` bits, and is filed once,
-//! under those bits. A lookup tries the longest ending first and drops bits until it meets a page.
-//! A split therefore adds one cell, and the directory never doubles.
+//! A name's *position* is its keyed hash. A page of depth `d` holds the names whose positions end
+//! in the same `d` bits, the page's *ending*, and is filed once, under that ending. A lookup tries
+//! the longest ending first and drops bits until it meets a page. A split therefore adds one cell,
+//! and the directory never doubles.
 //!
-//! Invariants: the pages' endings cover every position once; a page has at most `MAX_FIELDS`
-//! fields; its cell holds its exact count and earliest deadline, and a latest that is never too early.
+//! Invariants: the pages' endings cover every position once, and a page has at most `MAX_FIELDS`
+//! fields. A page's cell holds its exact count, its exact earliest deadline, and a latest deadline
+//! that may be too late but is never too early.
 
 use crate::due_tree::{Cell, DueTree, new_minimum};
 use crate::page::{MAX_FIELDS, Page};
 use crate::{Deadline, Edit, Field, keyed};
 
-/// Two halves this small become one page again. The gap to `MAX_FIELDS` stops flapping.
+/// Two halves this small become one page again. It is below `MAX_FIELDS`, so that adding and
+/// removing one field does not split and merge a page each time.
 const MERGE_FIELDS: usize = MAX_FIELDS * 7 / 8;
 
-/// A page, with what an exact count needs kept outside it.
+/// A page, with enough beside it to count its fields without reading it once all have expired.
 #[derive(Clone)]
 struct Leaf {
     page: Page,
@@ -23,7 +26,7 @@ struct Leaf {
 }
 
 impl Leaf {
-    fn page_unless_dead(&self, now: u64) -> Option<&Page> {
+    fn page_unless_expired(&self, now: u64) -> Option<&Page> {
         (!self.latest.is_past(now)).then_some(&self.page)
     }
 }
@@ -35,7 +38,8 @@ pub(crate) struct Directory {
     mask: u64,
     page_count: usize,
     field_count: usize,
-    pub slot: u32,
+    /// The id of the hash's index entry, or zero.
+    pub entry_id: u32,
 }
 
 fn summarise(page: Page) -> Cell<Leaf> {
@@ -63,7 +67,7 @@ impl Directory {
             mask: 0,
             page_count: 0,
             field_count: page.len(),
-            slot: page.slot(),
+            entry_id: page.entry_id(),
         };
         directory.file(0, page);
         directory
@@ -72,7 +76,7 @@ impl Directory {
     /// The only page, once the others have merged into it.
     pub fn take_last_page(&mut self) -> Option<Page> {
         let mut page = (self.page_count == 1).then(|| self.unfile(0))?;
-        page.set_slot(self.slot);
+        page.set_entry_id(self.entry_id);
         Some(page)
     }
 
@@ -188,11 +192,11 @@ impl Directory {
     /// As [`Directory::pages`], earliest deadline first.
     pub fn pages_by_deadline(&self, now: u64) -> impl Iterator<Item = &Page> {
         let leaves = self.pages.by_deadline().map(|cell| &cell.item);
-        leaves.filter_map(move |leaf| leaf.page_unless_dead(now))
+        leaves.filter_map(move |leaf| leaf.page_unless_expired(now))
     }
 
-    /// The number of dead fields in each page that has any.
-    pub fn dead_counts(&self, now: u64) -> impl Iterator<Item = usize> {
+    /// The number of expired fields in each page that has any.
+    pub fn expired_counts(&self, now: u64) -> impl Iterator<Item = usize> {
         let due = self.pages.cells(move |earliest| earliest.is_past(now));
         due.map(
             move |(_, Cell { item, .. })| match item.latest.is_past(now) {
@@ -202,10 +206,10 @@ impl Directory {
         )
     }
 
-    /// The pages, but for those known to hold only fields dead at `now`.
+    /// The pages, except those whose fields are all known to have expired by `now`.
     pub fn pages(&self, now: u64) -> impl Iterator<Item = &Page> {
         let leaves = self.pages.cells(|_| true).map(|(_, cell)| &cell.item);
-        leaves.filter_map(move |leaf| leaf.page_unless_dead(now))
+        leaves.filter_map(move |leaf| leaf.page_unless_expired(now))
     }
 
     /// The page filed under exactly these bits, so that every page is equally likely.

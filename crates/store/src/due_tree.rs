@@ -55,7 +55,7 @@ pub(crate) fn rank(present: u64, bit: u64) -> usize {
     (present & (bit - 1)).count_ones() as usize
 }
 
-/// The positions of the set bits, rising.
+/// The numbers of the set bits, rising.
 pub(crate) fn digits(mut present: u64) -> impl Iterator<Item = u64> {
     iter::from_fn(move || {
         let digit = (present != 0).then(|| present.trailing_zeros())?;
@@ -109,6 +109,7 @@ impl<T> Cell<Node<T>> {
         }
     }
 
+    /// Updates this cell's earliest deadline after one beneath it has changed.
     #[inline]
     fn settle(&mut self, change: (Deadline, Deadline)) {
         self.earliest = match &self.item.cells {
@@ -135,7 +136,7 @@ impl<T> Cell<Node<T>> {
 
     fn remove(&mut self, key: u64, shift: u32) -> Option<T> {
         let node = &mut self.item;
-        let at = node.place(key, shift)?;
+        let at = node.cell_number(key, shift)?;
         let (item, change) = match &mut node.cells {
             Cells::Leaves(cells) => {
                 let cell = remove_and_shrink(cells, at);
@@ -163,7 +164,7 @@ impl<T> Cell<Node<T>> {
         shift: u32,
         edit: impl FnOnce(&mut Cell<T>) -> R,
     ) -> Option<R> {
-        let at = self.item.place(key, shift)?;
+        let at = self.item.cell_number(key, shift)?;
         let (old, result, new) = match &mut self.item.cells {
             Cells::Leaves(cells) => {
                 let cell = &mut cells[at];
@@ -202,8 +203,9 @@ impl<T> Cell<Node<T>> {
 }
 
 impl<T> Node<T> {
+    /// Which of this node's cells leads to `key`.
     #[inline]
-    fn place(&self, key: u64, shift: u32) -> Option<usize> {
+    fn cell_number(&self, key: u64, shift: u32) -> Option<usize> {
         let bit = bit(key, shift);
         (self.present & bit != 0).then(|| rank(self.present, bit))
     }
@@ -256,7 +258,7 @@ impl<T> DueTree<T> {
     pub fn get(&self, key: u64) -> Option<&Cell<T>> {
         let (mut node, mut shift) = (self.covers(key).then_some(&self.root.item)?, self.shift);
         loop {
-            let at = node.place(key, shift)?;
+            let at = node.cell_number(key, shift)?;
             match &node.cells {
                 Cells::Leaves(cells) => return Some(&cells[at]),
                 Cells::Branches(cells) => (node, shift) = (&cells[at].item, shift - BITS),
@@ -339,20 +341,20 @@ impl<T> DueTree<T> {
 
     /// The cells, earliest deadline first. It opens only the nodes that it must.
     pub fn by_deadline(&self) -> impl Iterator<Item = &Cell<T>> {
-        // The nodes opened so far. An entry of the heap is one cell of such a node, and of equal
-        // cells those of the newest node come first.
+        // The nodes opened so far. The heap holds the cells of these nodes, and among equal
+        // deadlines those of the newest node come first.
         let (mut opened, mut heap) = (Vec::new(), BinaryHeap::new());
         let mut next = Some(&self.root.item.cells);
         iter::from_fn(move || {
             loop {
                 if let Some(cells) = next.take() {
-                    let entry = |(at, earliest)| (Reverse(earliest), opened.len(), at);
+                    let ranked = |(at, earliest)| (Reverse(earliest), opened.len(), at);
                     match cells {
                         Cells::Leaves(cells) => {
-                            heap.extend(earliests(cells).enumerate().map(entry))
+                            heap.extend(earliests(cells).enumerate().map(ranked))
                         }
                         Cells::Branches(cells) => {
-                            heap.extend(earliests(cells).enumerate().map(entry))
+                            heap.extend(earliests(cells).enumerate().map(ranked))
                         }
                     }
                     opened.push(cells);

@@ -11,6 +11,7 @@ pub fn seed(key: &[u8; 16]) {
     HASHER.get_or_init(|| SipHasher13::new_with_key(key));
 }
 
+/// A name's position: its low bits choose a page in a directory.
 #[inline]
 pub(crate) fn position(name: &[u8]) -> u64 {
     HASHER.get_or_init(SipHasher13::new).hash(name)

@@ -1,7 +1,9 @@
 //! Hashes with a deadline on each field, the index of their keys, and their saved form.
 //!
 //! This crate knows no server and reads no clock: callers hand it the time, in Unix milliseconds.
-//! A dead field stays in its hash until a caller removes it.
+//! An expired field stays in its hash until a caller reclaims it.
+//!
+//! Only `page` and `hash::raw` have unsafe code.
 
 #![deny(unsafe_code)]
 

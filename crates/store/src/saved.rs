@@ -18,7 +18,7 @@ pub const VERSION: i32 = 1;
 /// A chunk is closed once it is this long.
 const CHUNK_BYTES: usize = 16 << 10;
 
-/// Hands the chunks of a hash, dead fields included, to `write`.
+/// Hands the chunks of a hash, expired fields included, to `write`.
 pub fn save(hash: &Hash, mut write: impl FnMut(&[u8])) {
     let mut chunk = Vec::with_capacity(512);
     chunk.push(0);

@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 use xhash_store::{Deadline, Edit, Field, Hash, saved};
 
@@ -87,9 +88,9 @@ fn apply(hash: &mut Hash, model: &mut Model, step: Step) {
             (first..first + count).for_each(|n| edit(hash, model, n, Edit::Remove));
         }
         Step::Reclaim(now) => {
-            let dead = model.values().filter(|field| field.1.is_past(now)).count();
-            assert_eq!(hash.count_expired(now, usize::MAX), dead);
-            assert_eq!(hash.live_fields(now).count(), model.len() - dead);
+            let expired = model.values().filter(|field| field.1.is_past(now)).count();
+            assert_eq!(hash.count_expired(now, usize::MAX), expired);
+            assert_eq!(hash.live_fields(now).count(), model.len() - expired);
             let reclaimed = hash.reclaim_page(now, |field| {
                 assert!(field.deadline.is_past(now));
                 assert_eq!(
@@ -98,7 +99,7 @@ fn apply(hash: &mut Hash, model: &mut Model, step: Step) {
                 );
                 true
             });
-            assert_eq!(reclaimed == 0, dead == 0);
+            assert_eq!(reclaimed == 0, expired == 0);
         }
         Step::Copy => *hash = hash.clone(),
         Step::Reload if hash.is_empty() => {}
@@ -116,7 +117,7 @@ proptest! {
     #![proptest_config(common::seeded(48))]
 
     #[test]
-    fn matches_a_map(steps in prop::collection::vec(step(), 1..80)) {
+    fn matches_a_map(steps in prop::collection::vec(step(), 1..common::steps(80))) {
         let (mut hash, mut model) = (Hash::default(), Model::new());
         for step in steps {
             apply(&mut hash, &mut model, step);
@@ -138,7 +139,7 @@ proptest! {
     }
 
     #[test]
-    fn a_scan_sees_every_lasting_field(steps in prop::collection::vec(step(), 1..80)) {
+    fn a_scan_sees_every_lasting_field(steps in prop::collection::vec(step(), 1..common::steps(80))) {
         let (mut hash, mut model) = (Hash::default(), Model::new());
         apply(&mut hash, &mut model, Step::Fill(0, 400, at(50)));
         let mut unseen: BTreeSet<_> = model.keys().cloned().collect();
@@ -167,6 +168,7 @@ fn numbered(count: u64, deadline: impl Fn(u64) -> Deadline) -> Hash {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too large for Miri")]
 fn a_large_hash_shrinks_back_to_one_page() {
     let mut hash = numbered(150_000, |n| {
         if n == 0 {
@@ -186,6 +188,7 @@ fn a_large_hash_shrinks_back_to_one_page() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too large for Miri")]
 fn deleting_in_scan_order_keeps_pages_small() {
     let mut hash = numbered(5000, |_| Deadline::NEVER);
     while hash.len() > 100 {
@@ -203,6 +206,7 @@ fn deleting_in_scan_order_keeps_pages_small() {
 }
 
 #[test]
+#[cfg_attr(miri, ignore = "too large for Miri")]
 fn samples_are_uniform_over_uneven_pages() {
     let hash = numbered(130, |_| Deadline::NEVER);
     let mut rng = fastrand::Rng::with_seed(1);
@@ -215,6 +219,27 @@ fn samples_are_uniform_over_uneven_pages() {
         counts.values().all(|count| (400..600).contains(count)),
         "{counts:?}"
     );
+}
+
+/// Under Miri or valgrind this also shows that nothing is freed twice.
+#[test]
+fn a_panic_in_a_closure_leaves_a_hash_safe() {
+    for count in [7, 70] {
+        let (mut hash, mut model) = (Hash::default(), Model::new());
+        (0..count).for_each(|n| apply(&mut hash, &mut model, Step::Put(n, 200, at(5))));
+        let edit = || hash.edit(&name(6), |_| panic!("in decide"));
+        assert!(catch_unwind(AssertUnwindSafe(edit)).is_err());
+        hash.validate();
+        assert_eq!(contents(hash.fields()), model);
+
+        let was_one_page = hash.page_count() == 1;
+        let mut answers = [true, false, true].into_iter();
+        let reclaim = || hash.reclaim_page(9, |_| answers.next().expect("in take"));
+        assert!(catch_unwind(AssertUnwindSafe(reclaim)).is_err());
+        let left = contents(hash.fields());
+        assert!(left.iter().all(|(name, field)| model[name] == *field));
+        assert!(!was_one_page || left == model);
+    }
 }
 
 thread_local! {

@@ -14,13 +14,14 @@ fn hashes(count: usize, names: &[&str]) -> Vec<Hash> {
 }
 
 #[test]
-fn only_names_that_recur_in_live_keys_hold_a_place() {
-    let unique: Vec<_> = (0..10_000)
+fn only_names_that_recur_in_live_keys_are_shared() {
+    let many = if cfg!(miri) { 20 } else { 10_000 };
+    let unique: Vec<_> = (0..many)
         .map(|n| hashes(1, &[&format!("address:{n}")]))
         .collect();
     assert_eq!(shared_name_count(), 0);
 
-    for number in 0..20_000 {
+    for number in 0..2 * many {
         drop(hashes(20, &[&format!("device:{number}")]));
     }
     assert_eq!(shared_name_count(), 0);

@@ -1,11 +1,13 @@
 //! The index: which key has a field due next.
 //!
-//! A key with any deadline has one slot: database, name and earliest deadline. Slots are packed in
-//! buckets, under a tree that holds each bucket's earliest deadline. A slot's id is its bucket and
-//! place, and the hash owns it: only the hash's end, or its loss of all deadlines, frees the slot.
+//! A key with any deadline has one index entry: database, name and earliest deadline. Entries are
+//! packed in buckets, under a tree that holds each bucket's earliest deadline. An entry's id is its
+//! bucket's number and its own number in that bucket. The hash owns the id: the entry is freed only
+//! when the hash is gone, is filed under another key, or has no deadline left.
 //!
-//! Buckets are not ranges of time, so a new deadline never moves a slot and nothing cascades as
-//! the clock advances or steps back. A slot may be too early, which costs one idle visit.
+//! Buckets are not ranges of time, so an entry stays in its bucket when its deadline changes, and
+//! when the clock advances or steps back. An entry's deadline may be earlier than its hash's, which
+//! costs one visit that finds nothing to reclaim.
 //!
 //! An entry whose key cannot be visited now can wait in a numbered group. It is then never due, and
 //! costs nothing until its group is woken or its hash is filed again.
@@ -14,19 +16,19 @@ mod bucket;
 
 use crate::due_tree::{Cell, DueTree, new_minimum};
 use crate::{Deadline, EntryId, Indexed};
-use bucket::{Bucket, SLOTS, Shape};
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
+use bucket::{Bucket, MAX_ENTRIES, Shape};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 
-impl EntryId {
-    fn new(bucket: u64, place: u64) -> Option<Self> {
-        Self::from_raw((bucket * SLOTS + place).try_into().ok()?)
-    }
+/// `None` if the bucket's number is too high for an id.
+fn join_id(bucket: u64, in_bucket: u64) -> Option<EntryId> {
+    EntryId::from_raw((bucket * MAX_ENTRIES + in_bucket).try_into().ok()?)
+}
 
-    fn bucket_and_place(self) -> (u64, u64) {
-        let raw = u64::from(self.raw());
-        (raw / SLOTS, raw % SLOTS)
-    }
+/// The number of an entry's bucket, and the entry's number in it.
+#[inline]
+fn split_id(id: EntryId) -> (u64, u64) {
+    let raw = u64::from(id.raw());
+    (raw / MAX_ENTRIES, raw % MAX_ENTRIES)
 }
 
 #[derive(Clone, Copy)]
@@ -51,12 +53,12 @@ impl IndexEntry<'_> {
 }
 
 pub struct Index {
-    /// Numbered from one, so that no slot id is zero.
+    /// Numbered from one, so that no entry id is zero.
     buckets: DueTree<Bucket>,
     with_room: BTreeSet<(Shape, u64)>,
     /// Unused bucket numbers below the highest.
     gaps: BTreeSet<u64>,
-    /// Buckets name their database by a label, so swapping two databases touches no slot. A
+    /// Buckets name their database by a label, so swapping two databases touches no entry. A
     /// database that was never swapped is its own label.
     label_of: BTreeMap<u32, u32>,
     db_of: BTreeMap<u32, u32>,
@@ -79,7 +81,7 @@ fn mapped(map: &BTreeMap<u32, u32>, from: u32) -> u32 {
 #[inline]
 fn stop_waiting(waiting: &mut BTreeMap<u32, usize>, old: Deadline) {
     if let Some(group) = old.waiting_group()
-        && let Entry::Occupied(mut count) = waiting.entry(group)
+        && let btree_map::Entry::Occupied(mut count) = waiting.entry(group)
     {
         *count.get_mut() -= 1;
         if *count.get() == 0 {
@@ -121,37 +123,37 @@ impl Index {
     }
 
     pub fn get(&self, id: EntryId) -> Option<IndexEntry<'_>> {
-        let (number, place) = id.bucket_and_place();
+        let (number, in_bucket) = split_id(id);
         let bucket = &self.buckets.get(number)?.item;
-        let (deadline, key) = bucket.get(place)?;
+        let (deadline, key) = bucket.get(in_bucket)?;
         let db = self.db_of(bucket.shape.label);
         Some(IndexEntry { db, key, deadline })
     }
 
-    /// The slot with the earliest deadline, if that has passed.
+    /// The entry with the earliest deadline, if that has passed.
     pub fn next_due(&self, now: u64) -> Option<EntryId> {
         let (number, cell) = self
             .earliest()
             .is_past(now)
             .then(|| self.buckets.soonest())??;
-        EntryId::new(number, cell.item.place_of(cell.earliest)?)
+        join_id(number, cell.item.entry_with(cell.earliest)?)
     }
 
-    /// Counts the slots that are due, visiting only buckets that have some.
+    /// Counts the entries that are due, visiting only buckets that have some.
     pub fn count_due(&self, now: u64) -> usize {
         let due = self.buckets.cells(|earliest| earliest.is_past(now));
         let deadlines = due.flat_map(|(_, cell)| cell.item.deadlines());
         deadlines.filter(|deadline| deadline.is_past(now)).count()
     }
 
-    /// Makes the hash's slot exact: its key's place and its earliest deadline, or no slot if it has
-    /// no deadline. Needed when a hash arrives under a key and when a deadline moves earlier.
+    /// Makes the hash's entry hold `db`, `key` and its earliest deadline, or frees the entry if it
+    /// has no deadline. Needed when a hash arrives under a key and when a deadline moves earlier.
     pub fn file(&mut self, hash: &mut impl Indexed, db: u32, key: &[u8]) {
         let earliest = hash.earliest();
         if let Some(id) = hash.entry_id() {
             match self.get(id) {
-                Some(slot) if slot.is_at(db, key) && earliest != Deadline::NEVER => {
-                    if slot.deadline != earliest {
+                Some(entry) if entry.is_at(db, key) && earliest != Deadline::NEVER => {
+                    if entry.deadline != earliest {
                         self.reschedule(id, earliest);
                     }
                     return;
@@ -159,13 +161,13 @@ impl Index {
                 _ => self.release(id),
             }
         }
-        let slot = earliest
+        let id = earliest
             .millis()
             .and_then(|_| self.insert(db, key, earliest));
-        hash.set_entry_id(slot);
+        hash.set_entry_id(id);
     }
 
-    /// `None` only past four billion slots. Such a key still hides its dead fields.
+    /// `None` only past four billion entries. Such a key still hides its expired fields.
     fn insert(&mut self, db: u32, key: &[u8], deadline: Deadline) -> Option<EntryId> {
         let shape = Shape {
             label: self.label_of(db),
@@ -175,24 +177,24 @@ impl Index {
             Some(&(found, number)) if found == shape => number,
             _ => self.add_bucket(shape)?,
         };
-        let place = self.buckets.update(number, |Cell { earliest, item }| {
+        let in_bucket = self.buckets.update(number, |Cell { earliest, item }| {
             *earliest = deadline.min(*earliest);
             self.memory -= item.memory();
-            let place = item.insert(key, deadline);
+            let in_bucket = item.insert(key, deadline);
             self.memory += item.memory();
             if item.is_full() {
                 self.with_room.remove(&(shape, number));
             }
-            place
+            in_bucket
         })?;
         self.len += 1;
-        EntryId::new(number, place)
+        join_id(number, in_bucket)
     }
 
     fn add_bucket(&mut self, shape: Shape) -> Option<u64> {
         let gap = self.gaps.pop_first();
         let number = gap.unwrap_or_else(|| self.buckets.last_key().unwrap_or(0) + 1);
-        EntryId::new(number, SLOTS - 1)?;
+        join_id(number, MAX_ENTRIES - 1)?;
         let cell = Cell {
             earliest: Deadline::VACANT,
             item: Bucket::new(shape),
@@ -203,13 +205,13 @@ impl Index {
         Some(number)
     }
 
-    /// Sets when a slot next falls due, whatever its hash holds.
+    /// Sets when an entry next falls due, whatever its hash holds.
     fn reschedule(&mut self, id: EntryId, deadline: Deadline) {
-        let (number, place) = id.bucket_and_place();
+        let (number, in_bucket) = split_id(id);
         self.buckets.update(number, |Cell { earliest, item }| {
-            if let Some((old, _)) = item.get(place) {
+            if let Some((old, _)) = item.get(in_bucket) {
                 stop_waiting(&mut self.waiting, old);
-                item.set_deadline(place, deadline);
+                item.set_deadline(in_bucket, deadline);
                 *earliest = new_minimum(*earliest, (old, deadline), item.deadlines());
             }
         });
@@ -237,27 +239,27 @@ impl Index {
         let Some((number, cell)) = self.buckets.cells_from(cursor, |_| true).next() else {
             return 0;
         };
-        let wake = |(place, old): (u64, Deadline)| {
-            Some((EntryId::new(number, place)?, due_at(old.waiting_group()?)?))
+        let wake = |(in_bucket, old): (u64, Deadline)| {
+            Some((join_id(number, in_bucket)?, due_at(old.waiting_group()?)?))
         };
-        let woken: Vec<_> = cell.item.places().filter_map(wake).collect();
+        let woken: Vec<_> = cell.item.numbered_deadlines().filter_map(wake).collect();
         for (id, deadline) in woken {
             self.reschedule(id, deadline);
         }
         number + 1
     }
 
-    /// Frees the slot of a hash that is gone.
+    /// Frees the entry of a hash that is gone.
     pub fn release(&mut self, id: EntryId) {
-        let (number, place) = id.bucket_and_place();
+        let (number, in_bucket) = split_id(id);
         let emptied = self.buckets.update(number, |Cell { earliest, item }| {
-            let (old, _) = item.get(place)?;
+            let (old, _) = item.get(in_bucket)?;
             stop_waiting(&mut self.waiting, old);
             if item.is_full() {
                 self.with_room.insert((item.shape, number));
             }
             self.memory -= item.memory();
-            item.remove(place);
+            item.remove(in_bucket);
             self.memory += item.memory();
             self.len -= 1;
             *earliest = new_minimum(*earliest, (old, Deadline::VACANT), item.deadlines());

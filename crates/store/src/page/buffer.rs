@@ -1,4 +1,7 @@
 //! A growable run of bytes behind one thin pointer, with its header in the same allocation.
+//!
+//! A buffer gives its bytes no meaning, so any bytes may be written to it. Only `used` matters for
+//! safety, and nothing outside this file can change that.
 
 use std::alloc::{self, Layout};
 use std::ops::Range;
@@ -7,7 +10,7 @@ use std::slice;
 
 #[repr(C)]
 pub(super) struct Header {
-    pub slot: u32,
+    pub entry_id: u32,
     used: u16,
     pub count: u8,
     pub depth: u8,
@@ -30,16 +33,29 @@ fn layout(used: usize) -> Layout {
     Layout::from_size_align(size, align_of::<Header>()).expect("a page is under 64 KiB")
 }
 
+/// A length as the header holds it.
+#[inline]
+fn header_length(used: usize) -> u16 {
+    /// A panic cannot unwind out of an `extern "C"` function, so this ends the process, as a failed
+    /// allocation does. Unwinding would drop a page that is halfway through a change.
+    #[cold]
+    extern "C" fn too_long() -> ! {
+        panic!("a page is under 64 KiB")
+    }
+    u16::try_from(used).unwrap_or_else(|_| too_long())
+}
+
 impl Buffer {
     /// A buffer of `used` zero bytes.
     pub fn zeroed(used: usize) -> Self {
-        let length = u16::try_from(used).expect("a page is under 64 KiB");
+        let length = header_length(used);
         let layout = layout(used);
         // SAFETY: the layout holds at least a header, so its size is not zero.
         let memory = NonNull::new(unsafe { alloc::alloc_zeroed(layout) });
         let memory = memory.unwrap_or_else(|| alloc::handle_alloc_error(layout));
         let mut buffer = Self(memory.cast());
-        buffer.header_mut().used = length;
+        // SAFETY: the allocation was made for this length, and its bytes are zeroed.
+        unsafe { buffer.header_mut().used = length };
         buffer
     }
 
@@ -49,10 +65,31 @@ impl Buffer {
         unsafe { self.0.as_ref() }
     }
 
+    /// # Safety
+    /// The caller leaves `used` as the length that the allocation is made for, with that many bytes
+    /// initialised.
     #[inline]
-    pub fn header_mut(&mut self) -> &mut Header {
+    unsafe fn header_mut(&mut self) -> &mut Header {
         // SAFETY: as in `header`, and `&mut self` makes the access exclusive.
         unsafe { self.0.as_mut() }
+    }
+
+    #[inline]
+    pub fn set_entry_id(&mut self, entry_id: u32) {
+        // SAFETY: `used` is not touched.
+        unsafe { self.header_mut().entry_id = entry_id }
+    }
+
+    #[inline]
+    pub fn set_count(&mut self, count: u8) {
+        // SAFETY: `used` is not touched.
+        unsafe { self.header_mut().count = count }
+    }
+
+    #[inline]
+    pub fn set_depth(&mut self, depth: u8) {
+        // SAFETY: `used` is not touched.
+        unsafe { self.header_mut().depth = depth }
     }
 
     #[inline]
@@ -76,16 +113,18 @@ impl Buffer {
         layout(self.bytes().len()).size()
     }
 
-    /// Replaces `range` with `parts`, one after another.
+    /// Replaces `range` with `parts`, one after another. It panics only if `range` is out of
+    /// bounds, and then nothing has changed.
     #[inline]
     pub fn splice<const N: usize>(&mut self, range: Range<usize>, parts: [&[u8]; N]) {
         let old = self.bytes().len();
         assert!(range.start <= range.end && range.end <= old);
         let added: usize = parts.iter().map(|part| part.len()).sum();
         let new = old - range.len() + added;
-        let length = u16::try_from(new).expect("a page is under 64 KiB");
+        let length = header_length(new);
         if new > old {
-            self.reallocate(old, new);
+            // SAFETY: `old` is `used`, which is set to `new` below. Nothing between can unwind.
+            unsafe { self.reallocate(old, new) };
         }
         // SAFETY: the allocation now has room for the larger of `old` and `new` bytes. The tail
         // moves within that room, the parts fill the gap exactly, and no part can point into this
@@ -101,13 +140,17 @@ impl Buffer {
             }
         }
         if new < old {
-            self.reallocate(old, new);
+            // SAFETY: `old` is `used`, which is set to `new` next.
+            unsafe { self.reallocate(old, new) };
         }
-        self.header_mut().used = length;
+        // SAFETY: the allocation is now made for `new` bytes, and all of them are written.
+        unsafe { self.header_mut().used = length };
     }
 
-    /// Only `splice` calls this, with the length that the allocation was made for.
-    fn reallocate(&mut self, old: usize, new: usize) {
+    /// # Safety
+    /// The allocation is made for `old` bytes. The caller sets `used` to `new` before the buffer is
+    /// dropped or lent out.
+    unsafe fn reallocate(&mut self, old: usize, new: usize) {
         let (from, to) = (layout(old), layout(new));
         if from != to {
             // SAFETY: the allocation was made with `from`, and `to` is a valid non-zero size.
@@ -122,8 +165,8 @@ impl Buffer {
     }
 
     /// # Safety
-    /// `address` is that of a buffer that nothing else owns, or of the place it was moved to whole
-    /// within the global allocator.
+    /// `address` is that of a buffer that nothing else owns. The buffer may have been moved whole to
+    /// another allocation of the global allocator with the same layout.
     #[inline]
     pub unsafe fn from_address(address: NonNull<u8>) -> Self {
         Self(address.cast())

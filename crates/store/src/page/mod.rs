@@ -1,31 +1,37 @@
-//! A page: a few fields packed into one allocation. This module is the store's only unsafe code.
+//! A page: a few fields packed into one allocation.
 //!
 //! ```text
-//! | slot (4) | bytes used (2) | count (1) | depth (1) | entry | entry | ...
+//! | index entry id (4) | bytes used (2) | count (1) | depth (1) | record | record | ...
 //! ```
 //!
-//! Invariants: the bytes are exactly `count` whole entries with distinct names, and the page owns
+//! Invariants: the bytes are exactly `count` whole records with distinct names, and the page owns
 //! their spills and their uses of shared names. Every operation walks the page once, which beats
 //! per-field offsets at this size and costs no memory.
+//!
+//! Only this file can reach a page's buffer, and each safe function here keeps the invariants, even
+//! if it unwinds: a caller's closure runs before anything changes, and nothing can unwind while
+//! a record is half written or refers to something freed.
 
 mod buffer;
-mod entry;
 mod names;
-mod raw_hash;
+mod record;
 
 pub use names::shared_name_count;
 
-use crate::{Deadline, Edit, Field, keyed};
+use crate::{Deadline, Edit, Field};
 use buffer::Buffer;
-use entry::{Encoded, Entry, Hint};
+use record::{Encoded, Hint, Record};
+use std::iter;
+use std::mem::{self, ManuallyDrop};
 use std::ptr::NonNull;
-use std::{iter, mem};
 
-/// A page with more fields than this is split.
+/// A page with more fields than this is split. Pages of 16 or 20 fields read about 2% faster, but
+/// take up to a sixth more memory.
 pub(crate) const MAX_FIELDS: usize = 32;
 
 /// Offered an allocation, either returns `None` and leaves it alone, or moves it whole to another
-/// allocation of the global allocator, frees the first, and returns the new address.
+/// allocation of the global allocator with the same layout, frees the first, and returns the new
+/// address. It does not unwind once it has freed the first.
 pub type Relocate<'a> = &'a mut dyn FnMut(NonNull<u8>) -> Option<NonNull<u8>>;
 
 pub(crate) struct Page(Buffer);
@@ -47,23 +53,24 @@ impl Page {
         self.0.header().count.into()
     }
 
-    /// How many low bits of their position the page's fields have in common.
+    /// How many low bits the page's names have in common in their position (their keyed hash).
     #[inline]
     pub fn depth(&self) -> u32 {
         self.0.header().depth.into()
     }
 
     pub fn set_depth(&mut self, depth: u32) {
-        self.0.header_mut().depth = depth as u8;
+        self.0.set_depth(depth as u8);
     }
 
+    /// The id of the hash's index entry, or zero. Only a hash of one page keeps it here.
     #[inline]
-    pub fn slot(&self) -> u32 {
-        self.0.header().slot
+    pub fn entry_id(&self) -> u32 {
+        self.0.header().entry_id
     }
 
-    pub fn set_slot(&mut self, slot: u32) {
-        self.0.header_mut().slot = slot;
+    pub fn set_entry_id(&mut self, entry_id: u32) {
+        self.0.set_entry_id(entry_id);
     }
 
     #[inline]
@@ -72,26 +79,29 @@ impl Page {
     }
 
     #[inline]
-    fn entries(&self) -> impl Iterator<Item = Entry> {
+    fn records(&self) -> impl Iterator<Item = Record> {
         let bytes = self.0.bytes();
         let mut start = 0;
-        iter::from_fn(move || Entry::at(bytes, start).inspect(|entry| start = entry.end))
+        iter::from_fn(move || Record::at(bytes, start).inspect(|record| start = record.end))
     }
 
+    /// # Safety
+    /// `record` is valid for this page.
     #[inline]
-    fn field(&self, entry: Entry) -> Field<'_> {
-        // SAFETY: every caller in this file passes an entry just read from this page.
-        unsafe { entry.field(self.0.bytes()) }
+    unsafe fn field(&self, record: Record) -> Field<'_> {
+        // SAFETY: the caller vouches for the record.
+        unsafe { record.field(self.0.bytes()) }
     }
 
     #[inline]
     pub fn fields(&self) -> impl Iterator<Item = Field<'_>> {
-        self.entries().map(|entry| self.field(entry))
+        // SAFETY: each record is read from this page, which stays borrowed.
+        self.records().map(|record| unsafe { self.field(record) })
     }
 
     #[inline]
     pub fn deadlines(&self) -> impl Iterator<Item = Deadline> {
-        self.entries().map(|entry| entry.deadline(self.0.bytes()))
+        self.records().map(|record| record.deadline(self.0.bytes()))
     }
 
     pub fn earliest(&self) -> Deadline {
@@ -99,17 +109,17 @@ impl Page {
     }
 
     #[inline]
-    fn find(&self, name: &[u8]) -> Option<Entry> {
+    fn find(&self, name: &[u8]) -> Option<Record> {
         let (page, mut start) = (self.0.bytes(), 0);
         let hint = Hint::of(name);
         while start < page.len() {
-            // SAFETY: the bytes are whole entries, and `start` is where one begins.
+            // SAFETY: the bytes are whole records, and `start` is where one begins.
             unsafe {
-                let entry = Entry::starting(page, start);
-                if entry.may_fit(page, hint) && entry.name(page) == name {
-                    return Some(entry);
+                let record = Record::starting(page, start);
+                if record.may_fit(page, hint) && record.name(page) == name {
+                    return Some(record);
                 }
-                start = entry.end;
+                start = record.end;
             }
         }
         None
@@ -117,10 +127,12 @@ impl Page {
 
     #[inline]
     pub fn get(&self, name: &[u8]) -> Option<Field<'_>> {
-        self.find(name).map(|entry| self.field(entry))
+        // SAFETY: the record was just found in this page.
+        self.find(name).map(|record| unsafe { self.field(record) })
     }
 
-    /// `position` is the name's keyed hash, if the caller has it.
+    /// `position` is the name's keyed hash, if the caller has it. `decide` cannot keep the field
+    /// that it is shown, nor return a value borrowed from it, so the page is free to change after.
     #[inline]
     pub fn edit<'v>(
         &mut self,
@@ -128,27 +140,30 @@ impl Page {
         position: Option<u64>,
         decide: impl FnOnce(Option<Field>) -> Edit<'v>,
     ) -> Edited {
-        let entry = self.find(name);
-        let field = entry.map(|entry| self.field(entry));
+        let record = self.find(name);
+        // SAFETY: the record was just found in this page.
+        let field = record.map(|record| unsafe { self.field(record) });
         let before = field.map(|field| field.deadline);
-        let after = match (decide(field), entry) {
+        let after = match (decide(field), record) {
             (Edit::Put(value, deadline), None) => {
                 self.push(name, position, value, deadline);
                 Some(deadline)
             }
-            (Edit::Put(value, deadline), Some(entry)) => {
-                self.overwrite(entry, value, deadline);
+            (Edit::Put(value, deadline), Some(record)) => {
+                // SAFETY: the page has not changed since the record was found.
+                unsafe { self.overwrite(record, value, deadline) };
                 Some(deadline)
             }
-            (Edit::Retime(deadline), Some(entry)) => {
-                self.retime(entry, deadline);
+            (Edit::Retime(deadline), Some(record)) => {
+                // SAFETY: the page has not changed since the record was found.
+                unsafe { self.retime(record, deadline) };
                 Some(deadline)
             }
-            (Edit::Remove, Some(entry)) => {
-                // SAFETY: the entry was just found, and its bytes go next.
-                unsafe { entry.release(self.0.bytes()) };
-                self.0.splice(entry.range(), []);
-                self.0.header_mut().count -= 1;
+            (Edit::Remove, Some(record)) => {
+                // SAFETY: the page has not changed since the record was found, and its bytes go next.
+                unsafe { record.release(self.0.bytes()) };
+                self.0.splice(record.range(), []);
+                self.0.set_count(self.0.header().count - 1);
                 None
             }
             (Edit::Keep, _) | (_, None) => before,
@@ -157,14 +172,11 @@ impl Page {
     }
 
     fn push(&mut self, name: &[u8], position: Option<u64>, value: &[u8], deadline: Deadline) {
-        let position =
-            names::is_shareable(name).then(|| position.unwrap_or_else(|| keyed::position(name)));
-        let id = position.and_then(|position| names::acquire(name, position));
-        let stored_name = id.map_or_else(|| Encoded::name(name), Encoded::shared_name);
+        let stored_name = Encoded::name(name, position);
         let value = Encoded::value(value);
-        let (value_code, width) = entry::timed(value.code, deadline);
+        let (value_code, width) = record::timed(value.code(), deadline);
         let end = self.0.bytes().len();
-        let codes = [stored_name.code, value_code];
+        let codes = [stored_name.code(), value_code];
         let deadline = deadline.pack();
         let parts = [
             &codes,
@@ -173,54 +185,63 @@ impl Page {
             value.bytes(),
         ];
         self.0.splice(end..end, parts);
-        self.0.header_mut().count += 1;
+        self.0.set_count(self.0.header().count + 1);
     }
 
-    fn overwrite(&mut self, entry: Entry, value: &[u8], deadline: Deadline) {
-        // SAFETY: `edit` just found the entry, and its value is replaced next.
-        unsafe { entry.release_value(self.0.bytes()) };
+    /// # Safety
+    /// `record` is valid for this page.
+    unsafe fn overwrite(&mut self, record: Record, value: &[u8], deadline: Deadline) {
+        // SAFETY: the caller vouches for the record. Its value is replaced below, and nothing on
+        // the way can unwind.
+        unsafe { record.release_value(self.0.bytes()) };
         let value = Encoded::value(value);
-        let (code, width) = entry::timed(value.code, deadline);
-        self.0.bytes_mut()[entry.start + 1] = code;
+        let (code, width) = record::timed(value.code(), deadline);
+        self.0.bytes_mut()[record.start + 1] = code;
         let parts = [&deadline.pack()[..width], value.bytes()];
-        self.0.splice(entry.name_end..entry.end, parts);
+        self.0.splice(record.name_end..record.end, parts);
     }
 
-    fn retime(&mut self, entry: Entry, deadline: Deadline) {
-        let (code, width) = entry::timed(entry.value_code, deadline);
-        self.0.bytes_mut()[entry.start + 1] = code;
-        let old = entry.name_end..entry.value_start();
+    /// # Safety
+    /// `record` is valid for this page.
+    unsafe fn retime(&mut self, record: Record, deadline: Deadline) {
+        let (code, width) = record::timed(record.value_code, deadline);
+        self.0.bytes_mut()[record.start + 1] = code;
+        let old = record.name_end..record.value_start();
         self.0.splice(old, [&deadline.pack()[..width]]);
     }
 
     /// Moves the chosen fields to a new page of the same depth.
     pub fn split_off(&mut self, mut chosen: impl FnMut(Field) -> bool) -> Self {
-        assert!(self.len() <= u64::BITS as usize);
-        let (mut leaving, mut size) = (0u64, 0);
-        for (nth, entry) in self.entries().enumerate() {
-            if chosen(self.field(entry)) {
+        // Every choice is made before anything moves, in case `chosen` panics.
+        let (mut leaving, mut size, mut nth) = (0u64, 0, 0);
+        for record in self.records() {
+            // SAFETY: the record was just read from this page.
+            if chosen(unsafe { self.field(record) }) {
                 leaving |= 1 << nth;
-                size += entry.range().len();
+                size += record.range().len();
             }
+            nth += 1;
         }
+        assert!(nth <= u64::BITS, "`leaving` has a bit for each record");
         let mut other = Buffer::zeroed(size);
         let (bytes, other_bytes) = (self.0.bytes_mut(), other.bytes_mut());
         let (mut kept, mut moved, mut rest) = (0, 0, leaving);
-        while let Some(entry) = Entry::at(bytes, kept + moved) {
-            let width = entry.range().len();
+        while let Some(record) = Record::at(bytes, kept + moved) {
+            let width = record.range().len();
             if rest & 1 == 1 {
-                other_bytes[moved..moved + width].copy_from_slice(&bytes[entry.range()]);
+                other_bytes[moved..moved + width].copy_from_slice(&bytes[record.range()]);
                 moved += width;
             } else {
-                bytes.copy_within(entry.range(), kept);
+                bytes.copy_within(record.range(), kept);
                 kept += width;
             }
             rest >>= 1;
         }
         self.0.splice(kept..kept + moved, []);
-        self.0.header_mut().count -= leaving.count_ones() as u8;
-        other.header_mut().count = leaving.count_ones() as u8;
-        other.header_mut().depth = self.0.header().depth;
+        other.set_count(leaving.count_ones() as u8);
+        other.set_depth(self.0.header().depth);
+        self.0
+            .set_count(self.0.header().count - other.header().count);
         Self(other)
     }
 
@@ -228,21 +249,38 @@ impl Page {
     pub fn absorb(&mut self, mut other: Self) {
         let end = self.0.bytes().len();
         self.0.splice(end..end, [other.0.bytes()]);
-        self.0.header_mut().count += other.0.header().count;
         // Emptied, so that dropping it does not release what has changed hands.
         other.0.splice(0..other.0.bytes().len(), []);
+        self.0
+            .set_count(self.0.header().count + other.0.header().count);
     }
 
     pub fn memory(&self) -> usize {
         let spills = self
-            .entries()
-            .map(|entry| entry.spilled_bytes(self.0.bytes()));
+            .records()
+            .map(|record| record.spilled_bytes(self.0.bytes()));
         self.0.allocated() + spills.sum::<usize>()
     }
 
+    /// Gives up ownership. The address is a multiple of four.
+    #[inline]
+    pub fn into_raw(self) -> NonNull<u8> {
+        ManuallyDrop::new(self).0.address()
+    }
+
+    /// # Safety
+    /// `raw` came from [`Page::into_raw`], and nothing else uses that page while this one lives.
+    #[inline]
+    pub unsafe fn from_raw(raw: NonNull<u8>) -> Self {
+        // SAFETY: the caller vouches that this is a page's buffer, with no other owner.
+        Self(unsafe { Buffer::from_address(raw) })
+    }
+
+    /// Offers the page and each of its spills to `relocate`.
+    ///
     /// # Safety
     /// `relocate` keeps the promise of [`Relocate`].
-    unsafe fn relocate(&mut self, relocate: Relocate) {
+    pub unsafe fn relocate(&mut self, relocate: Relocate) {
         if let Some(moved) = relocate(self.0.address()) {
             // SAFETY: the buffer was moved whole; the old one is forgotten, as it is already freed.
             mem::forget(mem::replace(&mut self.0, unsafe {
@@ -250,24 +288,24 @@ impl Page {
             }));
         }
         let mut start = 0;
-        while let Some(entry) = Entry::at(self.0.bytes(), start) {
-            // SAFETY: the entry was just read, and the caller vouches for `relocate`.
-            unsafe { entry.relocate(self.0.bytes_mut(), relocate) };
-            start = entry.end;
+        while let Some(record) = Record::at(self.0.bytes(), start) {
+            // SAFETY: the record was just read, and the caller vouches for `relocate`.
+            unsafe { record.relocate(self.0.bytes_mut(), relocate) };
+            start = record.end;
         }
     }
 }
 
-/// The copy has no slot.
+/// The copy has no index entry.
 impl Clone for Page {
     fn clone(&self) -> Self {
         let mut copy = Buffer::zeroed(self.0.bytes().len());
         copy.bytes_mut().copy_from_slice(self.0.bytes());
-        copy.header_mut().count = self.0.header().count;
-        copy.header_mut().depth = self.0.header().depth;
-        for entry in self.entries() {
-            // SAFETY: `copy` has this page's bytes, and each entry is adopted once.
-            unsafe { entry.adopt(copy.bytes_mut()) };
+        copy.set_count(self.0.header().count);
+        copy.set_depth(self.0.header().depth);
+        for record in self.records() {
+            // SAFETY: `copy` has this page's bytes, and each record is adopted once.
+            unsafe { record.adopt(copy.bytes_mut()) };
         }
         Self(copy)
     }
@@ -275,9 +313,9 @@ impl Clone for Page {
 
 impl Drop for Page {
     fn drop(&mut self) {
-        for entry in self.entries() {
-            // SAFETY: each entry is released once, and the buffer goes next.
-            unsafe { entry.release(self.0.bytes()) };
+        for record in self.records() {
+            // SAFETY: each record is released once, and the buffer goes next.
+            unsafe { record.release(self.0.bytes()) };
         }
     }
 }

@@ -1,18 +1,21 @@
 //! A hash: one page while it is small, a directory of pages once it is large.
 
+#[allow(unsafe_code)]
+mod raw;
+
 use crate::directory::Directory;
 use crate::page::{MAX_FIELDS, Page};
 use crate::{Deadline, Edit, EntryId, Field, Indexed};
 use std::collections::BinaryHeap;
 use std::mem;
 
-pub(crate) enum Layout {
+enum Layout {
     Page(Page),
     Directory(Box<Directory>),
 }
 
-/// Methods that take no `now` see dead and live fields alike.
-pub struct Hash(pub(crate) Layout);
+/// Methods that take no `now` see expired and live fields alike.
+pub struct Hash(Layout);
 
 impl Default for Hash {
     fn default() -> Self {
@@ -46,8 +49,8 @@ impl Indexed for Hash {
     fn set_entry_id(&mut self, id: Option<EntryId>) {
         let id = id.map_or(0, EntryId::raw);
         match &mut self.0 {
-            Layout::Page(page) => page.set_slot(id),
-            Layout::Directory(directory) => directory.slot = id,
+            Layout::Page(page) => page.set_entry_id(id),
+            Layout::Directory(directory) => directory.entry_id = id,
         }
     }
 }
@@ -76,8 +79,8 @@ impl Hash {
     #[inline]
     pub fn entry_id(&self) -> Option<EntryId> {
         EntryId::from_raw(match &self.0 {
-            Layout::Page(page) => page.slot(),
-            Layout::Directory(directory) => directory.slot,
+            Layout::Page(page) => page.entry_id(),
+            Layout::Directory(directory) => directory.entry_id,
         })
     }
 
@@ -111,6 +114,7 @@ impl Hash {
         self.edit(field.name, |_| Edit::Put(field.value, field.deadline));
     }
 
+    /// Turns a page that is too full into a directory, and a directory of one page into that page.
     #[inline]
     fn fit_layout(&mut self) {
         match &mut self.0 {
@@ -127,8 +131,10 @@ impl Hash {
         }
     }
 
-    /// Offers each dead field of the page with the earliest deadline to `take`, and removes those
-    /// that it accepts. Returns how many that was.
+    /// Offers each expired field of the page with the earliest deadline to `take`, and removes
+    /// those that it accepts. Returns how many that was.
+    ///
+    /// If `take` panics, a large hash loses that page and is fit only to be dropped.
     pub fn reclaim_page(&mut self, now: u64, mut take: impl FnMut(Field) -> bool) -> usize {
         if !self.earliest().is_past(now) {
             return 0;
@@ -143,7 +149,8 @@ impl Hash {
     }
 
     /// The `count` live fields that expire first, in that order, passing over the spared ones.
-    /// Those with no deadline come last. Of the other pages it visits only those with dead fields.
+    /// Those with no deadline come last. Besides the pages that hold the result, it visits only
+    /// pages with expired fields.
     pub fn soonest(&self, now: u64, count: usize, is_spared: impl Fn(&[u8]) -> bool) -> Vec<&[u8]> {
         let (page, directory) = match &self.0 {
             Layout::Page(page) => (Some(page), None),
@@ -167,13 +174,13 @@ impl Hash {
         best.map(|(_, name)| name).collect()
     }
 
-    /// Counts the dead fields, visiting only pages that have some, and may stop at `enough`.
+    /// Counts the expired fields, visiting only pages that have some, and may stop at `enough`.
     pub fn count_expired(&self, now: u64, enough: usize) -> usize {
         match &self.0 {
             Layout::Page(page) => page.deadlines().filter(|at| at.is_past(now)).count(),
             Layout::Directory(directory) => {
                 let mut total = 0;
-                for count in directory.dead_counts(now) {
+                for count in directory.expired_counts(now) {
                     total += count;
                     if total >= enough {
                         break;
@@ -213,11 +220,11 @@ impl Hash {
 
     /// One try at a random field. Every field is equally likely, and so a try may miss.
     pub fn sample(&self, rng: &mut fastrand::Rng) -> Option<Field<'_>> {
-        let (page, places) = match &self.0 {
+        let (page, choices) = match &self.0 {
             Layout::Page(page) => (page, page.len().max(1)),
             Layout::Directory(directory) => (directory.page_at(rng.u64(..))?, MAX_FIELDS),
         };
-        page.fields().nth(rng.usize(..places))
+        page.fields().nth(rng.usize(..choices))
     }
 
     /// Bytes held, measured on `sample` pages and scaled to the rest.

@@ -1,4 +1,4 @@
-//! One field inside a page.
+//! A record: the bytes of one field inside a page.
 //!
 //! ```text
 //! | name code | value code | name | deadline (6, optional) | value |
@@ -9,11 +9,13 @@
 //! value code  high bit   a deadline is present
 //!             0..=126    the value follows, this long
 //!             127        a spill follows
-//! spill       address (8) and length (6) of a boxed slice that the entry owns
+//! spill       address (8) and length (6) of a boxed slice that the record owns
 //! ```
+//!
+//! A name or value that is too long for the page is *spilled* to an allocation of its own.
 
 use super::{Relocate, names};
-use crate::{Deadline, Field};
+use crate::{Deadline, Field, keyed};
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 
@@ -51,9 +53,10 @@ static TAIL_WIDTH: [u8; 256] = {
     widths
 };
 
-/// A name or value as it is written into a page. Whatever it owns leaks unless it is written.
+/// A name or value as it is written into a page. It owns its spill or its use of a shared name,
+/// which passes to the page that it is written to, and leaks if it is never written.
 pub(super) struct Encoded<'a> {
-    pub code: u8,
+    code: u8,
     inline: Option<&'a [u8]>,
     reference: [u8; SPILL],
     width: usize,
@@ -71,11 +74,14 @@ impl<'a> Encoded<'a> {
         }
     }
 
-    pub fn name(name: &'a [u8]) -> Self {
-        Self::new(name, SPILLED_NAME)
-    }
-
-    pub fn shared_name(id: usize) -> Self {
+    /// Shares the name if it can. `position` is the name's keyed hash, if the caller has it.
+    #[inline]
+    pub fn name(name: &'a [u8], position: Option<u64>) -> Self {
+        let position =
+            names::is_shareable(name).then(|| position.unwrap_or_else(|| keyed::position(name)));
+        let Some(id) = position.and_then(|position| names::acquire(name, position)) else {
+            return Self::new(name, SPILLED_NAME);
+        };
         Self {
             code: SHARED_NAME | (id >> 8) as u8,
             inline: None,
@@ -87,6 +93,11 @@ impl<'a> Encoded<'a> {
     #[inline]
     pub fn value(value: &'a [u8]) -> Self {
         Self::new(value, SPILLED_VALUE)
+    }
+
+    #[inline]
+    pub fn code(&self) -> u8 {
+        self.code
     }
 
     #[inline]
@@ -104,6 +115,7 @@ pub(super) fn timed(code: u8, deadline: Deadline) -> (u8, usize) {
     }
 }
 
+/// Copies `item` to an allocation of its own, and returns the bytes that refer to it.
 fn spill(item: &[u8]) -> [u8; SPILL] {
     let address = Box::into_raw(Box::<[u8]>::from(item)).expose_provenance();
     let mut bytes = [0; SPILL];
@@ -112,6 +124,7 @@ fn spill(item: &[u8]) -> [u8; SPILL] {
     bytes
 }
 
+/// Reads the spill at the start of `bytes`. The pointer is good only if a spill was written there.
 fn spilled(bytes: &[u8]) -> *mut [u8] {
     let (mut address, mut length) = ([0; 8], [0; 8]);
     address.copy_from_slice(&bytes[..8]);
@@ -124,7 +137,7 @@ fn spilled(bytes: &[u8]) -> *mut [u8] {
 #[derive(Clone, Copy)]
 pub(super) struct Hint {
     ending: u16,
-    /// Zero for a shorter name.
+    /// Zero for a name of under two bytes, which any record may then fit.
     mask: u16,
 }
 
@@ -139,10 +152,13 @@ impl Hint {
     }
 }
 
-/// Where an entry's parts lie in its page. Only valid for the page it was read from, until that
-/// page changes; the unsafe methods rest on that.
+/// Where a record's parts lie in its page.
+///
+/// A `Record` is *valid for* a page's bytes if it was read from them, at an offset where a record
+/// begins, and neither it nor they have changed since. The unsafe methods rest on that. The safe
+/// ones check their bounds and follow no pointer.
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(super) struct Record {
     pub start: usize,
     pub name_end: usize,
     pub end: usize,
@@ -150,8 +166,8 @@ pub(super) struct Entry {
     pub value_code: u8,
 }
 
-impl Entry {
-    /// The entry that begins at `start`, or `None` at the end of the page.
+impl Record {
+    /// The record that begins at `start`, or `None` at the end of the page.
     #[inline]
     pub fn at(page: &[u8], start: usize) -> Option<Self> {
         page.get(start..)?.first_chunk::<CODES>()?;
@@ -176,13 +192,13 @@ impl Entry {
         }
     }
 
-    /// False for most entries of another name.
+    /// A quick test before names are compared: false for most records of another name.
     ///
     /// # Safety
-    /// The entry is valid for `page`.
+    /// The record is valid for `page`.
     #[inline]
     pub unsafe fn may_fit(self, page: &[u8], hint: Hint) -> bool {
-        // SAFETY: the codes come first, so the entry has two bytes before the name's end.
+        // SAFETY: the codes come first, so the record has two bytes before the name's end.
         let ending = unsafe {
             page.as_ptr()
                 .add(self.name_end - 2)
@@ -226,7 +242,7 @@ impl Entry {
         (self.value_code & !TIMED == SPILLED_VALUE).then(|| self.value_start())
     }
 
-    /// Offsets of the entry's spills.
+    /// Offsets of the record's spills.
     fn spills(self) -> impl Iterator<Item = usize> {
         self.name_spill().into_iter().chain(self.value_spill())
     }
@@ -236,7 +252,7 @@ impl Entry {
     }
 
     /// # Safety
-    /// The entry is valid for `page`.
+    /// The record is valid for `page`.
     #[inline]
     pub unsafe fn name(self, page: &[u8]) -> &[u8] {
         if self.name_code < SPILLED_NAME {
@@ -252,7 +268,7 @@ impl Entry {
     }
 
     /// # Safety
-    /// The entry is valid for `page`.
+    /// The record is valid for `page`.
     #[inline(always)]
     pub unsafe fn field(self, page: &[u8]) -> Field<'_> {
         // SAFETY: the page owns the spill for as long as it is borrowed.
@@ -269,20 +285,20 @@ impl Entry {
     }
 
     /// # Safety
-    /// The entry is valid for `page`, and its value is not read again.
+    /// The record is valid for `page`, and its value is not read again.
     #[inline]
     pub unsafe fn release_value(self, page: &[u8]) {
         if let Some(at) = self.value_spill() {
-            // SAFETY: the spill is a leaked box that only this entry owns.
+            // SAFETY: the spill is a leaked box that only this record owns.
             drop(unsafe { Box::from_raw(spilled(&page[at..])) });
         }
     }
 
     /// # Safety
-    /// The entry is valid for `page`, and is not read again.
+    /// The record is valid for `page`, and is not read again.
     #[inline]
     pub unsafe fn release(self, page: &[u8]) {
-        // SAFETY: the entry owns its spills and one use of its id, and gives them up once.
+        // SAFETY: the record owns its spills and one use of its id, and gives them up once.
         unsafe {
             self.release_value(page);
             if let Some(id) = self.shared_id(page) {
@@ -293,10 +309,10 @@ impl Entry {
         }
     }
 
-    /// Gives a byte-for-byte copy of an entry its own spills and its own use of a shared name.
+    /// Gives a byte-for-byte copy of a record its own spills and its own use of a shared name.
     ///
     /// # Safety
-    /// `copy` is a copy of a live page for which the entry is valid.
+    /// `copy` is a copy of the bytes of a page that still exists, and the record is valid for them.
     pub unsafe fn adopt(self, copy: &mut [u8]) {
         if let Some(id) = self.shared_id(copy) {
             // SAFETY: the original page is a user.
@@ -310,7 +326,7 @@ impl Entry {
     }
 
     /// # Safety
-    /// The entry is valid for `page`, and `relocate` keeps the promise of [`Relocate`].
+    /// The record is valid for `page`, and `relocate` keeps the promise of [`Relocate`].
     pub unsafe fn relocate(self, page: &mut [u8], relocate: Relocate) {
         for at in self.spills() {
             let moved = NonNull::new(spilled(&page[at..]).cast()).and_then(&mut *relocate);

@@ -1,12 +1,10 @@
 //! A hash as the one pointer that a server keeps for a key.
 
-use super::{Buffer, Page, Relocate};
-use crate::Hash;
-use crate::hash::Layout;
-use std::mem::ManuallyDrop;
+use super::{Hash, Layout};
+use crate::page::{Page, Relocate};
 use std::ptr::NonNull;
 
-/// Set in the address of a directory. Pages and directories are both aligned beyond it.
+/// Set in the address of a directory. Pages and directories are aligned, so the bit is free.
 const DIRECTORY: usize = 1;
 
 impl Hash {
@@ -14,7 +12,7 @@ impl Hash {
     #[inline]
     pub fn into_raw(self) -> NonNull<u8> {
         match self.0 {
-            Layout::Page(page) => ManuallyDrop::new(page).0.address(),
+            Layout::Page(page) => page.into_raw(),
             Layout::Directory(directory) => {
                 let address = NonNull::from(Box::leak(directory)).cast::<u8>();
                 address.map_addr(|address| address | DIRECTORY)
@@ -26,10 +24,11 @@ impl Hash {
     /// `raw` came from [`Hash::into_raw`], and nothing else uses that hash while this one lives.
     #[inline]
     pub unsafe fn from_raw(raw: NonNull<u8>) -> Self {
-        // SAFETY: the tag says which owner `into_raw` gave up.
+        // SAFETY: the low bit says whether `into_raw` gave up a page or a directory, and the caller
+        // vouches that it has no other owner.
         Self(unsafe {
             match raw.addr().get() & DIRECTORY {
-                0 => Layout::Page(Page(Buffer::from_address(raw))),
+                0 => Layout::Page(Page::from_raw(raw)),
                 _ => Layout::Directory(Box::from_raw(raw.as_ptr().sub(DIRECTORY).cast())),
             }
         })
@@ -39,7 +38,8 @@ impl Hash {
     ///
     /// # Safety
     /// Offered an allocation, `relocate` either returns `None` and leaves it alone, or moves it
-    /// whole within the global allocator, frees the first place, and returns the new one.
+    /// whole to another allocation of the global allocator with the same layout, frees the first,
+    /// and returns the new address. It does not unwind once it has freed the first.
     pub unsafe fn defragment(&mut self, cursor: u64, relocate: Relocate) -> u64 {
         // SAFETY: the caller vouches for `relocate`.
         let mut visit = |page: &mut Page| unsafe { page.relocate(relocate) };
