@@ -4,7 +4,7 @@ use std::fmt;
 
 use json_event_parser::JsonSyntaxError;
 
-use crate::{MAX_DEPTH, MAX_FLAT_BYTES, MAX_FLAT_FIELDS, MAX_GAPS, name};
+use crate::{MAX_DEPTH, MAX_FLAT_BYTES, MAX_FLAT_FIELDS, MAX_GAPS};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
@@ -127,10 +127,6 @@ impl Excerpt {
         let shown = &name[..name.len().min(Self::MAX_BYTES)];
         let more = if shown.len() < name.len() { "..." } else { "" };
         Self(format!("\"{}\"{more}", shown.escape_ascii()))
-    }
-
-    pub(crate) fn of_prefix(prefix: &[u8]) -> Self {
-        Self::of_field(name::of_leaf(prefix))
     }
 }
 

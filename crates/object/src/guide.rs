@@ -17,14 +17,14 @@ use crate::Field;
 const FEW: usize = 32;
 
 /// A field, with whatever the caller notes about it.
-pub struct Entry<'h, Note = ()> {
+pub struct Item<'h, Note = ()> {
     pub field: Field<'h>,
     pub note: Note,
     /// How many leading bytes the name is known to share with the guide's.
     shared: usize,
 }
 
-impl<'h, Note: Default> From<Field<'h>> for Entry<'h, Note> {
+impl<'h, Note: Default> From<Field<'h>> for Item<'h, Note> {
     fn from(field: Field<'h>) -> Self {
         Self {
             field,
@@ -34,28 +34,28 @@ impl<'h, Note: Default> From<Field<'h>> for Entry<'h, Note> {
     }
 }
 
-/// Chooses a guide for entries whose first `at` bytes are the same, and sorts them by it.
-pub fn choose<Note>(entries: &mut [Entry<'_, Note>], at: usize) {
-    if entries.len() <= FEW {
-        entries.iter_mut().for_each(|entry| entry.shared = at);
+/// Chooses a guide for items whose first `at` bytes are the same, and sorts them by it.
+pub fn choose<Note>(items: &mut [Item<'_, Note>], at: usize) {
+    if items.len() <= FEW {
+        items.iter_mut().for_each(|item| item.shared = at);
         return;
     }
     // A hash gives its fields in no order, so this one is most likely in the largest subtree.
-    let last = entries.len() - 1;
-    entries.swap(last / 2, last);
-    let guide = &entries[last].field.name[at..];
-    let others = &mut entries[..last];
-    for entry in others.iter_mut() {
-        entry.shared = at + common_length(&entry.field.name[at..], guide);
+    let last = items.len() - 1;
+    items.swap(last / 2, last);
+    let guide = &items[last].field.name[at..];
+    let others = &mut items[..last];
+    for item in others.iter_mut() {
+        item.shared = at + common_length(&item.field.name[at..], guide);
     }
-    others.sort_unstable_by_key(|entry| entry.shared);
+    others.sort_unstable_by_key(|item| item.shared);
 }
 
-/// How many entries, from the first, may differ from the guide at or before the byte at `length`.
+/// How many items, from the first, may differ from the guide at or before the byte at `length`.
 /// The names of the rest are the same as the guide's that far.
-pub fn leaving_by<Note>(entries: &[Entry<'_, Note>], length: usize) -> usize {
-    let others = &entries[..entries.len().saturating_sub(1)];
-    others.partition_point(|entry| entry.shared <= length)
+pub fn leaving_by<Note>(items: &[Item<'_, Note>], length: usize) -> usize {
+    let others = &items[..items.len().saturating_sub(1)];
+    others.partition_point(|item| item.shared <= length)
 }
 
 fn common_length(one: &[u8], other: &[u8]) -> usize {

@@ -1,7 +1,7 @@
 //! Following a path through the fields of a hash.
 
-use crate::error::{Error, Excerpt};
-use crate::guide::{self, Entry};
+use crate::error::Error;
+use crate::guide::{self, Item};
 use crate::leaf::{ARRAY, Leaf, OBJECT};
 use crate::name::{self, Step};
 use crate::tree::{self, Part};
@@ -64,13 +64,13 @@ impl<'h> Location<'h> {
         let survey = Survey::of(hash.iter(), 0)?;
         location.descend(first, &survey)?;
         let within = hash.iter().filter(|field| location.holds(field));
-        let mut entries: Vec<Entry<'h>> = within.map(Entry::from).collect();
-        let mut siblings = survey.fields - entries.len();
+        let mut items: Vec<Item<'h>> = within.map(Item::from).collect();
+        let mut siblings = survey.fields - items.len();
 
         let mut start = 0;
         let mut has_guide = false;
         for step in rest {
-            let remaining = &mut entries[start..];
+            let remaining = &mut items[start..];
             if !has_guide {
                 guide::choose(remaining, location.prefix.len());
             }
@@ -79,7 +79,7 @@ impl<'h> Location<'h> {
             siblings = remaining.len() - kept;
             start += siblings;
         }
-        location.fields = entries[start..].iter().map(|entry| entry.field).collect();
+        location.fields = items[start..].iter().map(|item| item.field).collect();
         if let Some(parent) = &mut location.parent {
             parent.has_other_children = siblings > 0;
         }
@@ -109,13 +109,9 @@ impl<'h> Location<'h> {
         self.out_of_range.is_none() && name::is_within(field.name, &self.prefix)
     }
 
-    /// Takes one step among `entries`, the fields within the present prefix, and moves those that
+    /// Takes one step among `items`, the fields within the present prefix, and moves those that
     /// are within the new prefix to the end. Returns their number, and whether the guide is one.
-    fn narrow(
-        &mut self,
-        step: &Step<'_>,
-        entries: &mut [Entry<'h>],
-    ) -> Result<(usize, bool), Error> {
+    fn narrow(&mut self, step: &Step<'_>, items: &mut [Item<'h>]) -> Result<(usize, bool), Error> {
         // A name that agrees with the guide's beyond both this step and any index here would give
         // the same answers as the guide, so it is not read.
         let at = self.prefix.len();
@@ -125,19 +121,19 @@ impl<'h> Location<'h> {
             reach = reach.max(self.prefix.len());
             self.prefix.truncate(at);
         }
-        let leaving = guide::leaving_by(entries, reach);
-        let read = entries[..leaving].iter().chain(entries.last());
-        self.descend(step, &Survey::of(read.map(|entry| entry.field), at)?)?;
+        let leaving = guide::leaving_by(items, reach);
+        let read = items[..leaving].iter().chain(items.last());
+        self.descend(step, &Survey::of(read.map(|item| item.field), at)?)?;
 
-        let has_guide = entries.last().is_some_and(|guide| self.holds(&guide.field));
-        let mut start = if has_guide { leaving } else { entries.len() };
+        let has_guide = items.last().is_some_and(|guide| self.holds(&guide.field));
+        let mut start = if has_guide { leaving } else { items.len() };
         for position in (0..leaving).rev() {
-            if self.holds(&entries[position].field) {
+            if self.holds(&items[position].field) {
                 start -= 1;
-                entries.swap(position, start);
+                items.swap(position, start);
             }
         }
-        Ok((entries.len() - start, has_guide))
+        Ok((items.len() - start, has_guide))
     }
 
     /// Takes one step into the value that `survey` describes.
@@ -149,7 +145,7 @@ impl<'h> Location<'h> {
         };
         if let Some(found) = survey.kind(at)?.filter(|found| *found != needed) {
             return Err(Error::WrongKind {
-                name: Excerpt::of_prefix(&self.prefix),
+                name: name::excerpt(&self.prefix),
                 found,
                 needed,
             });
@@ -181,7 +177,7 @@ impl<'h> Location<'h> {
     fn count_back(&mut self, back: u32, length: u64) -> Option<u32> {
         let index = length.checked_sub(back.into());
         if index.is_none() && self.out_of_range.is_none() {
-            let array = Excerpt::of_prefix(&self.prefix);
+            let array = name::excerpt(&self.prefix);
             self.out_of_range = Some(Error::BeforeFirstElement { array });
         }
         index?.try_into().ok()

@@ -25,6 +25,11 @@ pub fn of_leaf(prefix: &[u8]) -> &[u8] {
     if prefix.is_empty() { ROOT_LEAF } else { prefix }
 }
 
+/// A prefix as an error shows it.
+pub fn excerpt(prefix: &[u8]) -> Excerpt {
+    Excerpt::of_field(of_leaf(prefix))
+}
+
 /// Whether the field `name` is at or under `prefix`.
 pub fn is_within(name: &[u8], prefix: &[u8]) -> bool {
     prefix.is_empty() || name.strip_prefix(prefix).is_some_and(is_step_boundary)

@@ -1,7 +1,7 @@
 //! The tree that a set of field names describes.
 //!
 //! The tree is never built. The fields are sorted by their next step, and each run of equal steps
-//! is visited in turn, so memory is one entry for each field however deep the names go.
+//! is visited in turn, so memory is one item for each field however deep the names go.
 
 use std::iter::once;
 
@@ -18,7 +18,7 @@ pub enum Part<'a> {
     Leaf(Field<'a>),
 }
 
-type Entry<'h> = guide::Entry<'h, LastRead<'h>>;
+type Item<'h> = guide::Item<'h, LastRead<'h>>;
 
 /// The step of a name that was read last.
 #[derive(Default)]
@@ -35,9 +35,9 @@ pub fn visit<'h>(
     depth: usize,
     visitor: &mut impl FnMut(Part<'_>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let mut entries: Vec<_> = fields.into_iter().map(Entry::from).collect();
-    guide::choose(&mut entries, at);
-    visit_value(&mut entries, at, depth, visitor)
+    let mut items: Vec<_> = fields.into_iter().map(Item::from).collect();
+    guide::choose(&mut items, at);
+    visit_value(&mut items, at, depth, visitor)
 }
 
 /// The error for two fields that cannot both be part of one document.
@@ -45,23 +45,23 @@ pub fn contradiction(one: Field<'_>, other: Field<'_>) -> Error {
     Error::Contradiction(Excerpt::of_field(one.name), Excerpt::of_field(other.name))
 }
 
-/// The last of `entries` is their guide.
+/// The last of `items` is their guide.
 fn visit_value(
-    entries: &mut [Entry<'_>],
+    items: &mut [Item<'_>],
     at: usize,
     depth: usize,
     visitor: &mut impl FnMut(Part<'_>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    match entries {
+    match items {
         [] => return Ok(()),
         [only] if name::ends_at(only.field.name, at) => return visitor(Part::Leaf(only.field)),
         _ => {}
     }
-    let [before, guided, after] = split_by_step(entries, at, depth)?;
+    let [before, guided, after] = split_by_step(items, at, depth)?;
     let guide = &guided[guided.len() - 1];
     let first = before.first().unwrap_or(&guided[0]);
     let last = after.last().unwrap_or(guide);
-    // The first entry's step was not read if it is the same as the guide's.
+    // The first item's step was not read if it is the same as the guide's.
     let first_step = &before.first().unwrap_or(guide).note.step;
     let [open, close] = match (first_step, &last.note.step) {
         (Some(Step::Index(_)), Some(Step::Index(_))) => *b"[]",
@@ -89,22 +89,22 @@ fn visit_value(
     visitor(Part::Punctuation(close))
 }
 
-/// Splits the entries into those whose step at `at` comes before the guide's, is the same, and
+/// Splits the items into those whose step at `at` comes before the guide's, is the same, and
 /// comes after it. The first and last parts are sorted by that step; the middle keeps its guide.
 fn split_by_step<'e, 'h>(
-    entries: &'e mut [Entry<'h>],
+    items: &'e mut [Item<'h>],
     at: usize,
     depth: usize,
-) -> Result<[&'e mut [Entry<'h>]; 3], Error> {
-    let last = entries.len() - 1;
-    let guide_read = read_step(&mut entries[last], at, depth);
-    let leaving = match &entries[last].note {
-        LastRead { step: Some(_), end } if guide_read.is_ok() => guide::leaving_by(entries, *end),
+) -> Result<[&'e mut [Item<'h>]; 3], Error> {
+    let last = items.len() - 1;
+    let guide_read = read_step(&mut items[last], at, depth);
+    let leaving = match &items[last].note {
+        LastRead { step: Some(_), end } if guide_read.is_ok() => guide::leaving_by(items, *end),
         _ => last,
     };
-    let (others, staying) = entries.split_at_mut(leaving);
-    for entry in others.iter_mut() {
-        read_step(entry, at, depth)?;
+    let (others, staying) = items.split_at_mut(leaving);
+    for item in others.iter_mut() {
+        read_step(item, at, depth)?;
     }
     // Of several bad names, the error gives the first, and the guide is last.
     guide_read?;
@@ -112,36 +112,36 @@ fn split_by_step<'e, 'h>(
 
     // A name may take the guide's step and leave it just after, as `a[0]` leaves `a.b`.
     let step = &staying[staying.len() - 1].note.step;
-    let earlier = others.partition_point(|entry| entry.note.step < *step);
-    let same = others[earlier..].partition_point(|entry| entry.note.step == *step);
+    let earlier = others.partition_point(|item| item.note.step < *step);
+    let same = others[earlier..].partition_point(|item| item.note.step == *step);
     others[earlier..].rotate_left(same);
-    let (others, guided) = entries.split_at_mut(leaving - same);
+    let (others, guided) = items.split_at_mut(leaving - same);
     let (before, after) = others.split_at_mut(earlier);
     Ok([before, guided, after])
 }
 
-/// The runs of equal steps in sorted entries, each with a guide of its own.
-fn children<'e, 'h>(entries: &'e mut [Entry<'h>]) -> impl Iterator<Item = &'e mut [Entry<'h>]> {
-    let runs = entries.chunk_by_mut(|one, other| one.note.step == other.note.step);
+/// The runs of equal steps in sorted items, each with a guide of its own.
+fn children<'e, 'h>(items: &'e mut [Item<'h>]) -> impl Iterator<Item = &'e mut [Item<'h>]> {
+    let runs = items.chunk_by_mut(|one, other| one.note.step == other.note.step);
     runs.map(with_own_guide)
 }
 
-fn with_own_guide<'e, 'h>(run: &'e mut [Entry<'h>]) -> &'e mut [Entry<'h>] {
+fn with_own_guide<'e, 'h>(run: &'e mut [Item<'h>]) -> &'e mut [Item<'h>] {
     let end = run[0].note.end;
     guide::choose(run, end);
     run
 }
 
-fn read_step(entry: &mut Entry<'_>, at: usize, depth: usize) -> Result<(), Error> {
-    let name = entry.field.name;
+fn read_step(item: &mut Item<'_>, at: usize, depth: usize) -> Result<(), Error> {
+    let name = item.field.name;
     if name::ends_at(name, at) {
-        entry.note.step = None;
+        item.note.step = None;
     } else if depth >= MAX_DEPTH {
         let field = Excerpt::of_field(name);
         return Err(Error::FieldTooDeep { field });
     } else {
         let (step, end) = name::step_at(name, at)?;
-        (entry.note.step, entry.note.end) = (Some(step), end);
+        (item.note.step, item.note.end) = (Some(step), end);
     }
     Ok(())
 }
