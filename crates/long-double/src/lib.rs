@@ -60,7 +60,7 @@ impl LongDouble {
         unsafe { xhash_float_pass(self, function, context) };
     }
 
-    /// Plain decimal with at most 17 places and no trailing zeros.
+    /// Plain decimal with at most 17 digits after the point, and no trailing zeros.
     pub fn to_text(self) -> Vec<u8> {
         let mut buffer = [0; MAX_TEXT];
         // SAFETY: the function writes at most the size that it is given.

@@ -13,6 +13,13 @@ typedef struct {
 
 _Static_assert(sizeof(long double) <= sizeof(opaque), "long double is too wide");
 
+/* On x86 only ten bytes hold the number. The rest are uninitialised, and must not reach Rust. */
+#if LDBL_MANT_DIG == 64
+#define VALUE_BYTES 10
+#else
+#define VALUE_BYTES sizeof(long double)
+#endif
+
 static long double unwrap(opaque wrapped) {
     long double number;
     memcpy(&number, wrapped.bytes, sizeof number);
@@ -21,7 +28,7 @@ static long double unwrap(opaque wrapped) {
 
 static opaque wrap(long double number) {
     opaque wrapped = {{0}};
-    memcpy(wrapped.bytes, &number, sizeof number);
+    memcpy(wrapped.bytes, &number, VALUE_BYTES);
     return wrapped;
 }
 
