@@ -16,7 +16,7 @@ FUZZ_SECONDS ?= 60
 # Tests spend most of their time waiting for servers.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: build tool install dist run test demo bench simulate fuzz memcheck lint
+.PHONY: build tool install dist run test demo bench simulate fuzz memcheck miri lint
 
 build:
 	$(BUILD)
@@ -78,6 +78,13 @@ memcheck:
 		--config 'target."cfg(unix)".runner = "valgrind --quiet"'
 	$(CC) -shared -fPIC -Wall -o target/jemalloc_to_libc.so tests/faults/jemalloc_to_libc.c
 	cargo test --locked --test faults -- --ignored memcheck
+
+# The store's tests under Miri, with fewer and smaller cases. Needs a nightly toolchain and
+# `rustup +nightly component add miri rust-src`. A page keeps addresses as plain bytes, which takes
+# permissive provenance; proptest reads the working directory, which takes no isolation.
+miri: export MIRIFLAGS = -Zmiri-permissive-provenance -Zmiri-disable-isolation
+miri:
+	cargo +nightly miri test --locked -p xhash-store
 
 lint:
 	@scripts/setup-clients.sh
