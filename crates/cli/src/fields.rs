@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
-use crate::net::{Request, Servers, script};
+use crate::net::{Request, Servers};
+use crate::script::Script;
 
-script!(READ_PAGE = "keys", "fields");
+static READ_PAGE: Script = Script::new(include_str!("lua/read_page.lua"));
 
-pub const XHASH_TYPE: &str = "xhash-ttl";
+const XHASH_TYPE: &str = "xhash-ttl";
 
 pub struct Field {
     pub name: Vec<u8>,
@@ -16,9 +17,10 @@ pub struct Field {
 
 pub struct Page<'k> {
     pub key: &'k [u8],
-    /// As TYPE names it.
+    /// The key's type, as TYPE names it.
     pub key_type: String,
-    pub key_deadline: Option<u64>,
+    /// When the key's TTL runs out.
+    pub key_expiry: Option<u64>,
     /// The server's clock when the page was read.
     pub now: u64,
     pub fields: Vec<Field>,
@@ -27,42 +29,46 @@ pub struct Page<'k> {
 
 pub struct Reader {
     with_values: bool,
-    native: &'static str,
+    with_native: bool,
+    has_native_expiry: bool,
 }
 
+/// `lua/read_page.lua` names the items.
 type Reply = (String, String, i64, u64, Vec<redis::Value>);
 
 impl Reader {
     pub fn new(servers: &mut Servers, with_values: bool, with_native: bool) -> Result<Self> {
-        let native = match with_native {
-            false => "skip",
-            true if servers.has_native_field_expiry()? => "expiring",
-            true => "plain",
-        };
         Ok(Self {
             with_values,
-            native,
+            with_native,
+            has_native_expiry: with_native && servers.has_native_field_expiry()?,
         })
     }
 
-    /// Whether keys of this type give fields.
+    /// Whether this reader returns the fields of keys of this type.
     pub fn reads(&self, key_type: &str) -> bool {
-        key_type == XHASH_TYPE || key_type == "hash" && self.native != "skip"
+        key_type == XHASH_TYPE || key_type == "hash" && self.with_native
     }
 
-    fn request(&self, key: &[u8], cursor: &str, most_bytes: Option<usize>) -> Request {
-        let request = READ_PAGE.on(&[key]).arg(cursor).arg(self.with_values);
-        request.arg(self.native).arg(most_bytes.unwrap_or(0))
+    fn request(&self, key: &[u8], cursor: &str, max_bytes: Option<usize>) -> Request {
+        Request::script(&READ_PAGE)
+            .key("key", key)
+            .arg("cursor", cursor)
+            .arg("with_values", self.with_values)
+            .arg("with_native", self.with_native)
+            .arg("has_native_expiry", self.has_native_expiry)
+            .arg("max_bytes", max_bytes.unwrap_or(0))
     }
 
-    /// Hands every page of every key to `visit`. Pages of different keys come mixed.
+    /// Hands every page of every key to `visit`. The pages of different keys are interleaved.
     pub fn read(
         &self,
         servers: &mut Servers,
         keys: &[Vec<u8>],
         mut visit: impl FnMut(Page) -> Result<()>,
     ) -> Result<()> {
-        // These bound the replies that the server and the tool buffer. A larger page is read alone.
+        // These limit the memory that replies take on the server and in the tool.
+        // A page larger than PAGE_BYTES is requested again by itself.
         const KEYS_AT_ONCE: usize = 200;
         const PAGE_BYTES: usize = 256 << 10;
         for keys in keys.chunks(KEYS_AT_ONCE) {
@@ -77,11 +83,11 @@ impl Reader {
                         Some(reply) => reply,
                         None => servers.run(&[self.request(key, cursor, None)])?.remove(0),
                     };
-                    let (key_type, next, key_deadline, now, fields) = reply;
+                    let (key_type, next, key_expiry, now, fields) = reply;
                     visit(Page {
                         key,
                         key_type,
-                        key_deadline: key_deadline.try_into().ok(),
+                        key_expiry: key_expiry.try_into().ok(),
                         now,
                         fields: fields.into_iter().map(parse_field).collect::<Result<_>>()?,
                         is_first: cursor == "0",

@@ -7,20 +7,21 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::text::Bytes;
+use crate::json_bytes::Bytes;
 
 pub const HEADER: &str = r#"{"format":"xhash-export","version":1}"#;
 pub const END: &str = r#"{"end":"xhash-export"}"#;
 const NAME: &str = "xhash-export";
 const VERSION: u64 = 1;
 
-/// March 1973 in milliseconds, and the year 5138 in seconds.
+/// March 1973. A smaller number is probably in seconds, where it can mean any date up to 5138.
 const FIRST_DEADLINE: u64 = 100_000_000_000;
 const LAST_FIELD_DEADLINE: u64 = (1 << 46) - 1;
-const LAST_KEY_DEADLINE: u64 = 1 << 53;
+/// Lua's numbers are exact up to here.
+const LAST_KEY_EXPIRY: u64 = 1 << 53;
 
 #[derive(Serialize, Deserialize)]
-// A misspelt deadline must not make a field that never expires.
+// Otherwise a misspelt `deadline_ms` would make a field that never expires.
 #[serde(deny_unknown_fields)]
 pub struct Record<'a> {
     pub key: Bytes<'a>,
@@ -28,6 +29,7 @@ pub struct Record<'a> {
     pub value: Bytes<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline_ms: Option<u64>,
+    /// When the key's TTL runs out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_deadline_ms: Option<u64>,
 }
@@ -37,13 +39,13 @@ pub enum Line {
     Header,
     End,
     Record(Record<'static>),
-    /// This line cannot be read, and why.
+    /// This line cannot be read, for the given reason.
     Bad(String),
-    /// What follows this line cannot be read, and why.
+    /// The rest of the file cannot be read, for the given reason.
     Unsupported(String),
 }
 
-/// The lines that are not records. Unknown members pass: a later version may add some.
+/// A header or an end line. Unknown members are ignored, because a later version may add some.
 #[derive(Deserialize)]
 struct Marker {
     format: Option<String>,
@@ -124,7 +126,7 @@ fn parse_marker(line: &[u8]) -> Option<Line> {
 fn check_deadlines(record: &Record) -> Result<(), String> {
     for (name, deadline, last) in [
         ("deadline_ms", record.deadline_ms, LAST_FIELD_DEADLINE),
-        ("key_deadline_ms", record.key_deadline_ms, LAST_KEY_DEADLINE),
+        ("key_deadline_ms", record.key_deadline_ms, LAST_KEY_EXPIRY),
     ] {
         match deadline {
             Some(ms) if ms < FIRST_DEADLINE => {

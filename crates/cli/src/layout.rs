@@ -1,4 +1,5 @@
-//! How the name of a flat key gives the name of its parent and its field.
+//! How the name of a flat key, such as `user:123:otp`, gives the names of its parent (`user:123`)
+//! and its field (`otp`).
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
@@ -8,11 +9,11 @@ use memchr::memmem;
 
 #[derive(clap::Args)]
 pub struct LayoutOptions {
-    /// The flat keys, such as 'user:*:*' or 'user:*:otp'. Each * takes as few bytes as it can.
-    /// What stands before the pattern's last separator is the parent, the rest is the field
+    /// The flat keys, such as 'user:*:*' or 'user:*:otp'. Each * matches as few bytes as it can.
+    /// The part before the pattern's last separator names the parent, and the rest names the field
     #[arg(required = true)]
     pattern: Option<OsString>,
-    /// What parts the parent from the field in the pattern
+    /// The text between the parent and the field in the pattern
     #[arg(long, default_value = ":")]
     separator: OsString,
     /// The parent's name, where $1 is what the first * matched, as in 'otp:*' --parent 'user:$1'
@@ -34,15 +35,15 @@ pub struct Layout {
     field: Vec<Token>,
 }
 
-/// A flat key and where it belongs.
-pub struct Flat {
+/// The names of a flat key and of the field that it should become.
+pub struct FlatKey {
     pub key: Vec<u8>,
     pub parent: Vec<u8>,
     pub field: Vec<u8>,
 }
 
 impl Layout {
-    /// A layout whose parent and field between them keep all that tells two flat keys apart.
+    /// Every `*` must be used in the parent or the field, or different keys would become one field.
     pub fn with_fields(options: &LayoutOptions, field: Option<&OsString>) -> Result<Self> {
         let mut layout = Self::parents_only(options)?;
         let stars = layout.literals.len() - 1;
@@ -92,7 +93,7 @@ impl Layout {
         })
     }
 
-    /// The same keys, in SCAN's syntax.
+    /// The pattern as a glob for SCAN.
     pub fn glob(&self) -> Vec<u8> {
         let escaped = |literal: &Vec<u8>| -> Vec<u8> {
             literal.iter().flat_map(|&byte| [b'\\', byte]).collect()
@@ -101,10 +102,11 @@ impl Layout {
         literals.join(&b'*')
     }
 
-    pub fn place(&self, key: Vec<u8>) -> Option<Flat> {
+    /// Returns `None` if the key does not match the pattern.
+    pub fn locate(&self, key: Vec<u8>) -> Option<FlatKey> {
         let stars = self.stars(&key)?;
         let (parent, field) = (fill(&self.parent, &stars), fill(&self.field, &stars));
-        Some(Flat { key, parent, field })
+        Some(FlatKey { key, parent, field })
     }
 
     fn stars<'k>(&self, key: &'k [u8]) -> Option<Vec<&'k [u8]>> {
@@ -203,14 +205,14 @@ mod tests {
             ("user:*:*", None, None, "user:1", ""),
             ("a:*:a", None, None, "a:a", ""),
         ] {
-            let flat = layout(pattern, parent, field).unwrap().place(key.into());
+            let flat = layout(pattern, parent, field).unwrap().locate(key.into());
             let names = flat.map(|flat| [flat.parent, flat.field].join(&b' '));
             assert_eq!(names.unwrap_or_default(), expected.as_bytes(), "{key}");
         }
     }
 
     #[test]
-    fn a_layout_that_would_misplace_keys_is_refused() {
+    fn a_layout_that_would_name_the_wrong_fields_is_refused() {
         for (pattern, parent, field, cause) in [
             ("user:*", None, None, "same parent"),
             ("user*", None, None, "no separator"),

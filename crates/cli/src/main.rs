@@ -3,19 +3,26 @@
 mod commands;
 mod fields;
 mod format;
+mod job;
+mod json_bytes;
 mod layout;
 mod ledger;
 mod net;
-mod output;
+mod outcome;
+mod output_file;
 mod report;
+mod scan;
+mod script;
 mod snapshot;
 mod text;
+mod usage;
 
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
 
 use commands::{convert, export, import, inspect, migrate, orphans};
+use job::Job;
 use net::ConnectOptions;
 use report::Report;
 
@@ -25,7 +32,7 @@ use report::Report;
     name = "xhash",
     version,
     disable_help_flag = true,
-    after_help = "Exit status: 0 done, 1 stopped by an error, 2 bad usage, 3 done but something was skipped."
+    after_help = "Exit status: 0 done, 1 stopped by an error, 2 bad usage, 3 done but something was skipped or may be missing."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -45,9 +52,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Fold flat keys such as user:123:otp into field otp of user:123
+    /// Copy flat keys into xhashes: the string user:123:otp becomes field otp of user:123
     Migrate(migrate::Options),
-    /// List flat keys whose parent key is gone
+    /// List flat keys such as user:123:otp whose parent key, user:123, does not exist
     Orphans(orphans::Options),
     /// Turn native hashes into xhashes, or back
     Convert(convert::Options),
@@ -55,15 +62,8 @@ enum Command {
     Export(export::Options),
     /// Read an export into xhashes, or into native hashes where the module is not loaded
     Import(import::Options),
-    /// Show a key's fields and remaining times, or the whole server's upcoming expiry
+    /// Show when each field of a key expires, or a histogram for the whole database
     Inspect(inspect::Options),
-}
-
-/// What every command is handed.
-struct Job {
-    connect: ConnectOptions,
-    dry_run: bool,
-    report: Report,
 }
 
 fn main() -> ExitCode {

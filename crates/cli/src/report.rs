@@ -1,6 +1,5 @@
 //! All that the tool tells its user: progress, what was skipped, the summary and the exit status.
 
-use std::fmt;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -8,25 +7,13 @@ use anyhow::{Error, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Map, Value, json};
 
-use crate::text::{Bytes, printable, quoted};
+use crate::json_bytes::Bytes;
+use crate::text::{printable, quoted};
+use crate::usage::Usage;
 
 const EXIT_ERROR: u8 = 1;
 const EXIT_USAGE: u8 = 2;
 const EXIT_INCOMPLETE: u8 = 3;
-
-#[derive(Debug)]
-struct Usage(String);
-
-impl fmt::Display for Usage {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-/// An error in the command line that its parser cannot see.
-pub fn usage(message: impl ToString) -> Error {
-    Error::msg(Usage(message.to_string()))
-}
 
 pub struct Report {
     json: bool,
@@ -78,7 +65,7 @@ impl Report {
         self.failure.get_or_insert(error);
     }
 
-    /// The reply for one key or line, unless it failed.
+    /// Returns the reply for one key or line, or counts its error and returns `None`.
     pub fn accept<T>(&mut self, reply: Result<T>) -> Option<T> {
         reply.map_err(|error| self.fail(1, error)).ok()
     }
@@ -99,7 +86,7 @@ impl Report {
         self.stdout_is_data = true;
     }
 
-    /// Shows a bar on standard error, if that is a terminal. A total of 0 is unknown.
+    /// Shows a bar on standard error, if that is a terminal. A total of 0 means that it is unknown.
     pub fn start_progress(&mut self, total: u64, position: &str) {
         let template = match total {
             0 => format!("{{spinner}} {position}"),
@@ -182,7 +169,7 @@ impl Report {
         let summary = self.print_summary(error.as_deref());
         match error.or(summary.err().map(|error| error.to_string())) {
             Some(error) => {
-                // With standard error gone too, the status is all that is left to say it.
+                // If standard error is closed too, only the exit status can report the error.
                 let _ = writeln!(io::stderr(), "xhash: {}", printable(&error));
                 ExitCode::from(if is_usage { EXIT_USAGE } else { EXIT_ERROR })
             }
@@ -204,7 +191,7 @@ impl Report {
             return Ok(());
         }
         let counts: Vec<_> = (self.counts.iter().enumerate())
-            .filter(|&(place, &(_, n))| place == 0 || n > 0)
+            .filter(|&(index, &(_, n))| index == 0 || n > 0)
             .map(|(_, (name, n))| format!("{} {n}", name.replace('_', " ")))
             .collect();
         let prefix = if self.dry_run { "dry run: " } else { "" };

@@ -1,18 +1,42 @@
-//! A flat key as it was at one moment, for work that spans two slots and so cannot be atomic.
+//! A flat key as it was at one moment.
+//!
+//! No script can reach two slots of a cluster. So a flat key whose parent is in another slot is
+//! read first, and checked for changes after the work on its parent.
 
 use anyhow::Result;
 
-use crate::layout::Flat;
-use crate::net::{Request, Servers, script};
+use crate::layout::FlatKey;
+use crate::net::{Request, Servers};
+use crate::outcome::outcomes;
 use crate::report::Report;
+use crate::script::Script;
 
-script!(READ = "keys", "read_flat");
-script!(CHECK = "keys", "check_flat");
+static READ: Script = Script::new(include_str!("lua/read_flat_key.lua"));
+static CHECK: Script = Script::new(include_str!("lua/check_flat_key.lua"));
+
+outcomes! {
+    enum State {
+        String = "string",
+        Gone = "gone",
+        NotString = "not_strings",
+    }
+}
+
+outcomes! {
+    /// How a flat key compares with its snapshot.
+    pub enum Check {
+        Same = "same",
+        Changed = "changed",
+        Gone = "gone",
+    }
+}
 
 pub struct Snapshot {
-    pub flat: Flat,
+    pub flat: FlatKey,
+    /// Identifies the value together with `expiry`.
     pub fingerprint: String,
-    pub deadline: String,
+    /// The Unix millisecond at which the key's TTL runs out, or -1 if it has none.
+    pub expiry: i64,
     pub value: Vec<u8>,
 }
 
@@ -21,31 +45,36 @@ impl Snapshot {
     pub fn take(
         servers: &mut Servers,
         report: &mut Report,
-        flats: Vec<Flat>,
+        flats: Vec<FlatKey>,
         with_values: bool,
     ) -> Result<Vec<Self>> {
-        let request = |flat: &Flat| READ.on(&[&flat.key]).arg(with_values);
+        let request = |flat: &FlatKey| {
+            Request::script(&READ)
+                .key("flat_key", &flat.key)
+                .arg("with_value", with_values)
+        };
         let requests: Vec<_> = flats.iter().map(request).collect();
-        let replies = servers.run::<(String, _, _, _)>(&requests)?;
+        let replies = servers.run::<(State, _, _, _)>(&requests)?;
         let mut snapshots = Vec::new();
-        for (flat, (kind, fingerprint, deadline, value)) in flats.into_iter().zip(replies) {
-            if kind == "string" {
-                snapshots.push(Self {
+        for (flat, (state, fingerprint, expiry, value)) in flats.into_iter().zip(replies) {
+            match state {
+                State::String => snapshots.push(Self {
                     flat,
                     fingerprint,
-                    deadline,
+                    expiry,
                     value,
-                });
-            } else {
-                report.count(&kind);
+                }),
+                State::Gone | State::NotString => report.count(state.into()),
             }
         }
         Ok(snapshots)
     }
 
-    /// Answers `same`, `changed` or `gone`. Only a key that is the same is deleted.
+    /// A request whose reply is a [`Check`]. It deletes the key only if that is `Same`.
     pub fn check(&self, delete: bool) -> Request {
-        let request = CHECK.on(&[&self.flat.key]);
-        request.arg(&self.fingerprint).arg(delete)
+        Request::script(&CHECK)
+            .key("flat_key", &self.flat.key)
+            .arg("fingerprint", &self.fingerprint)
+            .arg("delete", delete)
     }
 }

@@ -1,4 +1,4 @@
-//! `xhash convert`.
+//! `xhash convert`: turns native hashes into xhashes, or back.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
@@ -7,17 +7,33 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use redis::cmd;
 
-use crate::net::{Servers, scan, script};
-use crate::report::{Report, usage};
-use crate::{Job, ledger};
+use crate::job::Job;
+use crate::ledger;
+use crate::net::{Request, Servers};
+use crate::outcome::outcomes;
+use crate::report::Report;
+use crate::scan::scan;
+use crate::script::Script;
+use crate::usage::usage;
 
-script!(CONVERT = "keys", "convert");
+static TO_XHASH: Script = Script::new(include_str!("../lua/convert_to_xhash.lua"));
+static TO_HASH: Script = Script::new(include_str!("../lua/convert_to_hash.lua"));
+
+outcomes! {
+    enum Outcome {
+        Converted = "converted",
+        /// The key is missing, is not a hash, or already has the type that was asked for.
+        OtherType = "other_type",
+        HasDeadlines = "has_deadlines",
+        DeadlineTooFar = "deadline_too_far",
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The keys, as a glob for SCAN
     pattern: OsString,
-    /// The type that they should have
+    /// The type to convert them to
     #[arg(long)]
     to: Target,
     /// With --to hash on a server that has no field expiry: what becomes of fields with a deadline
@@ -40,8 +56,18 @@ enum Expiring {
     Refuse,
     /// Delete those fields
     Delete,
-    /// Keep them for ever
+    /// Keep those fields, with no deadline
     Persist,
+}
+
+impl Expiring {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Refuse => "refuse",
+            Self::Delete => "delete",
+            Self::Persist => "persist",
+        }
+    }
 }
 
 pub fn run(options: &Options, job: &mut Job) -> Result<()> {
@@ -87,52 +113,52 @@ fn databases_with_keys(servers: &mut Servers) -> Result<Vec<u32>> {
 }
 
 fn convert(options: &Options, job: &mut Job, servers: &mut Servers) -> Result<()> {
-    let native_expiry = servers.has_native_field_expiry()?;
-    let (direction, expiring) = match (options.to, options.expiring) {
-        (Target::Xhash, _) => ("FROMHASH", "keep"),
-        _ if native_expiry => ("TOHASH", "keep"),
-        (_, Expiring::Refuse) => ("TOHASH", "refuse"),
-        (_, Expiring::Delete) => ("TOHASH", "delete"),
-        (_, Expiring::Persist) => ("TOHASH", "persist"),
-    };
+    let has_native_expiry = servers.has_native_field_expiry()?;
     let dry_run = job.dry_run;
+    let request = |key: &Vec<u8>| {
+        let request = match options.to {
+            Target::Xhash => Request::script(&TO_XHASH),
+            Target::Hash => Request::script(&TO_HASH).arg("expiring", options.expiring.word()),
+        };
+        request
+            .key("key", key)
+            .arg("dry_run", dry_run)
+            .arg("has_native_expiry", has_native_expiry)
+    };
     let visit = |servers: &mut Servers, report: &mut Report, mut keys: Vec<Vec<u8>>| {
         keys.retain(|key| options.to == Target::Hash || !ledger::is_ledger(key));
-        let requests: Vec<_> = (keys.iter())
-            .map(|key| CONVERT.on(&[key]).arg(direction).arg(dry_run).arg(expiring))
-            .map(|request| request.arg(native_expiry))
-            .collect();
+        let requests: Vec<_> = keys.iter().map(request).collect();
         for (key, reply) in keys
             .iter()
-            .zip(servers.run_each::<(String, u64)>(&requests))
+            .zip(servers.run_each::<(Outcome, u64)>(&requests))
         {
             let Some((outcome, fields)) = report.accept(reply) else {
                 continue;
             };
-            match outcome.as_str() {
-                "converted" => {
+            match outcome {
+                Outcome::Converted => {
                     report.count("converted");
                     match options.expiring {
                         Expiring::Persist => report.add("fields_persisted", fields),
                         _ => report.add("fields_deleted", fields),
                     }
                 }
-                "refused" => {
+                Outcome::HasDeadlines => {
                     let message = format!(
                         "this server's hashes cannot hold deadlines, and the key has {fields} \
                          (database {}; see --expiring)",
                         servers.db()
                     );
-                    report.skip_key(key, "has_deadlines", &message)?;
+                    report.skip_key(key, outcome.into(), &message)?;
                 }
-                "deadline_too_far" => {
+                Outcome::DeadlineTooFar => {
                     let message = format!(
                         "a field's deadline is past the last that an xhash can hold (database {})",
                         servers.db()
                     );
-                    report.skip_key(key, &outcome, &message)?;
+                    report.skip_key(key, outcome.into(), &message)?;
                 }
-                _ => {}
+                Outcome::OtherType => {}
             }
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! `xhash export`.
+//! `xhash export`: writes fields and their deadlines as JSON Lines.
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
@@ -9,18 +9,21 @@ use anyhow::{Context, Result, ensure};
 
 use crate::fields::{Page, Reader};
 use crate::format::{END, HEADER, Record};
-use crate::net::{Servers, scan};
-use crate::output::{Output, is_stdout};
+use crate::job::Job;
+use crate::json_bytes::Bytes;
+use crate::ledger;
+use crate::net::Servers;
+use crate::output_file::{OutputFile, is_stdout};
 use crate::report::Report;
-use crate::text::{Bytes, quoted};
-use crate::{Job, ledger};
+use crate::scan::scan;
+use crate::text::quoted;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The keys, as a glob for SCAN
     #[arg(default_value = "*")]
     pattern: OsString,
-    /// Write to this file instead of standard output. It is replaced at the end, readable by its owner alone
+    /// Write to this file instead of standard output. It is replaced only when the export ends, and only its owner can read it
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Export native hashes too, with their deadlines. The module need not be loaded
@@ -40,9 +43,9 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     );
     let reader = Reader::new(&mut servers, !job.dry_run, options.include_native)?;
     let output = match path.filter(|_| !job.dry_run) {
-        Some(path) => {
-            Some(Output::create(path).with_context(|| format!("cannot write {}", path.display()))?)
-        }
+        Some(path) => Some(
+            OutputFile::create(path).with_context(|| format!("cannot write {}", path.display()))?,
+        ),
         None => None,
     };
     let mut out = BufWriter::new(match &output {
@@ -76,7 +79,7 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         output.finish().context("cannot write the export")?;
     }
 
-    // `import` takes its file in this place, so a file name is an easy mistake.
+    // `import` takes a file as its argument, so it is easy to give one here by mistake.
     let is_one_name = !pattern.iter().any(|byte| b"*?[".contains(byte));
     let found = report.total("keys") + report.total("native_hashes_left_out");
     if is_one_name && found == 0 && options.output.is_none() {
@@ -94,7 +97,7 @@ fn write_page(out: &mut impl Write, page: &Page) -> io::Result<()> {
             field: Bytes::of(&field.name),
             value: Bytes::of(&field.value),
             deadline_ms: field.deadline,
-            key_deadline_ms: page.key_deadline,
+            key_deadline_ms: page.key_expiry,
         };
         serde_json::to_writer(&mut *out, &record)?;
         out.write_all(b"\n")?;

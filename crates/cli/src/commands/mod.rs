@@ -1,3 +1,5 @@
+//! One module for each command of the tool.
+
 pub mod convert;
 pub mod export;
 pub mod import;

@@ -1,16 +1,30 @@
-//! `xhash orphans`.
+//! `xhash orphans`: lists or deletes flat keys whose parent does not exist.
 
 use anyhow::Result;
 use serde_json::json;
 
-use crate::Job;
-use crate::layout::{Flat, Layout, LayoutOptions};
-use crate::net::{Request, Servers, scan, script};
-use crate::report::{Report, usage};
-use crate::snapshot::Snapshot;
-use crate::text::{Bytes, quoted};
+use crate::job::Job;
+use crate::json_bytes::Bytes;
+use crate::layout::{FlatKey, Layout, LayoutOptions};
+use crate::net::{Request, Servers};
+use crate::outcome::outcomes;
+use crate::report::Report;
+use crate::scan::scan;
+use crate::script::Script;
+use crate::snapshot::{Check, Snapshot};
+use crate::text::quoted;
+use crate::usage::usage;
 
-script!(ORPHAN = "keys", "orphan");
+static CHECK_ORPHAN: Script = Script::new(include_str!("../lua/check_orphan.lua"));
+
+outcomes! {
+    enum Outcome {
+        Orphan = "orphans",
+        WithParent = "with_parent",
+        Gone = "gone",
+        NotString = "not_strings",
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -39,58 +53,68 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         report.leave_stdout_to_data();
     }
     let visit = |servers: &mut Servers, report: &mut Report, keys: Vec<Vec<u8>>| {
-        let (together, apart) = (keys.into_iter().filter_map(|key| layout.place(key)))
-            .partition::<Vec<_>, _>(|flat| servers.together(&flat.key, &flat.parent));
-        let request = |flat: &Flat| ORPHAN.on(&[&flat.key, &flat.parent]).arg(delete);
+        let (together, apart) = (keys.into_iter().filter_map(|key| layout.locate(key)))
+            .partition::<Vec<_>, _>(|flat| servers.same_slot(&flat.key, &flat.parent));
+        let request = |flat: &FlatKey| {
+            Request::script(&CHECK_ORPHAN)
+                .key("flat_key", &flat.key)
+                .key("parent", &flat.parent)
+                .arg("delete", delete)
+        };
         let requests: Vec<_> = together.iter().map(request).collect();
-        for (flat, outcome) in together.iter().zip(servers.run_each::<String>(&requests)) {
+        for (flat, outcome) in together.iter().zip(servers.run_each::<Outcome>(&requests)) {
             if let Some(outcome) = report.accept(outcome) {
-                tell(report, flat, &outcome, options)?;
+                report_outcome(report, flat, outcome, options)?;
             }
         }
-        for (flat, outcome) in across_slots(servers, report, apart, delete)? {
-            tell(report, &flat, outcome, options)?;
+        for (flat, check) in across_slots(servers, report, apart, delete)? {
+            match check {
+                Check::Same => report_outcome(report, &flat, Outcome::Orphan, options)?,
+                Check::Gone => report_outcome(report, &flat, Outcome::Gone, options)?,
+                Check::Changed => {
+                    let message = "it was written while its parent was looked for: run again";
+                    report.skip_key(&flat.key, "changing", message)?;
+                }
+            }
         }
         Ok(())
     };
     scan(&mut servers, report, &layout.glob(), visit)
 }
 
-/// Reads each flat key before looking for its parent, so that one written since is not deleted.
+/// Returns the flat keys that have no parent, and whether each changed meanwhile. A flat key is read
+/// before its parent is looked for, so that one that is written after that is not deleted.
 fn across_slots(
     servers: &mut Servers,
     report: &mut Report,
-    flats: Vec<Flat>,
+    flats: Vec<FlatKey>,
     delete: bool,
-) -> Result<Vec<(Flat, &'static str)>> {
-    let mut sources = Snapshot::take(servers, report, flats, false)?;
-    let exists = |source: &Snapshot| Request::command("EXISTS", &source.flat.parent);
-    let requests: Vec<_> = sources.iter().map(exists).collect();
+) -> Result<Vec<(FlatKey, Check)>> {
+    let mut snapshots = Snapshot::take(servers, report, flats, false)?;
+    let exists = |snapshot: &Snapshot| Request::command("EXISTS", &snapshot.flat.parent);
+    let requests: Vec<_> = snapshots.iter().map(exists).collect();
     let mut has_parent = servers.run::<bool>(&requests)?.into_iter();
-    sources.retain(|_| has_parent.next() == Some(false));
-    report.add("with_parent", (requests.len() - sources.len()) as u64);
+    snapshots.retain(|_| has_parent.next() == Some(false));
+    report.add("with_parent", (requests.len() - snapshots.len()) as u64);
 
-    let checks: Vec<_> = sources.iter().map(|source| source.check(delete)).collect();
-    let mut outcomes = Vec::new();
-    for (source, state) in sources.into_iter().zip(servers.run_each::<String>(&checks)) {
-        let outcome = match report.accept(state).as_deref() {
-            None => continue,
-            Some("same") => "orphans",
-            Some("changed") => "changing",
-            Some(_) => "gone",
-        };
-        outcomes.push((source.flat, outcome));
-    }
-    Ok(outcomes)
+    let checks: Vec<_> = snapshots
+        .iter()
+        .map(|snapshot| snapshot.check(delete))
+        .collect();
+    let checks = servers.run_each::<Check>(&checks);
+    Ok((snapshots.into_iter().zip(checks))
+        .filter_map(|(snapshot, check)| Some((snapshot.flat, report.accept(check)?)))
+        .collect())
 }
 
-fn tell(report: &mut Report, flat: &Flat, outcome: &str, options: &Options) -> Result<()> {
-    if outcome == "changing" {
-        let message = "it was written while its parent was looked for: run again";
-        return Ok(report.skip_key(&flat.key, outcome, message)?);
-    }
-    report.count(outcome);
-    if outcome == "orphans" {
+fn report_outcome(
+    report: &mut Report,
+    flat: &FlatKey,
+    outcome: Outcome,
+    options: &Options,
+) -> Result<()> {
+    report.count(outcome.into());
+    if outcome == Outcome::Orphan {
         report.add("deleted", options.delete.into());
         let (key, parent) = (Bytes::of(&flat.key), Bytes::of(&flat.parent));
         let event = json!({"event": "orphan", "key": key, "parent": parent});

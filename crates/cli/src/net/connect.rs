@@ -1,4 +1,4 @@
-//! redis-cli's connection options.
+//! Opening connections, with the same options as redis-cli.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,7 +10,7 @@ use redis::{
     ProtocolVersion, TlsCertificates,
 };
 
-use crate::report::usage;
+use crate::usage::usage;
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Connection")]
@@ -51,7 +51,7 @@ pub struct ConnectOptions {
     /// Do not verify the server's certificate
     #[arg(long, global = true)]
     insecure: bool,
-    /// How long to wait for a connection, a reply or a slot that is moving
+    /// How long to wait for a connection, a reply, or a cluster slot that is being migrated
     #[arg(short, long, global = true, value_name = "SECONDS", default_value_t = 60,
         value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
@@ -89,7 +89,7 @@ impl Connector {
         self.first.redis_settings().db()
     }
 
-    /// The address of a node as the cluster names it. An empty host means the one first dialled.
+    /// The address of a node as the cluster names it. An empty host means the one that the user gave.
     pub fn node_address(&self, node_host: &str, node_port: u16) -> ConnectionAddr {
         let mut address = self.first_address();
         match &mut address {
@@ -117,7 +117,7 @@ impl Connector {
 
 fn with_login(info: ConnectionInfo, options: &ConnectOptions) -> Result<ConnectionInfo> {
     let uri = info.redis_settings();
-    // redis-cli reads the lone word in redis://word@host as a password.
+    // redis-cli reads the single word in redis://word@host as a password.
     let (uri_user, uri_password) = match (uri.username(), uri.password()) {
         (word, None) => (None, word),
         both => both,

@@ -1,14 +1,12 @@
-//! Talking to one server or a whole cluster.
+//! Talking to a standalone server or a whole cluster.
 
 mod connect;
+mod node;
+mod pipeline;
 mod request;
-mod scan;
 mod servers;
-mod slots;
+mod slot_ranges;
 
 pub use connect::ConnectOptions;
-pub(crate) use request::script;
-pub use request::{Request, Script};
-pub use scan::scan;
+pub use request::Request;
 pub use servers::Servers;
-pub use slots::{SLOTS, slot_of};

@@ -1,36 +1,9 @@
-//! A command or a script call on keys of one slot.
+//! A command or a script call whose keys are all in one slot.
 
 use redis::{ToRedisArgs, cmd};
 
+use crate::script::Script;
 use crate::text::quoted;
-
-pub struct Script {
-    source: &'static str,
-    pub(super) sha: String,
-}
-
-impl Script {
-    pub fn new(source: &'static str) -> Self {
-        let sha = sha1_smol::Sha1::from(source).digest().to_string();
-        Self { source, sha }
-    }
-
-    pub fn on(&'static self, keys: &[&[u8]]) -> Request {
-        Request::new(Action::Script(self), keys)
-    }
-}
-
-/// Declares a script made of files under `lua/`: first those that define functions, then one that runs.
-macro_rules! script {
-    ($name:ident = $($file:literal),+) => {
-        static $name: std::sync::LazyLock<$crate::net::Script> = std::sync::LazyLock::new(|| {
-            $crate::net::Script::new(concat!($(include_str!(concat!(
-                env!("CARGO_MANIFEST_DIR"), "/src/lua/", $file, ".lua"
-            ))),+))
-        });
-    };
-}
-pub(crate) use script;
 
 pub(super) enum Action {
     Command(&'static str),
@@ -39,38 +12,52 @@ pub(super) enum Action {
 
 pub struct Request {
     pub(super) action: Action,
-    key_count: usize,
-    /// The keys, then the other arguments.
+    keys: Vec<Vec<u8>>,
+    /// A script's arguments, as pairs of a name and a value.
     arguments: Vec<Vec<u8>>,
 }
 
 impl Request {
-    fn new(action: Action, keys: &[&[u8]]) -> Self {
+    pub fn command(name: &'static str, key: &[u8]) -> Self {
         Self {
-            action,
-            key_count: keys.len(),
-            arguments: keys.iter().map(|key| key.to_vec()).collect(),
+            action: Action::Command(name),
+            keys: vec![key.to_vec()],
+            arguments: Vec::new(),
         }
     }
 
-    pub fn command(name: &'static str, key: &[u8]) -> Self {
-        Self::new(Action::Command(name), &[key])
+    /// Starts a call of a script, which must then be given at least one key.
+    pub fn script(script: &'static Script) -> Self {
+        Self {
+            action: Action::Script(script),
+            keys: Vec::new(),
+            arguments: Vec::new(),
+        }
     }
 
-    pub fn arg(mut self, argument: impl ToRedisArgs) -> Self {
-        argument.write_redis_args(&mut self.arguments);
+    /// Gives the script an argument that is a key. The key goes in `KEYS`, and its position there
+    /// is the argument's value.
+    pub fn key(mut self, name: &'static str, key: &[u8]) -> Self {
+        self.keys.push(key.to_vec());
+        let position = self.keys.len();
+        self.arg(name, position)
+    }
+
+    pub fn arg(mut self, name: &'static str, value: impl ToRedisArgs) -> Self {
+        self.arguments.push(name.into());
+        value.write_redis_args(&mut self.arguments);
         self
     }
 
-    /// The key that routes the request.
-    pub(super) fn key(&self) -> &[u8] {
-        &self.arguments[0]
+    /// The key that decides which node gets the request.
+    pub(super) fn first_key(&self) -> &[u8] {
+        &self.keys[0]
     }
 
-    /// Where an error arose, for its message.
-    pub(super) fn place(&self) -> String {
-        let last = quoted(&self.arguments[self.key_count - 1]);
-        match self.key_count {
+    /// Names the request in an error message.
+    pub(super) fn describe(&self) -> String {
+        let last = quoted(&self.keys[self.keys.len() - 1]);
+        match self.keys.len() {
             1 => format!("at key {last}"),
             _ => format!("at key {last} or one sent with it"),
         }
@@ -82,14 +69,14 @@ impl Request {
             Action::Script(_) if script_is_cached => "EVALSHA",
             Action::Script(_) => "EVAL",
         });
-        if let Action::Script(Script { source, sha }) = self.action {
-            let script = if script_is_cached {
-                sha.as_str()
-            } else {
-                source
+        if let Action::Script(script) = self.action {
+            let script = match script_is_cached {
+                true => script.sha(),
+                false => script.source(),
             };
-            command.arg(script).arg(self.key_count);
+            command.arg(script).arg(self.keys.len());
         }
-        command.arg(&self.arguments).write_packed_command(out);
+        command.arg(&self.keys).arg(&self.arguments);
+        command.write_packed_command(out);
     }
 }

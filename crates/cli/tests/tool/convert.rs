@@ -1,3 +1,5 @@
+//! `xhash convert`.
+
 use xhash_testkit::{Version, args, each_version, each_version_where};
 
 use crate::support::{FAR, Site, each_site, xhash};
@@ -44,8 +46,8 @@ fn after_converting_back_the_rdb_loads_without_the_module() {
         xhash(&server, "convert * --to xhash").check(0, "");
         client.ok("SELECT 5");
         client.fill("large", "f", 300, "");
-        client.fill_dead("large", "dead", 3);
-        client.fill_dead("all-dead", "f", 3);
+        client.fill_dead("large", "expired", 3);
+        client.fill_dead("all-expired", "f", 3);
 
         let run = xhash(&server, "convert * --to hash --all-databases");
         assert_eq!(run.status, Some(0), "{run:?}");
@@ -64,7 +66,7 @@ fn deadlines_are_dropped_only_as_told() {
     each_version_where(
         |version| !version.has_field_expiry(),
         |version| {
-            let site = Site::lone(version.server());
+            let site = Site::standalone(version.server());
             for key in ["a", "b"] {
                 site.ok(format!("XHSET {key} name ann"));
                 site.ok(format!("XHSETEX {key} PXAT {FAR} FIELDS 1 otp 1"));
@@ -91,7 +93,7 @@ fn deadlines_are_dropped_only_as_told() {
 #[test]
 fn a_deadline_that_no_xhash_can_hold_skips_its_key() {
     each_version_where(Version::is_valkey, |version| {
-        let site = Site::lone(version.server());
+        let site = Site::standalone(version.server());
         site.load(["HSET a f v", "HSET far f v", "HSET z f v"]);
         site.ok("HPEXPIREAT far 99999999999999 FIELDS 1 f");
         for option in ["--dry-run", ""] {
@@ -103,8 +105,20 @@ fn a_deadline_that_no_xhash_can_hold_skips_its_key() {
 }
 
 #[test]
+fn a_deadline_that_is_too_far_hides_no_other_error() {
+    each_version_where(Version::is_valkey, |version| {
+        let site = Site::standalone(version.server());
+        site.load(["HSET far f v", "HPEXPIREAT far 99999999999999 FIELDS 1 f"]);
+        site.ok("ACL SETUSER half on >pw ~* +@all -xhconvert");
+        (site.xhash("convert * --to xhash --user half -a pw")).check(1, "failed 1");
+        site.ok("CONFIG SET maxmemory 1");
+        (site.xhash("convert * --to xhash").check(1, "failed 1")).check_error("OOM");
+    });
+}
+
+#[test]
 fn conversions_beside_a_forbidden_key_are_counted() {
-    let site = Site::lone(Version::any().server());
+    let site = Site::standalone(Version::any().server());
     site.load(["HSET a f v", "HSET b f v", "HSET c f v"]);
     site.ok("ACL SETUSER half on >pw ~b ~c +@all");
     let run = site.xhash("--user half -a pw convert * --to xhash");

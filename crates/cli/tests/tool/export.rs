@@ -1,4 +1,4 @@
-//! `export`, and whole journeys through `import`.
+//! `export`, and round trips through `import`.
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -46,13 +46,13 @@ fn an_export_restores_every_byte_and_deadline() {
 
 #[test]
 fn data_moves_to_native_field_expiry_and_back() {
-    let site = Site::lone(Version::all()[0].server());
+    let site = Site::standalone(Version::all()[0].server());
     fill(&site);
     let exported = plain(site.first(), "export").stdout;
     each_version_where(
         |version| version.has_field_expiry(),
         |version| {
-            let hosted = Site::lone(version.server().without_module());
+            let hosted = Site::standalone(version.server().without_module());
             import(hosted.first(), "", &exported).check(0, "imported 1553");
             hosted.check(
                 "HPEXPIRETIME user:7 FIELDS 1 otp",
@@ -69,10 +69,10 @@ fn data_moves_to_native_field_expiry_and_back() {
 
 #[test]
 fn version_1_is_still_what_is_written() {
-    let site = Site::lone(Version::any().server().module_args("active-expire no"));
+    let site = Site::standalone(Version::any().server().module_args("active-expire no"));
     let fixture = include_str!("../fixtures/export-v1.jsonl");
     import(site.first(), "", fixture).check(0, "expired 1, imported 4");
-    site.first().client().fill_dead("user:1", "dead", 2);
+    site.first().client().fill_dead("user:1", "expired", 2);
 
     let path = site.first().dir().join("out.jsonl");
     let export = format!("export -o {path:?}");
@@ -105,7 +105,7 @@ fn a_replica_can_be_exported() {
 
 #[test]
 fn only_a_finished_export_replaces_the_file() {
-    let site = Site::lone(Version::any().server());
+    let site = Site::standalone(Version::any().server());
     site.load(["XHSET h f v", "ACL SETUSER half on >pw ~other +@all"]);
     let dir = site.first().dir().join("exports");
     let (path, link) = (dir.join("out.jsonl"), dir.join("latest"));
@@ -124,7 +124,7 @@ fn only_a_finished_export_replaces_the_file() {
 }
 
 #[test]
-fn pipes_and_standard_output_are_written_in_place() {
+fn pipes_and_standard_output_are_written_directly() {
     let server = Version::any().start();
     server.client().ok("XHSET h f v");
     let export = plain(&server, "export").stdout;
@@ -140,7 +140,7 @@ fn pipes_and_standard_output_are_written_in_place() {
 }
 
 #[test]
-fn a_file_name_in_place_of_the_pattern_gets_a_hint() {
+fn a_file_name_instead_of_the_pattern_gets_a_hint() {
     let server = Version::any().start();
     server.client().ok("XHSET h f v");
     let run = plain(&server, "export users.jsonl");
@@ -154,7 +154,7 @@ fn a_file_name_in_place_of_the_pattern_gets_a_hint() {
 #[test]
 fn large_values_are_exported_without_swelling() {
     const SIZE: usize = 1_200_000;
-    let site = Site::lone(Version::any().server());
+    let site = Site::standalone(Version::any().server());
     site.ok(args!["XHSET", "zeros", "f", vec![0u8; SIZE]]);
     site.ok(args!["XHSET", "text", "f", vec![b'x'; SIZE], "g", "small"]);
     site.ok("XHSET small f v");

@@ -8,7 +8,7 @@ const VERSION_1: &str = include_str!("../fixtures/export-v1.jsonl");
 
 #[test]
 fn version_1_loads_however_it_was_saved() {
-    let site = Site::lone(Version::any().server());
+    let site = Site::standalone(Version::any().server());
     let expected = Snapshot(
         [
             ((0, "user:1".into(), "otp".into()), field("456789", FAR)),
@@ -47,7 +47,7 @@ fn version_1_loads_however_it_was_saved() {
 
 #[test]
 fn a_bad_line_is_reported_by_number_and_stores_nothing() {
-    let site = Site::lone(Version::any().server());
+    let site = Site::standalone(Version::any().server());
     let with = |rest: &str| format!(r#"{{"key":"bad","field":"f",{rest}}}"#).into_bytes();
     let bad_lines = [
         (b"key,field,value".into(), "one JSON object"),
@@ -99,7 +99,7 @@ fn a_bad_line_is_reported_by_number_and_stores_nothing() {
 
 #[test]
 fn a_file_that_is_not_a_whole_export_says_so() {
-    let site = Site::lone(Version::any().server());
+    let site = Site::standalone(Version::any().server());
     let newer = VERSION_1.replace(r#""version":1"#, r#""version":2,"more":true"#);
     import(site.first(), "", newer).check_error("line 1: the file is xhash-export version 2");
     for version in ["1.0", r#""1""#] {
@@ -137,7 +137,7 @@ fn a_file_that_is_not_a_whole_export_says_so() {
 #[test]
 fn what_exists_is_kept_unless_replaced() {
     each_version(|version| {
-        let site = Site::lone(version.server());
+        let site = Site::standalone(version.server());
         let mut kinds = vec![("XH", "")];
         kinds.extend(version.has_field_expiry().then_some(("H", "--native")));
         for (prefix, option) in kinds {
@@ -153,7 +153,7 @@ fn what_exists_is_kept_unless_replaced() {
             run.check_skipped(&["4 wrong_type"]);
             let deadlines = format!("{prefix}PEXPIRETIME h FIELDS 3 a b c");
             site.check(format!("{prefix}GET h a"), r#""newer""#);
-            // The key's deadline would end field `a` too, so field `b` takes it over.
+            // Setting the file's key TTL would expire field `a` too, so it becomes the deadline of `b`.
             site.check(&deadlines, &format!("[-1, {FAR}, -2]"));
             site.check("PTTL h", "-1");
 
@@ -170,7 +170,7 @@ fn no_value_is_stored_without_its_deadline() {
     each_version_where(
         |version| !version.has_field_expiry(),
         |version| {
-            let site = Site::lone(version.server().without_module());
+            let site = Site::standalone(version.server().without_module());
             import(site.first(), "", VERSION_1).check_error("cannot hold deadlines");
             assert_eq!(site.count_keys("*"), 0);
         },
@@ -178,7 +178,7 @@ fn no_value_is_stored_without_its_deadline() {
     let Some(version) = Version::native() else {
         return;
     };
-    let site = Site::lone(version.server().without_module());
+    let site = Site::standalone(version.server().without_module());
     for denied in ["hpexpireat", "pexpireat"] {
         site.ok(format!("ACL SETUSER half reset on >pw ~* +@all -{denied}"));
         import(site.first(), "--user half -a pw", VERSION_1).check_error(denied);
@@ -189,9 +189,9 @@ fn no_value_is_stored_without_its_deadline() {
 /// Runs a test with the commands' prefix and the tool's option for each type that a server can make.
 fn each_type(test: impl Fn(&Site, &str, &str)) {
     each_version(|version| {
-        test(&Site::lone(version.server()), "XH", "");
+        test(&Site::standalone(version.server()), "XH", "");
         if version.has_field_expiry() {
-            test(&Site::lone(version.server()), "H", "--native");
+            test(&Site::standalone(version.server()), "H", "--native");
         }
     });
 }
@@ -230,7 +230,7 @@ fn no_key_is_stored_without_its_ttl() {
 }
 
 #[test]
-fn a_key_deadline_too_far_for_a_field_becomes_the_last() {
+fn a_key_ttl_too_long_for_a_field_becomes_the_last_deadline() {
     each_type(|site, prefix, option| {
         site.ok(format!("{prefix}SET h a 1"));
         let line = r#"{"key":"h","field":"f","value":"v","key_deadline_ms":99999999999999}"#;
@@ -265,7 +265,7 @@ fn a_field_that_the_keys_ttl_would_cut_short_is_reported() {
 
 #[test]
 fn of_two_lines_the_first_wins_unless_replaced() {
-    let site = Site::lone(Version::any().server());
+    let site = Site::standalone(Version::any().server());
     let file = r#"{"key":"h","field":"f","value":"first"}
         {"key":"h","field":"f","value":"last"}"#;
     import(site.first(), "", file).check(0, "imported 1, present 1");

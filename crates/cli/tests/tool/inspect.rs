@@ -1,3 +1,5 @@
+//! `xhash inspect`.
+
 use serde_json::json;
 use xhash_testkit::{Version, args};
 
@@ -5,7 +7,7 @@ use crate::support::{FAR, Site, each_site, plain};
 
 #[test]
 fn a_key_is_a_table_with_the_soonest_field_first() {
-    let site = Site::lone(Version::any().server());
+    let site = Site::standalone(Version::any().server());
     site.ok(args!["XHSET", "user:1", b"a\x1b\xff", "secret"]);
     site.ok(format!("XHSETEX user:1 PXAT {FAR} FIELDS 1 token secret"));
     site.ok("XHSETEX user:1 EX 9000 FIELDS 1 otp 456789");
@@ -53,7 +55,7 @@ fn a_server_is_a_histogram_and_a_backlog() {
 
 #[test]
 fn the_backlog_is_the_one_from_before_the_scan() {
-    let site = Site::lone(Version::any().server().module_args("active-expire no"));
+    let site = Site::standalone(Version::any().server().module_args("active-expire no"));
     let mut client = site.first().client();
     for key in ["a", "b", "c"] {
         client.fill_dead(key, "f", 2);

@@ -1,12 +1,14 @@
-//! The `xhash` tool against real servers. One test program, because each costs a link.
+//! The `xhash` tool against real servers. The tests are one program, to save linking time.
 
 mod connecting;
 mod convert;
 mod export;
 mod import;
 mod inspect;
+mod manual;
 mod migrate;
-mod migrate_cluster;
-mod migrate_live;
 mod orphans;
+mod reports;
 mod support;
+mod tls;
+mod usage;

@@ -1,3 +1,5 @@
+//! `xhash orphans`.
+
 use xhash_testkit::{Version, args};
 
 use crate::support::{Site, each_site, plain};
@@ -35,7 +37,7 @@ fn orphans_are_listed_and_go_only_on_request() {
 
 #[test]
 fn the_list_is_all_that_standard_output_holds() {
-    let site = Site::lone(Version::any().server().without_module());
+    let site = Site::standalone(Version::any().server().without_module());
     site.load([args!["SET", b"otp:\xff\n", 1], args!["SET", "otp:1", 1]]);
     site.ok("SET user:1 x");
     let run = plain(site.first(), "orphans otp:* --parent user:$1");

@@ -1,0 +1,115 @@
+//! `xhash import`: reads an export line by line, and hands its fields to the [`Importer`].
+
+mod importer;
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::format::{self, Line};
+use crate::job::Job;
+use crate::report::Report;
+use importer::Importer;
+
+/// Long enough for the base64 of the largest value that a server accepts by default, 512 MiB.
+const LONGEST_LINE: u64 = 1 << 30;
+/// With this many bad lines before the first good one, the file is not an export.
+const BAD_LINES_AT_START: u64 = 100;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The export to read, or - for standard input
+    #[arg(default_value = "-")]
+    file: PathBuf,
+    /// Overwrite fields that exist, instead of keeping them
+    #[arg(long)]
+    replace: bool,
+    /// Make native hashes even though the module is loaded
+    #[arg(long)]
+    native: bool,
+    /// Import even if an existing key's TTL will delete the field before its deadline
+    #[arg(long)]
+    allow_key_ttl: bool,
+}
+
+pub fn run(options: &Options, job: &mut Job) -> Result<()> {
+    let cannot_read = || format!("cannot read {}", options.file.display());
+    let (input, size): (Box<dyn Read>, _) = if options.file.as_os_str() == "-" {
+        (Box::new(io::stdin()), 0)
+    } else {
+        let file = File::open(&options.file).with_context(cannot_read)?;
+        let size = file.metadata()?.len();
+        (Box::new(file), size)
+    };
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    let mut input = BufReader::new(decoder.utf8_passthru(true).strip_bom(true).build(input));
+
+    let mut importer = Importer::connect(options, job)?;
+    let report = &mut job.report;
+    report.counts(&["imported", "present", "expired", "skipped", "failed"]);
+    report.start_progress(size, "{bytes}");
+
+    let mut line = Vec::new();
+    let mut awaiting_end = false;
+    let mut last_good_line = 0;
+    let mut bad_lines_at_start = Some(0);
+    for number in 1.. {
+        line.clear();
+        let length = (input
+            .by_ref()
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut line))
+        .with_context(cannot_read)?;
+        if length == 0 {
+            break;
+        }
+        report.advance(length as u64);
+        let parsed = match length as u64 {
+            LONGEST_LINE => Line::Unsupported("a line must be shorter than 1 GiB".into()),
+            _ => format::parse(&line),
+        };
+        match parsed {
+            Line::Blank => continue,
+            Line::Bad(_) if bad_lines_at_start == Some(0) && format::opens_document(&line) => {
+                bail!(
+                    "line {number}: this is a JSON array or indented JSON, and import reads JSON Lines, \
+                 one object on each line: convert an array with `jq -c '.[]'`"
+                )
+            }
+            Line::Bad(why) => {
+                report.skip_line(number, "bad_line", &why)?;
+                bad_lines_at_start = bad_lines_at_start.map(|count| count + 1);
+                ensure!(
+                    bad_lines_at_start != Some(BAD_LINES_AT_START),
+                    "this is not an export: none of its first {number} lines can be read"
+                );
+                continue;
+            }
+            Line::Unsupported(why) => {
+                importer.flush(report)?;
+                bail!("line {number}: {why}");
+            }
+            Line::Header if awaiting_end => cut_short(report, last_good_line)?,
+            Line::Header => awaiting_end = true,
+            Line::End => awaiting_end = false,
+            Line::Record(record) => importer.push(report, number, record, length)?,
+        }
+        bad_lines_at_start = None;
+        last_good_line = number;
+    }
+    importer.flush(report)?;
+    if awaiting_end {
+        cut_short(report, last_good_line)?;
+    }
+    // This catches a pipe from an export that could not connect, which writes not even a header.
+    ensure!(bad_lines_at_start != Some(0), "the input is empty");
+    Ok(())
+}
+
+fn cut_short(report: &mut Report, line: u64) -> io::Result<()> {
+    let message = format!("the export stops after line {line} without its end line");
+    report.incomplete("cut_short", &message)
+}

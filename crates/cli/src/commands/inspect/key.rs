@@ -1,0 +1,78 @@
+//! The fields of one key, as a table.
+
+use anyhow::{Result, bail, ensure};
+use serde_json::json;
+
+use crate::fields::{Field, Reader};
+use crate::json_bytes::Bytes;
+use crate::net::Servers;
+use crate::report::Report;
+use crate::text::{duration, quoted};
+
+/// A limit, so that one long name does not widen every row.
+const WIDEST_COLUMN: usize = 48;
+
+pub fn show(servers: &mut Servers, report: &Report, key: &[u8], values: bool) -> Result<()> {
+    let reader = Reader::new(servers, values, true)?;
+    let mut fields = Vec::new();
+    let (mut key_type, mut key_expiry, mut now) = (String::new(), None, 0);
+    reader.read(servers, &[key.to_vec()], |page| {
+        fields.extend(page.fields);
+        (key_type, key_expiry, now) = (page.key_type, page.key_expiry, page.now);
+        Ok(())
+    })?;
+    ensure!(key_type != "none", "there is no key {}", quoted(key));
+    if !reader.reads(&key_type) {
+        bail!("{} has the type {key_type}", quoted(key));
+    }
+    let soonest_first = |field: &Field| field.deadline.unwrap_or(u64::MAX);
+    fields.sort_by(|a, b| (soonest_first(a), &a.name).cmp(&(soonest_first(b), &b.name)));
+    fields.dedup_by(|a, b| a.name == b.name);
+
+    let left = |deadline: Option<u64>| deadline.map(|ms| ms.saturating_sub(now));
+    let shown = |deadline| left(deadline).map_or("never".into(), duration);
+    let names = fields.iter().map(|field| quoted(&field.name).len());
+    let width = names.max().unwrap_or(0).clamp("FIELD".len(), WIDEST_COLUMN);
+    let row = |name: &str, left: &str, deadline: &str, value: &str| {
+        let row = format!("{name:width$}  {left:>10}  {deadline:>13}  {value}");
+        row.trim_end().to_owned()
+    };
+
+    let title = format!(
+        "{}: type {key_type}, fields {}, key TTL {}\n{}",
+        quoted(key),
+        fields.len(),
+        left(key_expiry).map_or("none".into(), duration),
+        row(
+            "FIELD",
+            "EXPIRES IN",
+            "DEADLINE (MS)",
+            if values { "VALUE" } else { "" }
+        ),
+    );
+    let event = json!({
+        "event": "key", "key": Bytes::of(key), "type": key_type, "fields": fields.len(),
+        "deadline_ms": key_expiry, "remaining_ms": left(key_expiry),
+    });
+    report.result(&title, event)?;
+    for field in &fields {
+        let mut event = json!({
+            "event": "field", "field": Bytes::of(&field.name),
+            "deadline_ms": field.deadline, "remaining_ms": left(field.deadline),
+        });
+        let mut value = String::new();
+        if values {
+            event["value"] = json!(Bytes::of(&field.value));
+            value = quoted(&field.value);
+        }
+        let deadline = field.deadline.map_or("-".into(), |ms| ms.to_string());
+        let text = row(
+            &quoted(&field.name),
+            &shown(field.deadline),
+            &deadline,
+            &value,
+        );
+        report.result(&text, event)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! `xhash inspect`: shows what expires when.
+
+mod backlog;
+mod histogram;
+mod key;
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::Result;
+
+use crate::job::Job;
+use crate::net::Servers;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The key to show; without one, the whole database
+    key: Option<OsString>,
+    /// Show the fields' values too
+    #[arg(long, requires = "key")]
+    values: bool,
+    /// Count only keys that match this glob
+    #[arg(long, default_value = "*", conflicts_with = "key")]
+    pattern: OsString,
+}
+
+pub fn run(options: &Options, job: &mut Job) -> Result<()> {
+    if let Some(key) = &options.key {
+        let mut servers = Servers::connect(&job.connect)?;
+        return key::show(&mut servers, &job.report, key.as_bytes(), options.values);
+    }
+    let mut servers = Servers::connect_to_module(&job.connect)?;
+    // The backlog comes first, because reading a hash makes the server reclaim its expired fields.
+    backlog::show(&mut servers, &job.report)?;
+    histogram::show(&mut servers, &mut job.report, options.pattern.as_bytes())
+}

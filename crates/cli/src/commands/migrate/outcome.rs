@@ -1,0 +1,62 @@
+//! What became of a flat key, and how that is reported.
+
+use anyhow::Result;
+
+use crate::layout::FlatKey;
+use crate::outcome::outcomes;
+use crate::report::Report;
+use crate::text::quoted;
+
+outcomes! {
+    /// docs/migrating.md explains each of these.
+    pub enum Outcome {
+        Copied = "copied",
+        Updated = "updated",
+        Present = "present",
+        Spent = "spent",
+        Superseded = "superseded",
+        Gone = "gone",
+        NotString = "not_strings",
+        NativeParent = "native_parent",
+        WrongType = "wrong_type",
+        ParentTtl = "parent_ttl",
+        DeadlineTooFar = "deadline_too_far",
+        Conflict = "conflict",
+    }
+}
+
+impl Outcome {
+    pub fn writes_field(self) -> bool {
+        matches!(self, Self::Copied | Self::Updated)
+    }
+
+    pub fn report(self, report: &mut Report, flat: &FlatKey, deleted: bool) -> Result<()> {
+        let parent = || quoted(&flat.parent);
+        let why_skipped = match self {
+            Self::Copied
+            | Self::Updated
+            | Self::Present
+            | Self::Spent
+            | Self::Superseded
+            | Self::Gone
+            | Self::NotString => {
+                report.count(self.into());
+                report.add("deleted", deleted.into());
+                return Ok(());
+            }
+            Self::NativeParent => format!("{} is a native hash (see --convert-parents)", parent()),
+            Self::WrongType => format!("{} is not a hash", parent()),
+            Self::ParentTtl => format!(
+                "the key TTL of {} would cut the field short (see --allow-parent-ttl)",
+                parent()
+            ),
+            Self::DeadlineTooFar => {
+                "its deadline, or one in its parent, is too far for an xhash".into()
+            }
+            Self::Conflict => "it has changed since an earlier run, and its field holds no copy \
+                               that migrate may replace"
+                .into(),
+        };
+        Ok(report.skip_key(&flat.key, self.into(), &why_skipped)?)
+    }
+}

@@ -1,0 +1,103 @@
+//! Builds the Lua scripts that the tool sends.
+//!
+//! Each file in `lua/` is a script. It takes named arguments (see `lua/lib/arguments.lua`) and
+//! loads what it needs from `lua/lib/` with `require('name')`. A server has no `require`, so those
+//! libraries are sent with the script, each inside a function that keeps its variables private.
+
+use std::sync::OnceLock;
+
+macro_rules! libraries {
+    ($($name:literal),+ $(,)?) => {
+        &[$(($name, include_str!(concat!("lua/lib/", $name, ".lua")))),+]
+    };
+}
+
+/// Names and sources. A library may require only those that are listed before it.
+const LIBRARIES: &[(&str, &str)] = libraries![
+    "arguments",
+    "time",
+    "key_type",
+    "fingerprint",
+    "flat_key",
+    "native_hash",
+    "ledger",
+    "migration",
+];
+
+const REQUIRE: &str = "local loaded = {} local function require(name) return loaded[name] end\n";
+
+pub struct Script {
+    main: &'static str,
+    source: OnceLock<String>,
+    sha: OnceLock<String>,
+}
+
+impl Script {
+    pub const fn new(main: &'static str) -> Self {
+        Self {
+            main,
+            source: OnceLock::new(),
+            sha: OnceLock::new(),
+        }
+    }
+
+    /// The text for `EVAL`.
+    pub fn source(&self) -> &str {
+        self.source.get_or_init(|| with_libraries(self.main))
+    }
+
+    /// The name for `EVALSHA`.
+    pub fn sha(&self) -> &str {
+        (self.sha).get_or_init(|| sha1_smol::Sha1::from(self.source()).digest().to_string())
+    }
+}
+
+fn with_libraries(main: &str) -> String {
+    let mut source = main.to_owned();
+    for (name, library) in LIBRARIES.iter().rev() {
+        if source.contains(&format!("require('{name}')")) {
+            source = format!("loaded.{name} = (function()\n{library}end)()\n{source}");
+        }
+    }
+    format!("{REQUIRE}{source}")
+}
+
+#[cfg(test)]
+mod tests {
+    use xhash_testkit::each_version;
+
+    use super::Script;
+
+    const ECHO: &str = "
+        local arguments = require('arguments')
+        local args = arguments.read(
+          { key = arguments.key, on = arguments.flag, pick = arguments.one_of({ 'a', 'typo' }) },
+          { n = arguments.number })
+        if args.pick == 'typo' then return args.onn end
+        return { args.key, args.on and 'yes' or 'no', args.n }";
+
+    #[test]
+    fn a_script_takes_exactly_the_arguments_that_it_names() {
+        let script = Script::new(ECHO);
+        each_version(|version| {
+            let server = version.server().without_module().start();
+            let run = |arguments: &str| {
+                let words = ["EVAL", script.source(), "1", "k"].into_iter();
+                let words: Vec<_> = words.chain(arguments.split(' ')).collect();
+                server.client().run(words).to_string()
+            };
+            assert_eq!(run("n 7 on 0 pick a key 1 n 8"), r#"["k", "no", [7, 8]]"#);
+            for (arguments, cause) in [
+                ("key 1 pick a", "missing argument on"),
+                ("key 1 pick a on 1 off 1", "no argument off"),
+                ("key 1 pick typo on 1", "no argument onn"),
+                ("key 1 pick a on yes", "bad value for the argument on"),
+                ("key 1 pick b on 1", "bad value for the argument pick"),
+                ("key 2 pick a on 1", "bad value for the argument key"),
+            ] {
+                let reply = run(arguments);
+                assert!(reply.contains(cause), "{arguments}: {reply}");
+            }
+        });
+    }
+}

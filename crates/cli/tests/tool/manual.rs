@@ -1,0 +1,75 @@
+//! The examples in docs/migrating.md, run as they are written.
+
+use xhash_testkit::Version;
+
+use crate::support::{each_site, import, load_codes, plain};
+
+#[test]
+fn the_documented_example_does_what_it_shows() {
+    let page = include_str!("../../../../docs/migrating.md");
+    let (_, rest) = page
+        .split_once("## From flat keys\n\n```console\n")
+        .unwrap();
+    let (example, _) = rest.split_once("```").unwrap();
+    // The time left and the deadline depend on the clock.
+    let timeless = |text: &str| -> Vec<String> {
+        let is_time = |word: &str| word.trim_end_matches(['m', 's']).parse::<u64>().is_ok();
+        let mask = |word: &str| {
+            if word.len() > 1 && is_time(word) {
+                "TIME"
+            } else {
+                word
+            }
+            .into()
+        };
+        text.split_whitespace().map(mask).collect()
+    };
+    let server = Version::any().start();
+    for step in example.split("$ ").skip(1) {
+        let (line, shown) = step.split_once('\n').unwrap();
+        let printed = match line.split_once(" -p 6380 ").unwrap() {
+            ("redis-cli", command) => format!("{}", server.client().ok(command)),
+            ("xhash", arguments) => plain(&server, arguments).stdout,
+            _ => panic!("unknown program: {line}"),
+        };
+        assert_eq!(timeless(&printed), timeless(shown), "{line}");
+    }
+}
+
+#[test]
+fn the_documented_acl_rules_are_enough() {
+    let page = include_str!("../../../../docs/migrating.md");
+    let (_, rest) = page.split_once("ACL SETUSER mover").unwrap();
+    let rules = rest
+        .split("```")
+        .next()
+        .unwrap()
+        .replace(['\\', '\n', '\''], " ");
+    let in_cluster = "+cluster|slots +cluster|nodes +asking";
+    assert!(page.contains(in_cluster));
+    each_site(|site| {
+        let expected = load_codes(site, 3);
+        let more = if site.nodes().len() > 1 {
+            in_cluster
+        } else {
+            ""
+        };
+        site.on_every_node(&format!("ACL SETUSER mover {rules} {more}"));
+        let login = "--user mover -a secret";
+        let mover = |line: &str| site.xhash(&format!("{login} {line}"));
+
+        mover("orphans user:*:*").check(0, "orphans 3");
+        mover("migrate user:*:* --delete-source").check(0, "copied 3, deleted 3");
+        mover("migrate --forget").check(0, &format!("ledger_keys_deleted {}", site.nodes().len()));
+        mover("inspect --pattern user:*").check(0, "fields 3, keys 3");
+        let exported = plain(site.first(), &format!("{login} export user:*")).stdout;
+        site.on_every_node("FLUSHALL");
+        import(site.first(), login, exported).check(0, "imported 3");
+        site.snapshot().assert_same(&expected);
+
+        site.ok("XHSET private a 1");
+        mover("export --dry-run").check_error("at key private");
+        let converted = mover("convert user:* --to hash --expiring persist");
+        assert_eq!(converted.status, Some(0), "{converted:?}");
+    });
+}
