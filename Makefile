@@ -8,15 +8,16 @@ SERVER ?= redis-7.2.11
 # For `make install`.
 PREFIX ?= /usr/local
 
-# For `make simulate` and `make fuzz`.
+# For `make simulate`, `make soak` and `make fuzz`.
 STEPS ?= 100000000
 SEED ?= 0
+SOAK_SECONDS ?= 30
 FUZZ_SECONDS ?= 60
 
 # Tests spend most of their time waiting for servers.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: build tool install dist run test demo bench simulate fuzz memcheck miri lint
+.PHONY: build tool install dist run test demo bench simulate soak fuzz memcheck miri lint
 
 build:
 	$(BUILD)
@@ -58,6 +59,12 @@ bench:
 # A long run of the simulation that `make test` runs briefly.
 simulate:
 	cargo run --profile simulation --locked -p xhash-simulation -- $(STEPS) $(SEED)
+
+# Every feature at once on hardened servers, which share the time. Each finishes its last round.
+soak:
+	@scripts/setup.sh
+	$(BUILD)
+	cargo run --profile bench-client --locked -p xhash-soak -- $(SOAK_SECONDS) $(SEED)
 
 # Needs a nightly toolchain and `cargo install cargo-fuzz`.
 fuzz:

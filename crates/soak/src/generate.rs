@@ -1,0 +1,269 @@
+//! Random commands. Their arguments follow the syntax in the command table, so a new command or
+//! option joins the mix by itself.
+
+use fastrand::Rng;
+use xhash_commands::COMMANDS;
+use xhash_commands::syntax::{Argument, Kind};
+use xhash_testkit::{Command, args, now_ms};
+
+/// The databases that the traffic uses are those below this number.
+pub const DATABASES: u32 = 2;
+
+/// A time either passes within a second, or is this far off and outlasts the run.
+const FAR_SECONDS: i64 = 365 * 24 * 3600;
+
+/// Keys that are used alike. A key is renamed and copied only within its family.
+pub struct Family {
+    prefix: &'static str,
+    keys: u32,
+    fields: u32,
+    most_fields_at_once: usize,
+}
+
+const fn family(
+    prefix: &'static str,
+    keys: u32,
+    fields: u32,
+    most_fields_at_once: usize,
+) -> Family {
+    Family {
+        prefix,
+        keys,
+        fields,
+        most_fields_at_once,
+    }
+}
+
+const SMALL: Family = family("small:", 150, 6, 3);
+const WIDE: Family = family("wide:", 4, 1500, 120);
+const HEAVY: Family = family("heavy:", 3, 4, 2);
+const OBJECT: Family = family("object:", 20, 6, 3);
+const DROP_IN: Family = family("dropin:", 30, 60, 8);
+const CONVERTED: Family = family("converted:", 10, 200, 40);
+
+impl Family {
+    /// Whether such a key is sometimes a native hash.
+    pub fn may_be_native(key: &[u8]) -> bool {
+        [DROP_IN, CONVERTED]
+            .iter()
+            .any(|family| key.starts_with(family.prefix.as_bytes()))
+    }
+}
+
+pub struct Generator {
+    pub rng: Rng,
+}
+
+impl Generator {
+    /// A few commands that belong together.
+    pub fn next(&mut self) -> Vec<Command> {
+        match self.rng.u32(..200) {
+            0 => vec![self.field_command(&HEAVY)],
+            1..80 => vec![self.field_command(&SMALL)],
+            80..100 => vec![self.field_command(&WIDE)],
+            100..106 => vec![self.field_command(&CONVERTED)],
+            106..112 => vec![self.field_command(&DROP_IN)],
+            112..160 => vec![self.drop_in_command()],
+            160..184 => vec![self.object_command()],
+            184..190 => self.conversion(),
+            _ => vec![self.key_command()],
+        }
+    }
+
+    /// A key that is an xhash if it exists.
+    pub fn xhash_key(&mut self) -> String {
+        let family = self.pick(&[&SMALL, &WIDE, &OBJECT]);
+        self.key(family)
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    fn key(&mut self, family: &Family) -> String {
+        format!("{}{}", family.prefix, self.rng.u32(..family.keys))
+    }
+
+    fn field_command(&mut self, family: &Family) -> Command {
+        self.table_command(family, |row| !row.name.starts_with("xhobj"))
+    }
+
+    fn object_command(&mut self) -> Command {
+        self.table_command(&OBJECT, |row| row.name.starts_with("xhobj"))
+    }
+
+    /// A command under its native name, with only the options that Redis has.
+    fn drop_in_command(&mut self) -> Command {
+        loop {
+            let mut command = self.table_command(&DROP_IN, |row| row.has_native_twin);
+            let has = |words: &[&str]| {
+                words
+                    .iter()
+                    .any(|word| command.0.contains(&word.as_bytes().to_vec()))
+            };
+            let slides_on_condition = has(&["xhgetex"]) && has(&["NX", "XX", "GT", "LT"]);
+            if !slides_on_condition && !has(&["IFEQ", "IFNE", "MAXFIELDS", "WITHPTTL"]) {
+                command.0[0].remove(0);
+                return command;
+            }
+        }
+    }
+
+    fn table_command(
+        &mut self,
+        family: &Family,
+        suits: fn(&xhash_commands::Command) -> bool,
+    ) -> Command {
+        // Without a bias to writes that add, most hashes would be empty.
+        let must_grow = self.rng.u32(..4) == 0;
+        let rows = COMMANDS
+            .iter()
+            .filter(|row| suits(row) && (row.grows || !must_grow));
+        let row = self.pick(&rows.collect::<Vec<_>>());
+        let mut command = args![row.name, self.key(family)];
+        let count = match self.rng.u32(..3) {
+            0 => 1,
+            _ => self.rng.usize(1..=family.most_fields_at_once),
+        };
+        for argument in row.arguments {
+            self.append(&mut command, argument, family, count);
+        }
+        command
+    }
+
+    /// `count` is the number of times that a repeated argument is given.
+    fn append(
+        &mut self,
+        command: &mut Command,
+        argument: &Argument,
+        family: &Family,
+        count: usize,
+    ) {
+        if argument.optional && self.rng.bool() {
+            return;
+        }
+        if let Some(token) = argument.token {
+            command.push(token);
+        }
+        for _ in 0..if argument.multiple { count } else { 1 } {
+            match argument.kind {
+                Kind::Flag => {}
+                Kind::OneOf(choices) => {
+                    let choice = self.pick(choices);
+                    self.append(command, &choice, family, count);
+                }
+                Kind::Block(parts) => {
+                    for part in parts {
+                        self.append(command, part, family, count);
+                    }
+                }
+                _ if argument.name == "numfields" => command.push(count),
+                _ => command.push(self.word(argument, family)),
+            }
+        }
+    }
+
+    fn word(&mut self, argument: &Argument, family: &Family) -> String {
+        match argument.name {
+            "field" => self.field(family),
+            "value" | "ifeq-value" | "ifne-value" => self.value(family),
+            "seconds" => self.seconds().to_string(),
+            "milliseconds" => self.milliseconds().to_string(),
+            "unix-time-seconds" => (now_ms() / 1000 + self.seconds()).to_string(),
+            "unix-time-milliseconds" => (now_ms() + self.milliseconds()).to_string(),
+            "increment" | "float" if matches!(argument.kind, Kind::Double) => {
+                (f64::from(self.rng.i32(-20..20)) / 4.0).to_string()
+            }
+            "increment" | "integer" => self.rng.i32(-5..10).to_string(),
+            "lowerbound" => self.rng.i32(-10..=0).to_string(),
+            "upperbound" => self.rng.i32(1..20).to_string(),
+            "maxfields" => self.rng.u32(family.fields / 3..=family.fields).to_string(),
+            "count" if argument.token.is_none() => self.rng.i32(-40..40).to_string(),
+            "count" => self.rng.u32(1..200).to_string(),
+            "cursor" => "0".to_owned(),
+            "pattern" => self.pick(&["*", "f1*", "*[0-4]"]).to_owned(),
+            "path" => self
+                .pick(&[
+                    "$", "a", "b", "a.b", "a.c.d", "list", "list[0]", "list[2]", "list[-1]",
+                ])
+                .to_owned(),
+            "json" => self.json(),
+            other => panic!("the soak has no values for the argument {other}"),
+        }
+    }
+
+    /// Mostly names that recur, and so are shared, and a few that are too long for a page.
+    fn field(&mut self, family: &Family) -> String {
+        let number = self.rng.u32(..family.fields);
+        let width = if number % 50 == 5 { 150 } else { 1 };
+        format!("f{number:0width$}")
+    }
+
+    fn value(&mut self, family: &Family) -> String {
+        let length = match self.rng.u32(..10) {
+            _ if family.prefix == HEAVY.prefix => self.rng.usize(10_000..400_000),
+            0 => self.rng.usize(100..300),
+            1 => self.rng.usize(..20),
+            _ => return self.rng.u32(..4).to_string(),
+        };
+        self.rng.lowercase().to_string().repeat(length)
+    }
+
+    fn json(&mut self) -> String {
+        let number = self.rng.u32(..100);
+        match self.rng.u32(..6) {
+            0 => number.to_string(),
+            1 => format!(r#""text {number}""#),
+            2 => format!("{:?}", Vec::from_iter(0..number)),
+            3 => format!(r#"{{"b":{number},"c":{{}}}}"#),
+            _ => format!(r#"{{"a":{{"b":{number},"c":{{"d":null}}}},"list":[1,"2",[true]]}}"#),
+        }
+    }
+
+    fn seconds(&mut self) -> i64 {
+        match self.rng.u32(..10) {
+            0 => 0,
+            1..5 => 1,
+            _ => FAR_SECONDS + self.rng.i64(0..1000),
+        }
+    }
+
+    fn milliseconds(&mut self) -> i64 {
+        if self.rng.u32(..4) == 0 {
+            return FAR_SECONDS * 1000 + self.rng.i64(0..1_000_000);
+        }
+        self.rng.i64(0..150)
+    }
+
+    fn conversion(&mut self) -> Vec<Command> {
+        let family = self.pick(&[&DROP_IN, &CONVERTED]);
+        let key = self.key(family);
+        let to_native = args!["XHCONVERT", key, "TOHASH"];
+        match self.rng.u32(..3) {
+            0 => vec![args!["XHCONVERT", key, "FROMHASH"]],
+            1 => vec![to_native],
+            // A hash with no deadline can become native on every server.
+            _ => {
+                let mut fill = self.table_command(family, |row| row.name == "xhset");
+                fill.0[1] = key.clone().into();
+                vec![args!["DEL", key], fill, to_native]
+            }
+        }
+    }
+
+    fn key_command(&mut self) -> Command {
+        let family = self.pick(&[&SMALL, &SMALL, &SMALL, &WIDE, &OBJECT, &DROP_IN, &CONVERTED]);
+        let (key, other) = (self.key(family), self.key(family));
+        let db = self.rng.u32(..DATABASES);
+        match self.rng.u32(..16) {
+            0..3 => args!["RENAME", key, other],
+            3..6 => args!["MOVE", key, db],
+            6..9 => args!["COPY", key, other, "DB", db, "REPLACE"],
+            9..12 => args!["PEXPIRE", key, self.milliseconds()],
+            12 => args!["PERSIST", key],
+            13 => args!["DEL", key],
+            14 => args!["MEMORY", "USAGE", key],
+            _ => args!["SWAPDB", 0, 1],
+        }
+    }
+}
