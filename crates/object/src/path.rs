@@ -3,8 +3,8 @@
 use crate::name::{self, Step};
 use crate::{Error, MAX_DEPTH};
 
-/// The way to a value in a document. Unlike a field name it has several spellings, and may count from the end
-/// of an array. The default path is the root.
+/// The way to a value in a document. Unlike a field name it has several spellings, and may
+/// count from the end of an array. The default path is the root.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Path<'a> {
     pub(crate) steps: Vec<Step<'a>>,
