@@ -83,8 +83,8 @@ memcheck:
 	$(BUILD)
 	cargo test --locked -p xhash-store --tests --profile bench-client \
 		--config 'target."cfg(unix)".runner = "valgrind --quiet"'
-	$(CC) -shared -fPIC -Wall -o target/jemalloc_to_libc.so tests/faults/jemalloc_to_libc.c
-	cargo test --locked --test faults -- --ignored memcheck
+	$(CC) -shared -fPIC -Wall -o target/jemalloc_to_libc.so tests/memory/jemalloc_to_libc.c
+	cargo test --locked --test memory -- --ignored memcheck
 
 # The store's tests under Miri, with fewer and smaller cases. Needs a nightly toolchain and
 # `rustup +nightly component add miri rust-src`. A page keeps addresses as plain bytes, which takes

@@ -1,18 +1,20 @@
 //! Random commands under their native names: well-formed ones, then some of them damaged.
 
+use std::sync::LazyLock;
+
 use fastrand::Rng;
-use xhash_testkit::{Command, args};
+use xhash_testkit::{Command, args, calls};
 
 use crate::times::Times;
 use crate::{name_of, words};
 
-#[rustfmt::skip]
-pub const FAMILY: [&str; 28] = [
-    "HSETEX", "HGETEX", "HGETDEL", "HPERSIST", "HTTL", "HPTTL", "HEXPIRETIME", "HPEXPIRETIME",
-    "HEXPIRE", "HPEXPIRE", "HEXPIREAT", "HPEXPIREAT", "HSET", "HMSET", "HSETNX", "HGET", "HMGET",
-    "HDEL", "HEXISTS", "HLEN", "HSTRLEN", "HKEYS", "HVALS", "HGETALL", "HINCRBY", "HINCRBYFLOAT",
-    "HRANDFIELD", "HSCAN",
-];
+/// The native hash commands, in upper case.
+pub static FAMILY: LazyLock<Vec<String>> = LazyLock::new(|| {
+    calls::native_names()
+        .into_iter()
+        .map(str::to_uppercase)
+        .collect()
+});
 
 const CONDITIONS: &[&str] = &["NX", "XX", "GT", "LT"];
 
@@ -88,7 +90,7 @@ impl Generator {
             5 => args!["PERSIST", key],
             6..=15 => self.hash_command("HSETEX", &key, &fields),
             _ => {
-                let name = FAMILY[self.rng.usize(..FAMILY.len())];
+                let name = &FAMILY[self.rng.usize(..FAMILY.len())];
                 self.hash_command(name, &key, &fields)
             }
         };
@@ -165,7 +167,7 @@ impl Generator {
                 self.add_options(&mut parts, |g| g.keyword(&["NOVALUES"]));
                 [args![0].0, self.in_any_order(parts)].concat()
             }
-            _ => unreachable!("{name} has no grammar"),
+            _ => panic!("add the arguments of {name} to this match"),
         }
     }
 
@@ -230,18 +232,18 @@ impl Generator {
         }
         // The syntax is at the two ends. The name and the key stay.
         let depth = self.rng.usize(..(length - 2).min(6));
-        let place = if self.rng.bool() {
+        let position = if self.rng.bool() {
             2 + depth
         } else {
             length - 1 - depth
         };
         match self.rng.u8(..7) {
-            0 => words.truncate(place),
-            1 => drop(words.remove(place)),
-            2 => words.insert(place, junk),
+            0 => words.truncate(position),
+            1 => drop(words.remove(position)),
+            2 => words.insert(position, junk),
             3 => words.push(junk),
-            4 => words.swap(place, self.rng.usize(2..length)),
-            _ => words[place] = junk,
+            4 => words.swap(position, self.rng.usize(2..length)),
+            _ => words[position] = junk,
         }
     }
 
@@ -253,13 +255,13 @@ impl Generator {
             let word = word.split(|&byte| byte == 0).next().unwrap_or_default();
             word.eq_ignore_ascii_case(keyword.as_bytes())
         };
-        let is_safe_time = |place: usize, unit_ms| {
-            (words.get(place)).is_none_or(|word| self.times.is_safe_relative(word, unit_ms))
+        let is_safe_time = |position: usize, unit_ms| {
+            (words.get(position)).is_none_or(|word| self.times.is_safe_relative(word, unit_ms))
         };
         let options_are_safe = || {
-            (2..words.len()).all(|place| {
-                (!is(&words[place], "EX") || is_safe_time(place + 1, 1000))
-                    && (!is(&words[place], "PX") || is_safe_time(place + 1, 1))
+            (2..words.len()).all(|position| {
+                (!is(&words[position], "EX") || is_safe_time(position + 1, 1000))
+                    && (!is(&words[position], "PX") || is_safe_time(position + 1, 1))
             })
         };
         match name_of(command).as_str() {

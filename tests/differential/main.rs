@@ -1,11 +1,12 @@
 //! Sends the same random commands to xhash and to Redis 8.8's native hash, and compares replies,
 //! error texts, keyspace events, the effect on WATCH, and what is stored afterwards.
 //!
-//! `XHASH_SEED` and `XHASH_STEPS` make another or a longer run. No field dies here: that is where
-//! the two differ on purpose, and `one_rule.rs` covers it.
+//! `XHASH_SEED` and `XHASH_STEPS` make another or a longer run. No field expires here: that is where
+//! the two differ on purpose, and `tests/expiry/expired_fields.rs` covers it.
 
 mod compare;
 mod generate;
+mod string_commands;
 mod times;
 mod words;
 
@@ -109,7 +110,7 @@ fn name_of(command: &Command) -> String {
 }
 
 fn in_family(command: &Command) -> bool {
-    FAMILY.contains(&name_of(command).as_str())
+    FAMILY.contains(&name_of(command))
 }
 
 /// What one step brought about.

@@ -1,6 +1,6 @@
-//! No ACL rule is escaped by the rewrite.
+//! ACL rules hold for a native command that xhash has taken over.
 
-use xhash_testkit::{Client, Server, Version, args, each_profile, each_profile_where};
+use xhash_testkit::{Client, Server, Version, args, calls, each_profile, each_profile_where};
 
 use crate::{drop_in, plant_native};
 
@@ -19,15 +19,15 @@ fn assert_denied(client: &mut Client, call: &str) {
     assert!(error.starts_with("NOPERM"), "{call}: {error}");
 }
 
-const WRITES: [&str; 7] = [
-    "HSET user:1 f 2",
-    "HDEL user:1 f",
-    "HSETEX user:1 FIELDS 1 f 2",
-    "HGETEX user:1 EX 0 FIELDS 1 f",
-    "HGETDEL user:1 FIELDS 1 f",
-    "HEXPIRE user:1 0 FIELDS 1 f",
-    "HPERSIST user:1 FIELDS 1 f",
-];
+#[track_caller]
+fn assert_every_write_is_denied(client: &mut Client) {
+    for call in calls::under_native_names(&calls::writes()) {
+        assert_denied(
+            client,
+            &calls::on_field(call, "f").replace("<key>", "user:1"),
+        );
+    }
+}
 
 #[test]
 fn a_rule_on_the_native_name_holds_everywhere() {
@@ -69,9 +69,7 @@ fn categories_and_key_patterns_hold_for_commands_that_the_server_lacks() {
         server.client().ok("HSET user:1 f 1");
         for rules in ["~* +@all -@write", "%R~* +@all", "%R~user:* ~cart:* +@all"] {
             let mut user = user_with(&server, rules);
-            WRITES
-                .iter()
-                .for_each(|call| assert_denied(&mut user, call));
+            assert_every_write_is_denied(&mut user);
             user.check("HTTL user:1 FIELDS 1 f", "[-1]");
         }
         let mut user = user_with(&server, "~* +@all -@read");
@@ -109,9 +107,7 @@ fn on_6_x_the_log_has_the_rule_that_closes_the_gap() {
             let rules = format!("~* +@all -@write{}", rule.expect("a warning").1);
             server.client().load(["HSET user:1 f 1", "HSET other f 1"]);
             let mut user = user_with(&server, &rules);
-            WRITES
-                .iter()
-                .for_each(|call| assert_denied(&mut user, call));
+            assert_every_write_is_denied(&mut user);
             user.check("HGET user:1 f", r#""1""#);
 
             // The new names open no other native hash, and none at all with the setting off.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use xhash_testkit::calls::{self, name_of};
 use xhash_testkit::{Reply, Version, each_profile, each_profile_where};
 
 use crate::{drop_in, plant_native};
@@ -58,10 +59,17 @@ const INSPECT: [&str; 3] = [
 ];
 
 #[test]
-fn all_28_answer_as_redis_8_8_whatever_the_key_holds() {
-    let name = |call: &str| call.split(' ').next().map(str::to_lowercase);
-    let names: BTreeSet<_> = CALLS.iter().map(|(call, _)| name(call)).collect();
-    assert_eq!(names.len(), 28);
+fn every_command_answers_as_redis_8_8_whatever_the_key_holds() {
+    let called: BTreeSet<_> = CALLS.iter().map(|(call, _)| name_of(call)).collect();
+    let twins = calls::native_names();
+    for name in &twins {
+        assert!(
+            called.contains(*name),
+            "add a call of {name} to CALLS in {}",
+            file!()
+        );
+    }
+    assert_eq!(called.len(), twins.len());
     let Some(reference) = Version::native() else {
         return;
     };

@@ -2,11 +2,17 @@
 
 mod acl;
 mod clients;
+mod cluster;
 mod commands;
-mod places;
+mod large_replies;
+mod replicas;
 mod setting;
+mod transactions;
 
 use xhash_testkit::{Builder, Client, Command, Version, args};
+
+/// A distant deadline, in Unix seconds.
+const FAR: &str = "4000000000";
 
 fn drop_in(version: &'static Version) -> Builder {
     version.server().module_args("native-names user:,cart:")

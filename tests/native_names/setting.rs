@@ -1,6 +1,6 @@
 //! The value of `native-names`.
 
-use xhash_testkit::{Version, each_profile, each_profile_where};
+use xhash_testkit::{Version, each_profile, each_profile_where, module_path};
 
 use crate::drop_in;
 
@@ -36,7 +36,7 @@ fn a_bad_value_fails_the_load() {
 fn a_failed_load_leaves_no_filter_behind() {
     each_profile(|version| {
         let server = version.server().without_module().start();
-        let (mut client, library) = (server.client(), xhash_testkit::module_path());
+        let (mut client, library) = (server.client(), module_path());
         let load = format!("MODULE LOAD '{}' native-names user:", library.display());
         client.error(format!("{load} unknown 1"));
         client.ok("HSET user:1 f v");

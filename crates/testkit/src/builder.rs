@@ -3,7 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use crate::{Cluster, Server, Version, hardened, module_path};
+use crate::{Version, module_path, profile};
+
+/// Lines of redis.conf for an AOF that is rewritten only when a test asks for it.
+pub const AOF: &str = "appendonly yes\nappendfsync no\nauto-aof-rewrite-percentage 0";
 
 /// Made by [`Version::server`]. By default: the module is loaded, nothing is saved unless asked,
 /// and `DEBUG` and `MODULE` are allowed.
@@ -15,12 +18,19 @@ pub struct Builder {
     pub(crate) wrapper: Vec<String>,
     pub(crate) sentinel: bool,
     pub(crate) hardened: bool,
-    module_args: Option<String>,
+    pub(crate) module_args: Option<String>,
     lines: Vec<String>,
 }
 
+impl Version {
+    /// A server to configure. It loads the module unless told otherwise.
+    pub fn server(&'static self) -> Builder {
+        Builder::new(self)
+    }
+}
+
 impl Builder {
-    pub(crate) fn new(version: &'static Version) -> Builder {
+    fn new(version: &'static Version) -> Builder {
         Builder {
             version,
             files: Vec::new(),
@@ -50,18 +60,25 @@ impl Builder {
         self
     }
 
+    /// Disables these commands with `rename-command`.
+    pub fn without_commands(self, names: &[&str]) -> Builder {
+        let disable =
+            |builder: Builder, name| builder.config(format!("rename-command {name} \"\""));
+        names.iter().fold(self, disable)
+    }
+
     /// Sets the server up as in production: an AOF, dangerous commands renamed or disabled, ACL
-    /// users in place of the default one, output limits, eviction and I/O threads.
+    /// users instead of the default one, output limits, eviction and I/O threads.
     /// [`Builder::config`] overrides any of these settings.
     ///
-    /// Its clients log in and use the secret names by themselves. [`Server::stop`] sends
+    /// Its clients log in and use the secret names by themselves. [`Server::stop`](crate::Server::stop) sends
     /// `CONFIG REWRITE`, and a restart uses that file unless it is given another configuration.
     pub fn hardened(mut self) -> Builder {
         self.hardened = true;
         self
     }
 
-    /// Runs another version, for [`Server::restart_with`].
+    /// Runs another version, for [`Server::restart_with`](crate::Server::restart_with).
     pub fn version(mut self, version: &'static Version) -> Builder {
         self.version = version;
         self
@@ -91,43 +108,6 @@ impl Builder {
         self.without_module()
     }
 
-    /// Starts the server and waits until it has loaded its data.
-    #[track_caller]
-    pub fn start(self) -> Server {
-        match self.try_start() {
-            Ok(server) => server,
-            Err(log) => panic!("the server did not start:\n{log}"),
-        }
-    }
-
-    /// Expects the server to refuse to start, without crashing, and returns its log.
-    #[track_caller]
-    pub fn start_fails(self) -> String {
-        self.try_start().err().expect("the server refuses to start")
-    }
-
-    /// The running server, or the log of one that exited.
-    pub fn try_start(self) -> Result<Server, String> {
-        let is_witnessed = self.version.is_hardened() && self.module_args.is_some();
-        let witness = is_witnessed.then(|| self.clone());
-        let mut server = Server::create(self)?;
-        if let Some(witness) = witness {
-            server.add_witness(witness.start_alone());
-        }
-        Ok(server)
-    }
-
-    /// [`Builder::start`], without the replica that [`each_profile`](crate::each_profile) adds.
-    #[track_caller]
-    pub fn start_alone(self) -> Server {
-        Server::create(self).unwrap_or_else(|log| panic!("the server did not start:\n{log}"))
-    }
-
-    /// Starts a cluster of such servers, with `replicas_each` replicas to each primary.
-    pub fn start_cluster(self, primaries: usize, replicas_each: usize) -> Cluster {
-        Cluster::start(self, primaries, replicas_each)
-    }
-
     /// Writes redis.conf, and the files that were asked for, into `dir`.
     pub(crate) fn write_files(&mut self, dir: &Path, port: u16) {
         let mut lines = vec![format!("bind 127.0.0.1\nport {port}")];
@@ -139,7 +119,7 @@ impl Builder {
             }
         }
         if self.hardened {
-            lines.extend(hardened::config(self.version));
+            lines.extend(profile::config(self.version));
         }
         if let Some(args) = &self.module_args {
             lines.push(format!("loadmodule {:?} {args}", module_path()));

@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Write};
 use std::net::{Ipv4Addr, TcpStream};
 
-use crate::{Command, Hardened, PATIENCE, Reply, hardened, wait_until};
+use crate::{Command, PATIENCE, Reply, profile, wait_until};
 
 /// A pipeline is sent in batches of this many commands, to bound the server's reply buffer.
 const BATCH: usize = 1000;
@@ -32,7 +32,7 @@ impl Client {
     pub fn connect_hardened(port: u16) -> io::Result<Client> {
         let mut client = Client::connect(port)?;
         client.uses_secret_names = true;
-        match client.try_run(["AUTH", Hardened::USER, Hardened::PASSWORD])? {
+        match client.try_run(["AUTH", profile::USER, profile::PASSWORD])? {
             Reply::Error(text) => Err(io::Error::other(text)),
             _ => Ok(client),
         }
@@ -208,7 +208,7 @@ impl Client {
         let mut bytes = Vec::new();
         for command in commands {
             let name = command.0.first().filter(|_| self.uses_secret_names);
-            match name.and_then(|name| hardened::secret_name(name)) {
+            match name.and_then(|name| profile::secret_name(name)) {
                 Some(secret) => {
                     let mut renamed = command.clone();
                     renamed.0[0] = secret.into();

@@ -10,8 +10,15 @@ pub struct Cluster {
     pub nodes: Vec<Server>,
 }
 
+impl Builder {
+    /// Starts a cluster of such servers, with `replicas_each` replicas to each primary.
+    pub fn start_cluster(self, primaries: usize, replicas_each: usize) -> Cluster {
+        Cluster::start(self, primaries, replicas_each)
+    }
+}
+
 impl Cluster {
-    pub(crate) fn start(builder: Builder, primaries: usize, replicas_each: usize) -> Cluster {
+    fn start(builder: Builder, primaries: usize, replicas_each: usize) -> Cluster {
         let builder = builder.config("cluster-enabled yes");
         let count = primaries * (1 + replicas_each);
         let nodes: Vec<_> = (0..count).map(|_| builder.clone().start_alone()).collect();

@@ -1,67 +1,50 @@
-//! Checking that a primary, its replica and its AOF hold the same data.
+//! A primary and a replica, each with an AOF: four copies of the data that must agree.
 
-use crate::{PATIENCE, Port, Reply, Server, args, now_ms};
+use crate::{AOF, Client, Server, Snapshot, Version, let_fields_expire, run_timer};
 
-/// An xhash that is written before digests are compared, since empty servers always agree.
-const MARKER: &str = "testkit:marker";
+pub struct Copies {
+    /// Connected to the primary, whose timer is off.
+    pub client: Client,
+    pub primary: Server,
+    pub replica: Server,
+}
 
-/// What a server logs when a command from its primary or from its AOF fails.
-const FAILED_COMMAND_MARK: &str = "== CRITICAL ==";
-
-impl Server {
-    /// Asserts that `replica`, and this primary restarted from its AOF, have its digest.
-    /// Leaves this server stopped.
-    #[track_caller]
-    pub(crate) fn assert_copies_agree(&mut self, replica: &Server) {
-        let marker = args!["XHSETEX", MARKER, "EX", 3600, "FIELDS", 1, "at", now_ms()];
-        if let Reply::Error(text) = self.client().run(marker) {
-            // A full server has data enough to compare.
-            assert!(text.starts_with("OOM"), "{text}");
+impl Copies {
+    pub fn start(version: &'static Version) -> Copies {
+        let server = version
+            .server()
+            .module_args("active-expire no")
+            .config(AOF)
+            .config("aof-use-rdb-preamble no");
+        let (primary, replica) = (server.clone().start(), server.start());
+        replica.follow(&primary);
+        // A full sync restarts the replica's AOF. What follows must reach it as commands.
+        let mut client = replica.client();
+        client.wait_for_info("aof_rewrite_scheduled", 0);
+        client.wait_for_info("aof_rewrite_in_progress", 0);
+        Copies {
+            client: primary.client(),
+            primary,
+            replica,
         }
-        let digest = self.pause_and_compare_with(replica);
-        assert!(digest.bytes().any(|digit| digit != b'0'), "no data");
-        self.stop();
-
-        // As the replica of a port where nothing listens, it expires and evicts nothing.
-        let nobody = Port::reserve();
-        let options = ["--replicaof", "127.0.0.1", &nobody.number().to_string()];
-        if let Err(log) = self.launch(&options) {
-            panic!("the server did not restart:\n{log}");
-        }
-        self.assert_no_command_failed();
-        assert_eq!(self.digest(), digest, "the AOF's digest, the primary's");
-        // A clean stop would save those options with CONFIG REWRITE.
-        self.kill();
     }
 
-    /// Asserts that `replica` has this primary's digest, which it returns. Writes stay paused, and
-    /// with them expiry and eviction.
+    /// Asserts that the replica, and a restart of each node from its AOF, have the primary's data.
+    /// Returns that data.
     #[track_caller]
-    pub(crate) fn pause_and_compare_with(&self, replica: &Server) -> String {
-        replica.catch_up_with(self);
-        let pause = format!("CLIENT PAUSE {} WRITE", 10 * PATIENCE.as_millis());
-        self.client().ok(pause);
-        replica.catch_up_with(self);
-        replica.assert_no_command_failed();
-        let (digest, copy) = (self.digest(), replica.digest());
-        assert_eq!(copy, digest, "the replica's digest, the primary's");
-        digest
-    }
+    pub fn assert_same(mut self) -> Snapshot {
+        let_fields_expire();
+        self.replica.catch_up_with(&self.primary);
+        let live = self.primary.snapshot();
+        live.assert_same(&self.replica.snapshot());
 
-    pub(crate) fn remove_marker(&self) {
-        self.client().ok(["DEL", MARKER]);
-    }
-
-    fn digest(&self) -> String {
-        self.client().text("DEBUG DIGEST")
-    }
-
-    /// A digest misses a lost write if its key was deleted later. The log does not.
-    #[track_caller]
-    fn assert_no_command_failed(&self) {
-        let log = self.log();
-        if let Some(line) = log.lines().find(|line| line.contains(FAILED_COMMAND_MARK)) {
-            panic!("a replicated command failed: {line}");
+        // The digest also covers expired fields, empty keys and whether a key has a TTL.
+        run_timer(&mut self.client);
+        let digest = self.primary.pause_and_compare_with(&self.replica);
+        for node in [&mut self.replica, &mut self.primary] {
+            node.restart();
+            assert_eq!(node.digest(), digest);
         }
+        live
     }
 }

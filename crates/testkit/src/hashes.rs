@@ -2,14 +2,14 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::{Client, Command, now_ms, wait_past};
+use crate::{Client, Command, let_fields_expire};
 
 /// Field counts that make a one-page and a many-page hash.
 pub const HASH_SIZES: [usize; 2] = [3, 300];
 
-/// A key name that has not been used yet, such as `user:17`, for each round of a test with dead fields.
+/// A new key name, such as `user:17`, for each round of a test with expired fields.
 ///
-/// A read that meets a dead field queues the key by name, even under `active-expire no`. That visit
+/// A read that meets an expired field queues the key by name, even under `active-expire no`. That visit
 /// may come late, and reclaim the fields that the next round has put under the same name.
 pub fn fresh_key(prefix: &str) -> String {
     static NEXT: AtomicU64 = AtomicU64::new(0);
@@ -29,12 +29,28 @@ impl Client {
         self.check(command, "1");
     }
 
-    /// [`Client::fill`] with fields that are dead on return. Under `active-expire no` they stay
-    /// unreclaimed until an xhash command meets them, or has met dead fields under this name
+    /// [`Client::fill`] with fields that have expired on return. Under `active-expire no` they stay
+    /// unreclaimed until an xhash command meets them, or has met expired fields under this name
     /// before: see [`fresh_key`].
     #[track_caller]
-    pub fn fill_dead(&mut self, key: &str, prefix: &str, count: usize) {
+    pub fn fill_expired(&mut self, key: &str, prefix: &str, count: usize) {
         self.fill(key, prefix, count, "PX 1");
-        wait_past(now_ms() + 1);
+        let_fields_expire();
+    }
+
+    /// Adds `count` fields that have expired on return, a thousand to a command.
+    #[track_caller]
+    pub fn fill_many_expired(&mut self, key: &str, count: usize) {
+        for batch in 0..count / 1000 {
+            self.fill(key, &format!("d{batch}:"), 1000, "PX 1");
+        }
+        let_fields_expire();
+    }
+
+    /// Makes the hashes `{prefix}0`, `{prefix}1`, …, each of one field that has expired on return.
+    #[track_caller]
+    pub fn make_expired_hashes(&mut self, prefix: &str, count: usize) {
+        self.load((0..count).map(|key| format!("XHSETEX {prefix}{key} PX 1 FIELDS 1 f v")));
+        let_fields_expire();
     }
 }

@@ -9,7 +9,7 @@
 //!     client.check("XHSETEX h PX 50 FIELDS 1 f 'two words'", "1");
 //!     client.check("XHTTL h FIELDS 1 other", "[-2]");
 //!     assert!(client.run(args!["XHGET", "h", b"\xff", 7]).is_error());
-//!     wait_until("the hash is reclaimed", || client.int("DBSIZE") == 0);
+//!     wait_until("the hash is gone", || client.int("DBSIZE") == 0);
 //! });
 //! ```
 //!
@@ -23,52 +23,42 @@
 //! | `CI=true` | A missing server is a failure. |
 
 mod builder;
+pub mod calls;
+mod cases;
 mod client;
 mod cluster;
 mod command;
 mod copies;
+mod expiry;
 mod hardened;
 mod hashes;
+pub mod load;
+mod paths;
 mod port;
-mod replication;
+mod profile;
 mod reply;
 mod server;
 mod snapshot;
 mod subscriber;
 mod version;
 mod wait;
-mod witness;
 
-use std::path::{Path, PathBuf};
-
-pub use builder::Builder;
+pub use builder::{AOF, Builder};
+pub use cases::{Case, cases, commands, plant};
 pub use client::Client;
 pub use cluster::Cluster;
 pub use command::{Arg, Command};
+pub use copies::Copies;
+pub use expiry::{run_timer, start_without_timer, with_expiry_stream};
 pub use hardened::Hardened;
 pub use hashes::{HASH_SIZES, fresh_key};
+pub use paths::{compile_library, module_path, repo_root};
 pub use port::Port;
-pub use reply::Reply;
+pub use reply::{Reply, sorted};
 pub use server::Server;
 pub use snapshot::{Field, Snapshot};
 pub use subscriber::{Message, Subscriber};
 pub use version::{
     Version, each_profile, each_profile_where, each_version, each_version_where, report_skip,
 };
-pub use wait::{PATIENCE, now_ms, wait_past, wait_until};
-
-/// The root of the checkout.
-pub fn repo_root() -> &'static Path {
-    let manifest_dir = Path::new(env!("CARGO_MANIFEST_DIR"));
-    manifest_dir.ancestors().nth(2).expect("crates/testkit")
-}
-
-/// The library under test. `cargo test` does not build it: run `make` first.
-pub fn module_path() -> PathBuf {
-    let path = std::env::var_os("XHASH_MODULE").map_or_else(
-        || repo_root().join("target/release/libxhash.so"),
-        PathBuf::from,
-    );
-    path.canonicalize()
-        .unwrap_or_else(|error| panic!("{}: {error}; run `make` first", path.display()))
-}
+pub use wait::{PATIENCE, let_fields_expire, now_ms, wait_past, wait_until};

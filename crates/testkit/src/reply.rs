@@ -170,3 +170,10 @@ impl fmt::Debug for Reply {
         fmt::Display::fmt(self, f)
     }
 }
+
+/// For comparing texts whose order means nothing.
+pub fn sorted(items: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut items: Vec<_> = items.into_iter().collect();
+    items.sort();
+    items
+}

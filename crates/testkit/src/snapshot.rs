@@ -12,7 +12,7 @@ pub struct Field {
 }
 
 /// The live fields of a server, by database, key and name. Taking it reads every hash, which
-/// queues dead fields for reclaim.
+/// queues expired fields for reclaim.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Snapshot(pub BTreeMap<(u32, Vec<u8>, Vec<u8>), Field>);
 
@@ -49,12 +49,12 @@ impl Snapshot {
             Some(Field { value, deadline }) => format!("{} until {deadline}", value.escape_ascii()),
             None => "absent".to_owned(),
         };
-        let places: BTreeSet<_> = self.0.keys().chain(other.0.keys()).collect();
-        let differences: Vec<_> = (places.into_iter())
-            .filter(|place| self.0.get(place) != other.0.get(place))
-            .map(|place @ (db, key, name)| {
+        let field_ids: BTreeSet<_> = self.0.keys().chain(other.0.keys()).collect();
+        let differences: Vec<_> = (field_ids.into_iter())
+            .filter(|field_id| self.0.get(field_id) != other.0.get(field_id))
+            .map(|field_id @ (db, key, name)| {
                 let (key, name) = (key.escape_ascii(), name.escape_ascii());
-                let (left, right) = (show(self.0.get(place)), show(other.0.get(place)));
+                let (left, right) = (show(self.0.get(field_id)), show(other.0.get(field_id)));
                 format!("db {db}, key {key}, field {name}: {left} / {right}")
             })
             .collect();
@@ -77,11 +77,11 @@ impl Snapshot {
         }));
         for ((key, fields), deadlines) in hashes.into_iter().zip(deadlines) {
             for ((name, value), deadline) in fields.into_iter().zip(deadlines.ints()) {
-                // -2 is a field that died between the two reads.
+                // -2 is a field that expired between the two reads.
                 if deadline != -2 {
                     let value = value.bytes().to_vec();
-                    let place = (db, key.clone(), name.bytes().to_vec());
-                    self.0.insert(place, Field { value, deadline });
+                    let field_id = (db, key.clone(), name.bytes().to_vec());
+                    self.0.insert(field_id, Field { value, deadline });
                 }
             }
         }

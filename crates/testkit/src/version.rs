@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fmt, io};
 
-use crate::{Builder, Server, repo_root};
+use crate::repo_root;
 
 /// One name a line, shared with the script that fetches them.
 const WANTED: &str = include_str!("../../../scripts/servers.txt");
@@ -115,16 +115,6 @@ impl Version {
         self.bin_dir.join(name)
     }
 
-    /// A server to configure. It loads the module unless told otherwise.
-    pub fn server(&'static self) -> Builder {
-        Builder::new(self)
-    }
-
-    /// A running server with the module.
-    pub fn start(&'static self) -> Server {
-        self.server().start()
-    }
-
     /// Asks the `redis-server` in `bin_dir` what it is. An empty `bin_dir` searches `PATH`.
     fn probe(bin_dir: PathBuf) -> Option<Version> {
         let mut server = Command::new(bin_dir.join("redis-server"));
@@ -160,7 +150,7 @@ pub fn each_version_where(applies: impl Fn(&Version) -> bool, test: impl FnMut(&
     run_on(Version::all(), applies, test);
 }
 
-/// [`each_version`], and then again with every server [hardened](Builder::hardened).
+/// [`each_version`], and then again with every server [hardened](crate::Builder::hardened).
 ///
 /// In that round a lone server with the module gets a replica that the test does not see. When a
 /// primary is dropped, the test fails unless that replica and a restart from the AOF have its digest.

@@ -29,3 +29,8 @@ pub fn wait_past(deadline: i64) {
         sleep(Duration::from_millis(left + 1));
     }
 }
+
+/// Returns once every field set so far with `PX 1` has expired.
+pub fn let_fields_expire() {
+    wait_past(now_ms() + 1);
+}

@@ -46,8 +46,8 @@ fn after_converting_back_the_rdb_loads_without_the_module() {
         xhash(&server, "convert * --to xhash").check(0, "");
         client.ok("SELECT 5");
         client.fill("large", "f", 300, "");
-        client.fill_dead("large", "expired", 3);
-        client.fill_dead("all-expired", "f", 3);
+        client.fill_expired("large", "expired", 3);
+        client.fill_expired("all-expired", "f", 3);
 
         let run = xhash(&server, "convert * --to hash --all-databases");
         assert_eq!(run.status, Some(0), "{run:?}");

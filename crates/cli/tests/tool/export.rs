@@ -72,7 +72,7 @@ fn version_1_is_still_what_is_written() {
     let site = Site::standalone(Version::any().server().module_args("active-expire no"));
     let fixture = include_str!("../fixtures/export-v1.jsonl");
     import(site.first(), "", fixture).check(0, "expired 1, imported 4");
-    site.first().client().fill_dead("user:1", "expired", 2);
+    site.first().client().fill_expired("user:1", "expired", 2);
 
     let path = site.first().dir().join("out.jsonl");
     let export = format!("export -o {path:?}");

@@ -58,7 +58,7 @@ fn the_backlog_is_the_one_from_before_the_scan() {
     let site = Site::standalone(Version::any().server().module_args("active-expire no"));
     let mut client = site.first().client();
     for key in ["a", "b", "c"] {
-        client.fill_dead(key, "f", 2);
+        client.fill_expired(key, "f", 2);
     }
     let backlog = &site.xhash("inspect").events("backlog")[0];
     assert_eq!(backlog["keys"], 3);

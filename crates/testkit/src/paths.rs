@@ -1,0 +1,32 @@
+//! Where the checkout and the libraries under test are.
+
+use std::path::{Path, PathBuf};
+use std::process;
+
+/// The root of the checkout.
+pub fn repo_root() -> &'static Path {
+    let manifest_dir = Path::new(env!("CARGO_MANIFEST_DIR"));
+    manifest_dir.ancestors().nth(2).expect("crates/testkit")
+}
+
+/// The library under test. `cargo test` does not build it: run `make` first.
+pub fn module_path() -> PathBuf {
+    let path = std::env::var_os("XHASH_MODULE").map_or_else(
+        || repo_root().join("target/release/libxhash.so"),
+        PathBuf::from,
+    );
+    path.canonicalize()
+        .unwrap_or_else(|error| panic!("{}: {error}; run `make` first", path.display()))
+}
+
+/// Builds a shared library in `dir` from a C file, whose path starts at the root of the checkout.
+pub fn compile_library(source: &str, dir: &Path) -> PathBuf {
+    let library = dir.join("library.so");
+    let mut compiler = process::Command::new("cc");
+    compiler
+        .args(["-shared", "-fPIC", "-Wall", "-Werror", "-o"])
+        .arg(&library);
+    compiler.arg(repo_root().join(source)).arg("-ldl");
+    assert!(compiler.status().expect("run cc").success());
+    library
+}

@@ -1,0 +1,123 @@
+//! ACL rules hold as far as each server allows, and docs/acl.md gives the rule for the rest.
+
+use xhash_testkit::calls::{self, READS, name_of};
+use xhash_testkit::{Client, Server, Version, each_version, each_version_where};
+
+const MANUAL: &str = include_str!("../../docs/acl.md");
+
+/// The rules of a `user` line in the manual.
+fn documented_rules(user: &str) -> &'static str {
+    let start = format!("user {user} on >secret ");
+    let mut lines = MANUAL.lines();
+    let rules = lines.find_map(|line| line.trim().strip_prefix(&start));
+    rules.expect("the user is in the manual")
+}
+
+fn start(version: &'static Version, rules: &str) -> (Server, Client) {
+    let user = format!("user someone on >secret {rules}");
+    let server = version.server().config(user).start();
+    let mut client = server.client();
+    client.ok("AUTH someone secret");
+    (server, client)
+}
+
+/// Whether each of the calls is let through. They must agree.
+#[track_caller]
+fn may(client: &mut Client, calls: &[&str], key: &str) -> bool {
+    let mut allowed = |call: &str| {
+        let reply = client.run(call.replace("<key>", key));
+        !reply.to_string().starts_with("-NOPERM")
+    };
+    let first = allowed(calls[0]);
+    for call in calls {
+        assert_eq!(allowed(call), first, "{call}, unlike {}", calls[0]);
+    }
+    first
+}
+
+const CONFIGURE: &[&str] = &["XHCONFIG SET active-expire yes"];
+
+#[test]
+fn key_patterns_hold_for_every_command_and_in_scripts() {
+    each_version(|version| {
+        let (server, mut client) = start(version, "~user:* +@all");
+        assert!(may(&mut client, &calls::all(), "user:1"));
+        assert!(!may(&mut client, &calls::all(), "other"));
+        for call in calls::all() {
+            let call = call.replace("<key>", "other");
+            let refusal = client.error(format!("EVAL 'return redis.call(unpack(ARGV))' 0 {call}"));
+            assert!(refusal.contains("access"), "{call}: {refusal}");
+        }
+        server.client().check("EXISTS other", "0");
+    });
+}
+
+#[test]
+fn read_and_write_key_permissions_hold_from_7_0() {
+    each_version_where(
+        |version| version.at_least(7, 0),
+        |version| {
+            let (_server, mut client) = start(version, "%R~readable %W~writable +@all");
+            assert!(may(&mut client, READS, "readable"));
+            assert!(!may(&mut client, &calls::writes(), "readable"));
+
+            // These show no value, and their native twins need no read permission either.
+            let blind = ["xhexists", "xhstrlen", "xhlen"];
+            let shows_values = |call: &&str| {
+                let name = name_of(call);
+                let is_read = READS.contains(call) && !blind.contains(&&*name);
+                is_read || name.starts_with("xhget") || name.starts_with("xhincr")
+            };
+            let revealing: Vec<_> = calls::all().into_iter().filter(shows_values).collect();
+            assert!(!may(&mut client, &revealing, "writable"));
+            let plain = ["XHSET <key> n 1", "XHSETEX <key> EX 9 FIELDS 1 n 1"];
+            assert!(may(&mut client, &plain, "writable"));
+        },
+    );
+}
+
+/// Where this fails for an old server, the warning in the manual is out of date.
+#[test]
+fn categories_hold_from_7_2_and_not_before() {
+    each_version(|version| {
+        let holds = version.has_module_acl_categories();
+        let (_server, mut client) = start(version, "~* +@all -@write -@admin");
+        assert!(may(&mut client, READS, "h"));
+        assert_eq!(may(&mut client, &calls::writes(), "h"), !holds);
+        assert_eq!(may(&mut client, CONFIGURE, ""), !holds);
+
+        let (_server, mut client) = start(version, "~* +@read");
+        assert_eq!(may(&mut client, READS, "h"), holds);
+        assert!(!may(&mut client, &calls::writes(), "h"));
+
+        let (_server, mut client) = start(version, "~* +@hash");
+        assert_eq!(may(&mut client, &calls::all(), "h"), holds);
+        assert!(!may(&mut client, CONFIGURE, ""));
+    });
+}
+
+#[test]
+fn the_documented_users_have_their_rights_on_every_server() {
+    each_version(|version| {
+        for (user, may_write) in [("reader", false), ("app", true)] {
+            let (_server, mut client) = start(version, documented_rules(user));
+            assert!(may(&mut client, READS, "user:1"));
+            assert_eq!(may(&mut client, &calls::writes(), "user:1"), may_write);
+            assert!(!may(&mut client, &calls::all(), "other"));
+            assert!(!may(&mut client, CONFIGURE, ""));
+        }
+    });
+}
+
+#[test]
+fn expiry_needs_no_users_permission() {
+    each_version(|version| {
+        let server = version.server().module_args("expiry-stream =expired");
+        let server = server.config("user admin on >secret ~* +@all").start();
+        let mut client = server.client();
+        client.load(["AUTH admin secret", "ACL SETUSER default reset"]);
+        client.ok("XHSETEX h PX 1 FIELDS 1 f v");
+        client.wait_for("EXISTS h", "0");
+        client.check("XLEN expired", "1");
+    });
+}

@@ -1,0 +1,5 @@
+//! Redis Cluster: redirections, slot migration and failover.
+
+mod atomic_migration;
+mod routing;
+mod slots;

@@ -1,0 +1,10 @@
+//! The xhash commands as a client sees them. `tests/differential` compares their replies with Redis 8.8.
+
+mod bad_input;
+mod examples;
+mod metadata;
+mod options;
+mod recipes;
+mod scan_and_sample;
+mod transactions;
+mod type_and_digest;

@@ -1,0 +1,4 @@
+//! `XHCONVERT`, between native hashes and xhashes.
+
+mod conversions;
+mod renamed_commands;

@@ -1,0 +1,4 @@
+//! Keyspace events, field events, `WATCH` and client-side caching.
+
+mod field_events;
+mod observers;

@@ -1,0 +1,149 @@
+//! What subscribers, watchers and caching clients are told.
+
+use xhash_testkit::calls::{self, DELETING, READS};
+use xhash_testkit::{
+    Client, HASH_SIZES, Reply, Server, cases, commands, each_version, fresh_key, let_fields_expire,
+    plant, run_timer, start_without_timer,
+};
+
+fn last_events_of(key: &str) -> [String; 2] {
+    [format!("hexpired {key}"), format!("del {key}")]
+}
+
+#[test]
+fn the_last_field_goes_with_hexpired_and_then_del() {
+    each_version(|version| {
+        let server = start_without_timer(version);
+        let (mut client, mut subscriber) = (server.client(), server.key_events());
+        let timer = "XHCONFIG SET active-expire yes";
+        for call in [READS, calls::RETIMING, DELETING, &[timer]].concat() {
+            for size in HASH_SIZES {
+                let key = fresh_key("h");
+                client.ok("XHCONFIG SET active-expire no");
+                client.fill(&key, "d", size, "PX 1");
+                client.ok(format!("XHSETEX {key} PX 1 FIELDS 1 n 10"));
+                let_fields_expire();
+                subscriber.drain();
+                client.load([&call.replace("<key>", &key), timer]);
+                client.wait_for("DBSIZE", "0");
+                // A large hash is announced a batch at a time.
+                let mut events = subscriber.events();
+                events.dedup_by(|next, last| next == last && !next.starts_with("del "));
+                assert_eq!(events, last_events_of(&key), "{call}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_command_removes_a_key_whose_only_field_has_expired() {
+    each_version(|version| {
+        let server = start_without_timer(version);
+        let (mut client, mut subscriber) = (server.client(), server.key_events());
+        for call in [READS, calls::RETIMING, DELETING].concat() {
+            let key = fresh_key("h");
+            client.ok(format!("XHSETEX {key} PX 1 FIELDS 1 n 10"));
+            let_fields_expire();
+            subscriber.drain();
+            client.ok(call.replace("<key>", &key));
+            client.wait_for("DBSIZE", "0");
+            assert_eq!(subscriber.events(), last_events_of(&key), "{call}");
+        }
+    });
+}
+
+/// A client that both watches a key and caches it.
+struct Observer(Client);
+
+impl Observer {
+    fn of(server: &Server, key: &str) -> Observer {
+        let mut client = server.client3();
+        client.ok("CLIENT TRACKING ON");
+        client.load([&["XHGET", key, "f0"][..], &["WATCH", key]]);
+        Observer(client)
+    }
+
+    #[track_caller]
+    fn was_told(mut self) -> bool {
+        let invalidated = !self.0.pushes().is_empty();
+        let aborted = self.0.transaction(["PING"]) == Reply::Nil;
+        assert_eq!(invalidated, aborted, "invalidated, aborted");
+        aborted
+    }
+}
+
+#[test]
+fn a_reclaim_tells_watchers_and_caches_whatever_causes_it() {
+    each_version(|version| {
+        let server = start_without_timer(version);
+        let mut client = server.client();
+        let timer = "XHCONFIG SET active-expire yes";
+        let mut cases = cases(&[READS, calls::RETIMING, DELETING, &[timer]].concat());
+        cases.retain(|case| case.others > 0);
+        plant(&mut client, &cases, "PX 1");
+        let_fields_expire();
+        let observers: Vec<_> =
+            (cases.iter().map(|case| Observer::of(&server, &case.key))).collect();
+        client.load(commands(&cases));
+        client.wait_for_info("xhash_expired_fields", cases.len());
+        for (case, observer) in cases.iter().zip(observers) {
+            assert!(observer.was_told(), "{}", case.command);
+        }
+    });
+}
+
+#[test]
+fn a_command_tells_watchers_and_caches_only_if_it_changes_the_hash() {
+    each_version(|version| {
+        let server = version.start();
+        let mut client = server.client();
+        let cases = cases(&calls::all());
+        plant(&mut client, &cases, "EX 5000");
+        for case in &cases {
+            let digest = case.call("DEBUG DIGEST-VALUE <key>");
+            let (observer, before) = (Observer::of(&server, &case.key), client.ok(&digest));
+            client.ok(&case.command);
+            let changed = client.ok(&digest) != before;
+            assert_eq!(observer.was_told(), changed, "{}", case.command);
+        }
+    });
+}
+
+#[test]
+fn an_idle_visit_of_the_timer_tells_nobody() {
+    each_version(|version| {
+        let server = start_without_timer(version);
+        let mut client = server.client();
+        for size in HASH_SIZES {
+            client.ok("XHCONFIG SET active-expire no");
+            client.fill("h", "f", size, "");
+            // When a deadline moves later, the index entry keeps the earlier time.
+            client.transaction(["XHPEXPIRE h 1 FIELDS 1 f0", "XHEXPIRE h 9000 FIELDS 1 f0"]);
+            let_fields_expire();
+            // On Valkey every write corrects the index entry, so no visit is due there.
+            let due = client.info_int("xhash_expire_backlog_keys");
+            assert_eq!(due, i64::from(!version.is_valkey()));
+            let (observer, mut subscriber) = (Observer::of(&server, "h"), server.key_events());
+            run_timer(&mut client);
+            assert!(!observer.was_told());
+            assert_eq!(subscriber.events(), [""; 0]);
+        }
+    });
+}
+
+#[test]
+fn every_read_enters_the_key_in_the_clients_cache() {
+    each_version(|version| {
+        let server = version.start();
+        let (mut writer, mut reader) = (server.client(), server.client3());
+        let cases = cases(READS);
+        plant(&mut writer, &cases, "EX 9000");
+        reader.ok("CLIENT TRACKING ON");
+        for case in &cases {
+            reader.ok(&case.command);
+            writer.ok(case.call("XHDEL <key> n"));
+            let expected = format!(r#"[push["invalidate", ["{}"]]]"#, case.key);
+            assert_eq!(format!("{:?}", reader.pushes()), expected);
+        }
+    });
+}

@@ -1,0 +1,166 @@
+//! When the expiry stream cannot take a field, the field waits or is counted as lost.
+
+use crate::contents::{filled, logged};
+use xhash_testkit::{each_profile, wait_until, with_expiry_stream};
+
+#[test]
+fn while_the_stream_key_has_the_wrong_type_expired_fields_wait_hidden() {
+    each_profile(|version| {
+        let server = with_expiry_stream(version, "").start();
+        let mut client = server.client();
+        client.ok("SET expired string");
+        client.fill_expired("user:1", "f", 3);
+        wait_until("the timer has tried", || {
+            client.info_int("xhash_stream_delays") > 0
+        });
+
+        client.check("XHGETALL user:1", "[]");
+        client.check("XHDEL user:1 f0", "0");
+        for write in [
+            "XHSET user:1 new v f0 v",
+            "XHSETEX user:1 FIELDS 1 f0 v",
+            "XHINCRBY user:1 f0 1",
+            "XHINCRBYFLOAT user:1 f0 1",
+            "XHINCREX user:1 f0",
+            "XHSETNX user:1 f0 v",
+            "XHOBJSET user:1 f0 1",
+        ] {
+            client.check(write, "-ERR an expired field cannot be logged: the expiry stream's key holds another type");
+        }
+        client.check("XHSET user:1 new v", "1");
+        client.check("GET expired", r#""string""#);
+        assert_eq!(client.info_int("xhash_expired_fields"), 0);
+
+        client.ok("DEL expired");
+        client.wait_for("XLEN expired", "3");
+        assert_eq!(logged(&mut client, "expired"), filled("user:1", 3));
+        assert_eq!(client.info_int("xhash_stream_lost_fields"), 0);
+    });
+}
+
+#[test]
+fn out_of_memory_fields_are_still_logged() {
+    each_profile(|version| {
+        let server = with_expiry_stream(version, "active-expire no");
+        let server = server.config("maxmemory-policy noeviction").start();
+        let mut client = server.client();
+        client.fill_expired("user:1", "f", 300);
+        client.ok("CONFIG SET maxmemory 1");
+        assert!(client.error("XADD expired * a b").starts_with("OOM"));
+        client.check("XHDEL user:1 f0", "0");
+        client.check("XLEN expired", "1");
+        client.ok("XHCONFIG SET active-expire yes");
+        client.wait_for("EXISTS user:1", "0");
+        assert_eq!(logged(&mut client, "expired"), filled("user:1", 300));
+    });
+}
+
+#[test]
+fn expired_fields_in_a_key_that_goes_whole_are_counted_as_lost() {
+    let ways: [&[&str]; 8] = [
+        &["DEL user:1"],
+        &["UNLINK user:1"],
+        &["SET user:1 string", "DEL user:1"],
+        &["SET other string", "RENAME other user:1", "DEL user:1"],
+        &["PEXPIRE user:1 1"],
+        &["FLUSHALL SYNC"],
+        &["FLUSHALL ASYNC"],
+        &["CONFIG SET maxmemory 1", "PING"],
+    ];
+    each_profile(|version| {
+        let server = with_expiry_stream(version, "active-expire no");
+        let server = server.config("maxmemory-policy allkeys-random").start();
+        let (mut client, mut lost) = (server.client(), 0);
+        // The hardened profile disables UNLINK.
+        let is_possible = |way: &&[&str]| !(version.is_hardened() && way[0].starts_with("UNLINK"));
+        for way in ways.into_iter().filter(is_possible) {
+            for key in ["user:1", "unrouted"] {
+                client.fill(key, "live", 5, "EX 1000");
+                client.fill_expired(key, "f", 300);
+            }
+            client.ok("DEL unrouted");
+            client.load(way.iter().copied());
+            client.wait_for("DBSIZE", "0");
+            client.wait_for_info("xhash_indexed_keys", 0);
+            lost += 300;
+            assert_eq!(client.info_int("xhash_stream_lost_fields"), lost, "{way:?}");
+        }
+    });
+}
+
+#[test]
+fn a_stream_with_no_ids_left_loses_fields_loudly() {
+    each_profile(|version| {
+        let server = with_expiry_stream(version, "").start();
+        let mut client = server.client();
+        client.ok(format!("XADD expired {0}-{0} a b", u64::MAX));
+        client.fill("user:1", "f", 3, "PX 1");
+        client.wait_for_info("xhash_stream_lost_fields", 3);
+        assert!(
+            server
+                .log()
+                .contains("XADD to the expiry stream \"expired\" failed")
+        );
+    });
+}
+
+#[test]
+fn expired_fields_in_a_key_that_expires_while_the_server_is_down_are_counted_as_lost() {
+    each_profile(|version| {
+        let mut server = with_expiry_stream(version, "active-expire no").start();
+        let mut client = server.client();
+        client.fill_expired("user:1", "f", 3);
+        client.ok("DEBUG SET-ACTIVE-EXPIRE 0");
+        client.load(["PEXPIRE user:1 1", "DEBUG SLEEP 0.01", "SAVE"]);
+        server.restart();
+        let mut client = server.client();
+        if version.is_hardened() {
+            // A load from the AOF keeps the key, and the server expires it afterwards.
+            client.wait_for_info("expired_keys", 1);
+        }
+        client.check("DBSIZE", "0");
+        assert_eq!(client.info_int("xhash_stream_lost_fields"), 3);
+    });
+}
+
+#[test]
+fn a_stream_that_expires_amid_a_reclaim_ends_the_same_on_a_replica() {
+    each_profile(|version| {
+        let primary =
+            with_expiry_stream(version, "active-expire no active-expire-slice-us 100000").start();
+        let replica = primary.start_replica();
+        let mut client = primary.client();
+        client.fill_expired("user:1", "f", 15_000);
+        client.load([
+            "XADD expired * a b",
+            "PEXPIRE expired 5",
+            "XHCONFIG SET active-expire yes",
+        ]);
+        client.wait_for_info("xhash_expired_fields", 15_000);
+        wait_until("the first stream is gone", || {
+            client.int("PTTL expired") < 0
+        });
+        replica.catch_up_with(&primary);
+        assert_eq!(
+            replica.client().int("XLEN expired"),
+            client.int("XLEN expired")
+        );
+    });
+}
+
+#[test]
+fn eviction_leaves_the_other_expired_fields_to_the_timer() {
+    each_profile(|version| {
+        let server = with_expiry_stream(version, "active-expire no").start();
+        let mut client = server.client();
+        client.ok("XHSETEX user:1 EX 2000 FIELDS 1 late v");
+        client.ok("XHSETEX user:1 EX 1000 FIELDS 1 soon v");
+        client.fill_expired("user:1", "f", 3000);
+        let replies = client.transaction([
+            "XHSETEX user:1 MAXFIELDS 2 EVICT FIELDS 1 new v",
+            "XLEN expired",
+        ]);
+        assert_eq!(replies.to_string(), r#"[[1, ["soon"]], 0]"#);
+        client.wait_for("XLEN expired", "3000");
+    });
+}

@@ -1,0 +1,4 @@
+//! JSON objects stored as one field for each leaf.
+
+mod commands;
+mod effects;

@@ -1,0 +1,8 @@
+//! Replicas hold their primary's data, also after a resync or a failover.
+
+mod effects;
+mod failover;
+mod native_hashes;
+mod resync;
+mod same_data;
+mod scripts;

@@ -1,0 +1,4 @@
+//! Loading the module, and reading, changing and saving its settings.
+
+mod config_rewrite;
+mod values;
