@@ -52,6 +52,8 @@ impl Family {
 
 pub struct Generator {
     pub rng: Rng,
+    /// Whether to ask for a native hash that may have deadlines.
+    pub native_deadlines: bool,
 }
 
 impl Generator {
@@ -241,7 +243,7 @@ impl Generator {
         let to_native = args!["XHCONVERT", key, "TOHASH"];
         match self.rng.u32(..3) {
             0 => vec![args!["XHCONVERT", key, "FROMHASH"]],
-            1 => vec![to_native],
+            1 if self.native_deadlines => vec![to_native],
             // A hash with no deadline can become native on every server.
             _ => {
                 let mut fill = self.table_command(family, |row| row.name == "xhset");
