@@ -1,18 +1,30 @@
 //! The xhash module: hash fields that expire, for stock Redis and Valkey.
 //!
-//! `server` wraps the module API and holds all the unsafe code. The rest is what xhash does with
-//! it: `dispatch` runs a command, `commit` publishes what changed, and `expiry` reclaims.
+//! This crate joins the engine to a real server. It decodes each call and passes it down.
+//!
+//! | Modules, from the bottom up | Job |
+//! | --- | --- |
+//! | `prefixes`, `state` | What the module remembers |
+//! | `data_type`, `host`, `reply` | The server, in the terms of the engine and the commands |
+//! | `convert`, `dispatch`, `drop_in`, `settings` | The commands |
+//! | `register`, `events`, `info`, `renamed`, `load` | The entry points |
 
 #![deny(unsafe_code)]
 
-mod commit;
 mod convert;
+mod data_type;
 mod dispatch;
-mod expiry;
-mod native;
-mod notify;
+mod drop_in;
+mod events;
+mod host;
+mod info;
+mod load;
+mod prefixes;
+mod register;
 mod renamed;
-#[allow(unsafe_code)]
-mod server;
+mod reply;
 mod settings;
-mod stats;
+mod state;
+
+#[global_allocator]
+static ALLOCATOR: server_api::ServerAllocator = server_api::ServerAllocator;

@@ -1,12 +1,14 @@
 //! Tells the operator, at load, what `rename-command` has taken from xhash.
 
-use crate::native;
-use crate::server::{User, cluster, has_command, log, status};
-use std::ffi::CStr;
+use crate::drop_in::TWINS;
+use crate::host::ServerHost;
+use server_api::log;
+use xhash_commands::Age;
 
-pub fn warn() {
-    let lacks = |name: &CStr| !has_command(name);
-    let (has_deadlines, in_cluster) = (status::has_field_expiry(), cluster::is_enabled());
+pub fn warn(host: &mut ServerHost) {
+    let (can, in_cluster) = (host.server.lock().capabilities(), host.server.is_cluster());
+    let has_deadlines = host.state().server.has_field_expiry.get();
+    let mut lacks = |name| !host.has_command(name);
     #[rustfmt::skip]
     let losses = [
         (c"UNLINK", !lacks(c"DEL"), "a conversion is replicated with DEL instead"),
@@ -20,9 +22,9 @@ pub fn warn() {
         (c"XADD", true, "fields bound for an expiry stream stay hidden, and are never removed"),
         (c"XTRIM", in_cluster, "each check of an expiry stream's slot counts as a failed XADD"),
         (c"MEMORY", true, "native-names lists every native hash through HSCAN, which is slower"),
-        (c"HELLO", User::can_be_checked(), "scripts must use the XH names instead of native-names"),
+        (c"HELLO", can.checks_acl, "scripts must use the XH names instead of native-names"),
         (c"CONFIG", true, "long ticks are not reported to the latency monitor"),
-        (c"CONFIG", status::has_import_mode(), "import-mode is not noticed; set active-expire no during an import"),
+        (c"CONFIG", can.is_valkey, "import-mode is not noticed; set active-expire no during an import"),
     ];
     for (command, applies, loss) in losses {
         if applies && lacks(command) {
@@ -32,10 +34,13 @@ pub fn warn() {
             ));
         }
     }
-    for command in native::renamed_commands() {
+    for twin in TWINS
+        .iter()
+        .filter(|twin| twin.age == Age::Classic && !twin.is_on_server(host))
+    {
         log::warning(&format!(
             "{} is renamed or disabled: under native-names it fails on a native hash, and still works on an xhash",
-            command.to_uppercase()
+            twin.command.name.to_uppercase()
         ));
     }
 }

@@ -5,32 +5,28 @@
 
 #![no_main]
 
-use xhash_commands::{Clock, Command, Key, Reclaim, Request, Stored, Value, parse};
+use xhash_commands::{Clock, Command, Reclaim, Value, parse};
 use xhash_store::Hash;
 
 /// The words of each effect.
 type Effects = Vec<Vec<Vec<u8>>>;
 
 fn run(hash: &mut Hash, command: &Command, args: &[&[u8]], clock: Clock) -> Effects {
-    let stored = match hash.is_empty() {
-        true => Stored::Nothing,
-        false => Stored::Hash(std::mem::take(hash)),
-    };
-    let (mut key, mut reply) = (Key::new(stored, clock, Reclaim::NamesAndValues), Vec::new());
-    let name = command.name;
-    match command.run(Request { name, args }, &mut key, &mut reply) {
+    let (mut stored, mut reply) = (Some(std::mem::take(hash)).filter(|hash| !hash.is_empty()), Vec::new());
+    let (outcome, change) = command.run_on(&mut stored, args, clock, Reclaim::NamesAndValues, &mut reply);
+    match outcome {
         Ok(()) => {
             assert!(is_one_reply(&reply), "{reply:?}");
-            assert!(command.writes() || key.change().is_empty());
+            assert!(command.writes() || change.is_empty());
         }
         Err(error) => {
-            assert!(!clock.replaying && reply.is_empty() && key.change().is_empty());
+            assert!(!clock.replaying && reply.is_empty() && change.is_empty());
             assert!(!error.text().iter().any(|byte| b"\0\r\n".contains(byte)));
         }
     }
-    *hash = key.take_hash().unwrap_or_default();
+    *hash = stored.unwrap_or_default();
     let mut effects = Effects::new();
-    key.change().encode(hash, &mut |name, args| {
+    change.encode(hash, &mut |name, args| {
         let words = [&[name.to_bytes()], args].concat();
         effects.push(words.into_iter().map(<[u8]>::to_vec).collect());
     });

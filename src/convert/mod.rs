@@ -1,21 +1,22 @@
-//! `XHCONVERT key FROMHASH|TOHASH`: a native hash becomes an xhash, or back, in place.
+//! `XHCONVERT key FROMHASH|TOHASH`: a native hash becomes an xhash, or back, under the same key.
 //!
 //! Replicas and the AOF get `UNLINK` and then the commands that build the new value. They could not
 //! convert their own copy: which of its fields they see depends on their clock and their version.
 
+mod change;
 pub mod read;
 mod write;
 
-use crate::commit::Commit;
-use crate::expiry::{follow, stream, timer};
-use crate::server::{
-    Arguments, Client, Context, Mode, OpenKey, Str, clock, has_command, log, status,
-};
-use crate::stats::Cause;
+use crate::data_type::Xhash;
+use crate::host::ServerHost;
+use change::{Conversion, Direction};
 use read::Deadlines;
+use server_api::{Str, Touch, log};
 use std::ffi::CStr;
+use std::mem;
 use xhash_commands::syntax::{Argument, KEY, flag, one_of};
-use xhash_commands::{Clock, Error, Key, Reclaim, Reply, Stored, encode_hash, parse};
+use xhash_commands::{Clock, Error, parse};
+use xhash_engine::{Cause, Host, edit_then, follow, reclaim_all};
 use xhash_store::{Deadline, Hash};
 
 pub const NAME: &str = "xhconvert";
@@ -29,12 +30,44 @@ const WOULD_DROP_DEADLINES: Error = Error::fixed(
     "ERR the hash has fields with a deadline, which a native hash cannot hold on this server",
 );
 
+pub fn run(host: &mut ServerHost) -> Result<(), Error> {
+    let converted = match (host.arguments.strings, host.arguments.bytes) {
+        (&[name, _], [_, direction]) if parse::is(direction, "FROMHASH") => from_hash(host, name),
+        (&[name, _], [_, direction]) if parse::is(direction, "TOHASH") => to_hash(host, name),
+        ([_, _], _) => Err(Error::SYNTAX),
+        _ => Err(Error::arity(NAME)),
+    }?;
+    host.server.client().integer(converted.into());
+    Ok(())
+}
+
+/// What a key holds, if it is a hash of either kind or nothing.
+struct Found {
+    is_native: bool,
+    is_xhash: bool,
+    /// The key's own TTL, as a time.
+    expires_at: Option<i64>,
+}
+
+fn look(host: &mut ServerHost, name: &Str) -> Result<Found, Error> {
+    let key = host.server.open_to_write(name, Touch::No);
+    let is_xhash = key.read::<Xhash, _>(|found| matches!(found, Ok(Some(_))));
+    let found = Found {
+        is_native: key.is_native_hash(),
+        is_xhash,
+        expires_at: key.expires_at(),
+    };
+    (found.is_native || is_xhash || key.is_missing())
+        .then_some(found)
+        .ok_or(Error::WRONG_TYPE)
+}
+
 /// The first of these commands that the server has under its own name.
-fn need(commands: &[&'static CStr]) -> Result<&'static CStr, Error> {
+fn need(host: &mut ServerHost, commands: &[&'static CStr]) -> Result<&'static CStr, Error> {
     let found = commands
         .iter()
         .copied()
-        .find(|command| has_command(command));
+        .find(|command| host.has_command(command));
     found.ok_or_else(|| {
         let name = commands[0].to_string_lossy();
         Error::new(format!(
@@ -44,174 +77,147 @@ fn need(commands: &[&'static CStr]) -> Result<&'static CStr, Error> {
 }
 
 /// Checks that replicas can be told to replace the key, and returns the command that deletes it.
-fn check_replaceable(context: Context, name: Str) -> Result<&'static CStr, Error> {
-    if OpenKey::new(context, name, Mode::Quiet)
-        .expires_at()
-        .is_some()
-    {
-        need(&[c"PEXPIREAT"])?;
+fn check_replaceable(host: &mut ServerHost, found: &Found) -> Result<&'static CStr, Error> {
+    if found.expires_at.is_some() {
+        need(host, &[c"PEXPIREAT"])?;
     }
-    need(&[c"UNLINK", c"DEL"])
+    need(host, &[c"UNLINK", c"DEL"])
 }
 
-pub fn run(context: Context, arguments: Arguments) {
-    let outcome = match (arguments.strings, arguments.bytes) {
-        (&[name, _], [_, direction]) if parse::is(direction, "FROMHASH") => {
-            from_hash(context, name)
-        }
-        (&[name, _], [_, direction]) if parse::is(direction, "TOHASH") => to_hash(context, name),
-        ([_, _], _) => Err(Error::SYNTAX),
-        _ => Err(Error::arity(NAME)),
-    };
-    match outcome {
-        Ok(converted) => Client(context).integer(converted.into()),
-        Err(error) => Client(context).error(&error),
-    }
-}
-
-#[derive(PartialEq)]
-enum Held {
-    Nothing,
-    NativeHash,
-    Xhash,
-}
-
-fn held(context: Context, name: Str) -> Result<Held, Error> {
-    let mut open = OpenKey::new(context, name, Mode::Quiet);
-    match open.with_hash(|_| ()) {
-        Some(()) => Ok(Held::Xhash),
-        None if open.is_native_hash() => Ok(Held::NativeHash),
-        None if open.is_missing() => Ok(Held::Nothing),
-        None => Err(Error::WRONG_TYPE),
-    }
-}
-
-/// Says whether there was a native hash with a live field. Its dead fields are dropped.
-pub fn from_hash(context: Context, name: Str) -> Result<bool, Error> {
-    if held(context, name)? != Held::NativeHash {
+/// Says whether there was a native hash with a live field. Its expired fields are dropped.
+pub fn from_hash(host: &mut ServerHost, name: &Str) -> Result<bool, Error> {
+    let found = look(host, name)?;
+    if !found.is_native {
         return Ok(false);
     }
-    let delete = check_replaceable(context, name)?;
-    let mut hash = read::whole(context, name, Deadlines::Kept)?;
-    let mut open = OpenKey::new(context, name, Mode::Write);
-    let expires_at = open.expires_at();
-    open.unlink();
-    replicate(context, delete, name, &[]);
-    if hash.is_empty() {
-        drop(open);
-        context.signal_modified(name);
-        context.notify_deleted(name);
-        return Ok(false);
-    }
-    encode_hash(&hash, &mut |command, words| {
-        replicate(context, command, name, words)
-    });
-    follow::file(&mut hash, context.db(), name.bytes());
-    timer::note_written(|| (hash.len(), hash.memory(1)));
-    open.put_back(hash);
-    drop(open);
-    finish(context, name, expires_at);
-    timer::schedule(context);
-    Ok(true)
+    let delete = check_replaceable(host, &found)?;
+    let hash = read::whole(host, name, Deadlines::Kept)?;
+    let has_fields = !hash.is_empty();
+    replace_native(host, name, hash, found, Direction::FromNative { delete });
+    Ok(has_fields)
 }
 
-/// Converts a native hash that a write from the primary or the AOF has met, where the primary had
-/// an xhash or nothing. Copies further down get the same write and do the same, so this is not
-/// replicated.
+/// Converts a native hash that a write from the primary or the AOF has met, where the primary had an
+/// xhash or nothing. Says whether that was the case.
 #[cold]
-pub fn for_replay(context: Context, name: Str) {
-    let mut hash = read::whole(context, name, Deadlines::Kept).unwrap_or_else(|_| {
+pub fn for_replay(host: &mut ServerHost, name: &Str) -> bool {
+    let found = host.is_replaying().then(|| look(host, name).ok());
+    let Some(found) = found.flatten().filter(|found| found.is_native) else {
+        return false;
+    };
+    let mut hash = read::whole(host, name, Deadlines::Kept).unwrap_or_else(|_| {
         let name = name.bytes().escape_ascii();
         log::warning(&format!(
             "cannot read the native hash \"{name}\", so a replicated write replaces it"
         ));
         Hash::default()
     });
-    while hash.reclaim_page(clock::live(), |_| true) > 0 {}
-    let mut open = OpenKey::new(context, name, Mode::Quiet);
-    let expires_at = open.expires_at().filter(|_| !hash.is_empty());
-    open.unlink();
-    follow::file(&mut hash, context.db(), name.bytes());
-    open.put_back(hash);
-    if let Some(time) = expires_at {
-        open.expire_at(time);
-    }
+    while hash.reclaim_page(host.now(), |_| true) > 0 {}
+    replace_native(host, name, hash, found, Direction::ForReplay);
+    true
 }
 
-/// Says whether there was an xhash with a live field. Its dead fields are reclaimed first.
-fn to_hash(context: Context, name: Str) -> Result<bool, Error> {
-    if held(context, name)? != Held::Xhash {
+fn replace_native(
+    host: &mut ServerHost,
+    name: &Str,
+    hash: Hash,
+    found: Found,
+    direction: Direction,
+) {
+    host.server.open_to_write(name, Touch::No).unlink();
+    let conversion = Conversion {
+        direction,
+        expires_at: found.expires_at,
+        has_fields: !hash.is_empty(),
+    };
+    convert(host, name, conversion, |stored, _| *stored = Some(hash));
+}
+
+/// Says whether there was an xhash with a live field. Its expired fields are reclaimed first.
+fn to_hash(host: &mut ServerHost, name: &Str) -> Result<bool, Error> {
+    let found = look(host, name)?;
+    if !found.is_xhash {
         return Ok(false);
     }
     // A native hash takes no deadline in the present millisecond, so such a field expires here.
-    let now = clock::for_command(context) + 1;
-    let has_deadlines = OpenKey::new(context, name, Mode::Quiet).with_hash(|hash| {
+    let now = host.command_time() + 1;
+    let has_deadlines = |hash: &Hash| {
         hash.live_fields(now)
             .any(|field| field.deadline != Deadline::NEVER)
-    });
-    if has_deadlines == Some(true) {
-        status::has_field_expiry()
+    };
+    let key = host.server.open_to_write(name, Touch::No);
+    let has_deadlines =
+        key.read::<Xhash, _>(|found| found.ok().flatten().is_some_and(has_deadlines));
+    drop(key);
+    if has_deadlines {
+        host.state()
+            .server
+            .has_field_expiry
+            .get()
             .then_some(())
             .ok_or(WOULD_DROP_DEADLINES)?;
-        need(&[write::SET_DEADLINE])?;
+        need(host, &[write::SET_DEADLINE])?;
     }
     let (delete, set) = (
-        check_replaceable(context, name)?,
-        need(&[c"HSET", c"HMSET"])?,
+        check_replaceable(host, &found)?,
+        need(host, &[c"HSET", c"HMSET"])?,
     );
-    reclaim_all(context, name, now)?;
-
-    let mut open = OpenKey::new(context, name, Mode::Write);
-    let expires_at = open.expires_at();
-    let Stored::Hash(hash) = open.lend() else {
+    reclaim_all::<_, Hash>(host, name, now)?;
+    if !look(host, name)?.is_xhash {
         return Ok(false);
-    };
-    open.put_back(Hash::default());
-    if let Some(slot) = hash.entry_id() {
-        follow::INDEX.with(|index| index.release(slot));
     }
-    replicate(context, delete, name, &[]);
-    write::fields(context, set, name, open, &hash);
-    write::deadlines(context, name, &hash);
-    finish(context, name, expires_at);
+
+    let engine = host.engine();
+    let direction = Direction::ToNative {
+        delete,
+        set,
+        hash: Hash::default(),
+    };
+    let conversion = Conversion {
+        direction,
+        expires_at: found.expires_at,
+        has_fields: true,
+    };
+    convert(host, name, conversion, |stored, conversion| {
+        if let Direction::ToNative { hash, .. } = &mut conversion.direction {
+            *hash = mem::take(stored.get_or_insert_default());
+            follow::taken_out(engine, hash);
+        }
+    });
     Ok(true)
 }
 
-fn reclaim_all(context: Context, name: Str, now: u64) -> Result<(), Error> {
-    let log = stream::for_write(context, name, now);
-    let policy = stream::policy(log.as_ref());
-    if let Reclaim::Held(error) = policy {
-        return Err(error);
-    }
+/// The key is missing or holds an xhash. `swap` exchanges that for what the conversion leaves.
+fn convert(
+    host: &mut ServerHost,
+    name: &Str,
+    mut conversion: Conversion,
+    swap: impl FnOnce(&mut Option<Hash>, &mut Conversion),
+) {
     let clock = Clock {
-        now,
-        replaying: false,
+        now: host.command_time(),
+        replaying: host.is_replaying(),
     };
-    let mut open = OpenKey::new(context, name, Mode::Quiet);
-    let mut key = Key::new(open.lend(), clock, policy);
-    key.reclaim(usize::MAX, usize::MAX);
-    let commit = Commit {
-        context,
+    let finish = |host: &mut ServerHost, conversion: &Conversion| {
+        if let Direction::ToNative { hash, .. } = &conversion.direction {
+            write::build(host, name, hash);
+        }
+        if let Some(time) = conversion.expires_at.filter(|_| conversion.has_fields) {
+            host.server.open_to_write(name, Touch::No).expire_at(time);
+        }
+    };
+    let action = |editing: xhash_engine::Editing<ServerHost, Hash, Conversion>| {
+        if let Ok(stored) = editing.value {
+            swap(stored, editing.change);
+        }
+    };
+    edit_then(
+        host,
         name,
-        arguments: Arguments::default(),
-        verbatim: false,
-        log,
-        cause: Cause::Access,
-    };
-    commit.finish(open, &mut key);
-    Ok(())
-}
-
-/// Gives the key its expiry time back, and announces the conversion.
-fn finish(context: Context, name: Str, expires_at: Option<i64>) {
-    if let Some(time) = expires_at {
-        OpenKey::new(context, name, Mode::Quiet).expire_at(time);
-        replicate(context, c"PEXPIREAT", name, &[time.to_string().as_bytes()]);
-    }
-    context.signal_modified(name);
-    context.notify_generic(c"xhconvert", name);
-}
-
-fn replicate(context: Context, command: &CStr, name: Str, words: &[&[u8]]) {
-    context.replicate(command, name.bytes(), words, &mut Arguments::default());
+        Cause::Conversion,
+        clock,
+        &mut conversion,
+        action,
+        finish,
+    );
 }

@@ -1,6 +1,7 @@
 //! Copies fields out of a native hash, with their deadlines where the server has any.
 
-use crate::server::{Answer, Context, Mode, OpenKey, OwnedStr, Str, status};
+use crate::host::ServerHost;
+use server_api::{Answer, OwnedStr, Str, Touch};
 use std::collections::BTreeSet;
 use xhash_commands::Error;
 use xhash_store::{Deadline, Field, Hash};
@@ -28,18 +29,18 @@ pub enum Values {
 /// Shows `visit` the live fields a page at a time, so that no reply grows with the hash. Pages start
 /// at one field, and grow for as long as the values prove small.
 pub fn pages(
-    context: Context,
-    key: Str,
-    mut visit: impl FnMut(&[[&[u8]; 2]]) -> Result<(), Error>,
+    host: &mut ServerHost,
+    key: &Str,
+    mut visit: impl FnMut(&mut ServerHost, &[[&[u8]; 2]]) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let (mut cursor, mut count) = (b"0".to_vec(), 1_usize);
     loop {
-        let page = context.call(
+        let page = host.call(
             c"HSCAN",
             &[key.bytes(), &cursor, b"COUNT", count.to_string().as_bytes()],
         );
         let (next, words) = page.as_deref().and_then(Answer::page).ok_or(UNREADABLE)?;
-        visit(words.as_chunks().0)?;
+        visit(host, words.as_chunks().0)?;
         if next == b"0" {
             return Ok(());
         }
@@ -53,23 +54,23 @@ pub fn pages(
 }
 
 /// All the live fields.
-pub fn whole(context: Context, key: Str, deadlines: Deadlines) -> Result<Hash, Error> {
+pub fn whole(host: &mut ServerHost, key: &Str, deadlines: Deadlines) -> Result<Hash, Error> {
     let mut hash = Hash::default();
-    pages(context, key, |pairs| {
-        add(context, key, pairs, deadlines, &mut hash)
+    pages(host, key, |host, pairs| {
+        add(host, key, pairs, deadlines, &mut hash)
     })?;
     Ok(hash)
 }
 
 /// Those of `names` that are live fields. Each is read once, however often it is named.
 pub fn named(
-    context: Context,
-    key: Str,
+    host: &mut ServerHost,
+    key: &Str,
     names: &[&[u8]],
     values: Values,
     deadlines: Deadlines,
 ) -> Result<Hash, Error> {
-    let open = OpenKey::new(context, key, Mode::Read);
+    let open = host.server.open_to_read(key, Touch::Yes);
     let find = |name| match values {
         Values::Copied => Some((name, open.native_field(name)?)),
         Values::Dropped => open
@@ -81,32 +82,38 @@ pub fn named(
     drop(open);
     let pairs: Vec<_> = found
         .iter()
-        .map(|(name, value)| [name, value.as_str().bytes()])
+        .map(|(name, value)| [name, value.bytes()])
         .collect();
     let mut hash = Hash::default();
-    add(context, key, &pairs, deadlines, &mut hash)?;
+    add(host, key, &pairs, deadlines, &mut hash)?;
     Ok(hash)
 }
 
 fn add(
-    context: Context,
-    key: Str,
+    host: &mut ServerHost,
+    key: &Str,
     pairs: &[[&[u8]; 2]],
     deadlines: Deadlines,
     hash: &mut Hash,
 ) -> Result<(), Error> {
-    let times = if deadlines == Deadlines::Kept && !pairs.is_empty() && status::has_field_expiry() {
+    let times = if deadlines == Deadlines::Kept
+        && !pairs.is_empty()
+        && host.state().server.has_field_expiry.get()
+    {
         let count = pairs.len().to_string();
         let mut words = vec![key.bytes(), b"FIELDS", count.as_bytes()];
         words.extend(pairs.iter().map(|&[name, _]| name));
-        Some(context.call(c"HPEXPIRETIME", &words).ok_or(UNREADABLE)?)
+        Some(host.call(c"HPEXPIRETIME", &words).ok_or(UNREADABLE)?)
     } else {
         None
     };
     for (index, &[name, value]) in pairs.iter().enumerate() {
-        let time = times
-            .as_ref()
-            .map(|times| times.element(index, Answer::integer).ok_or(UNREADABLE));
+        let time = times.as_ref().map(|times| {
+            times
+                .element(index)
+                .and_then(Answer::integer)
+                .ok_or(UNREADABLE)
+        });
         let deadline = match time.transpose()? {
             None | Some(-1) => Deadline::NEVER,
             Some(time @ 0..) => Deadline::at(time.unsigned_abs()).ok_or(TOO_LATE)?,

@@ -1,26 +1,43 @@
 //! Builds a native hash, here and on replicas.
 
-use super::replicate;
-use crate::server::{Context, OpenKey, Str, log};
+use crate::host::ServerHost;
+use server_api::{Str, Touch, log};
 use std::ffi::CStr;
-use xhash_commands::{MAX_BYTES, MAX_WORDS};
+use xhash_commands::{Emit, MAX_BYTES, MAX_WORDS};
 use xhash_store::Hash;
 
 pub const SET_DEADLINE: &CStr = c"HPEXPIREAT";
 
-/// `open` is missing, and becomes a native hash. Replicas get its fields with the command `set`.
-pub fn fields(context: Context, set: &CStr, key: Str, mut open: OpenKey, hash: &Hash) {
+/// The key is missing, and becomes a native hash with the fields and deadlines of `hash`.
+pub fn build(host: &mut ServerHost, name: &Str, hash: &Hash) {
+    let mut key = host.server.open_to_write(name, Touch::Yes);
     for field in hash.fields() {
-        open.set_native_field(field.name, field.value);
+        key.set_native_field(field.name, field.value);
     }
-    if open.native_len() != hash.len() {
+    if key.native_len() != hash.len() {
         log::failure("RedisModule_HashSet");
     }
-    let pairs = hash.fields().map(|field| [field.name, field.value]);
-    in_batches(pairs, |words| replicate(context, set, key, words));
+    drop(key);
+    encode_deadlines(hash, &mut |command, words| {
+        if host
+            .call(command, &[&[name.bytes()], words].concat())
+            .is_none_or(|reply| reply.is_error())
+        {
+            log::failure("HPEXPIREAT");
+        }
+    });
 }
 
-pub fn deadlines(context: Context, key: Str, hash: &Hash) {
+/// Emits the commands that do the same on a replica. `set` is the one that sets fields.
+pub fn encode(hash: &Hash, set: &'static CStr, emit: Emit) {
+    in_batches(
+        hash.fields().map(|field| [field.name, field.value]),
+        |words| emit(set, words),
+    );
+    encode_deadlines(hash, emit);
+}
+
+fn encode_deadlines(hash: &Hash, emit: Emit) {
     let mut timed: Vec<_> = hash
         .fields()
         .filter_map(|field| Some((field.deadline.millis()?, field.name)))
@@ -30,14 +47,10 @@ pub fn deadlines(context: Context, key: Str, hash: &Hash) {
         let time = group[0].0.to_string();
         in_batches(group.iter().map(|&(_, name)| [name]), |names| {
             let count = names.len().to_string();
-            let start = [key.bytes(), time.as_bytes(), b"FIELDS", count.as_bytes()];
-            let words = [&start, names].concat();
-            match context.call(SET_DEADLINE, &words) {
-                Some(reply) if !reply.is_error() => {
-                    replicate(context, SET_DEADLINE, key, &words[1..])
-                }
-                _ => log::failure("HPEXPIREAT"),
-            }
+            emit(
+                SET_DEADLINE,
+                &[&[time.as_bytes(), b"FIELDS", count.as_bytes()], names].concat(),
+            );
         });
     }
 }

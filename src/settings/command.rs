@@ -1,10 +1,10 @@
 //! `XHCONFIG GET pattern` and `XHCONFIG SET name value`.
 
 use super::{SETTINGS, Setting};
-use crate::expiry::timer;
-use crate::server::{Arguments, Client, Context};
+use crate::host::ServerHost;
+use server_api::{Context, Setting as _};
 use xhash_commands::syntax::{Argument, Kind, VALUE, argument, block, one_of, string};
-use xhash_commands::{Error, Reply, glob, parse};
+use xhash_commands::{Error, glob, parse};
 
 pub const NAME: &str = "xhconfig";
 
@@ -16,28 +16,28 @@ pub const ARGUMENTS: &[Argument] = &[one_of(
     ],
 )];
 
-pub fn run(context: Context, arguments: Arguments) {
-    let mut client = Client(context);
-    let outcome = match *arguments.bytes {
-        [action, pattern] if parse::is(action, "GET") => return get(pattern, &mut client),
-        [action, name, value] if parse::is(action, "SET") => set(name, value),
+pub fn run(host: &mut ServerHost) -> Result<(), Error> {
+    let context = host.server.context();
+    match *host.arguments.bytes {
+        [action, pattern] if parse::is(action, "GET") => get(context, pattern),
+        [action, name, value] if parse::is(action, "SET") => {
+            set(context, name, value)?;
+            context.client().ok();
+            xhash_engine::schedule(host);
+        }
         [action, _, ..] if !parse::is(action, "GET") && !parse::is(action, "SET") => {
-            Err(Error::new(format!(
+            return Err(Error::new(format!(
                 "ERR unknown subcommand '{}'. Use GET or SET",
                 action.escape_ascii()
-            )))
+            )));
         }
-        _ => Err(Error::arity(NAME)),
-    };
-    match outcome {
-        Ok(()) => client.ok(),
-        Err(error) => client.error(&error),
+        _ => return Err(Error::arity(NAME)),
     }
-    timer::schedule(context);
+    Ok(())
 }
 
-fn get(pattern: &[u8], client: &mut Client) {
-    let pattern = pattern.to_ascii_lowercase();
+fn get(context: Context, pattern: &[u8]) {
+    let (client, pattern) = (context.client(), pattern.to_ascii_lowercase());
     let matching = || {
         SETTINGS
             .iter()
@@ -46,20 +46,20 @@ fn get(pattern: &[u8], client: &mut Client) {
     client.map(matching().count());
     for setting in matching() {
         client.bulk(setting.name.as_bytes());
-        client.bulk(&setting.get());
+        client.bulk(&setting.get(context.lock()));
     }
 }
 
-fn set(name: &[u8], value: &[u8]) -> Result<(), Error> {
+fn set(context: Context, name: &[u8], value: &[u8]) -> Result<(), Error> {
     let setting = Setting::named(name)
         .ok_or_else(|| Error::new(format!("ERR unknown setting '{}'", name.escape_ascii())))?;
     let name = setting.name;
-    if setting.privileged {
+    if setting.is_privileged {
         return Err(Error::new(format!(
             "ERR '{name}' can be set only at load, or with CONFIG SET xhash.{name} on 7.0 and later"
         )));
     }
     setting
-        .set(value)
+        .set(context.lock(), value)
         .map_err(|reason| Error::new(format!("ERR '{name}' {reason}")))
 }

@@ -2,62 +2,56 @@
 
 pub mod command;
 
-use crate::expiry::{follow, stream::Routes, waiting};
-use crate::native::Prefixes;
-use crate::notify::CHANNEL_FLAGS;
-use crate::server::{Global, filter};
+use crate::drop_in::filter;
+use crate::prefixes::Prefixes;
+use crate::state::{FREED, state};
+use server_api::{Context, Lock, Setting as _};
 use std::ops::RangeInclusive;
 use xhash_commands::parse;
-
-pub struct Settings {
-    pub active_expire: bool,
-    pub slice_micros: u64,
-    pub share_percent: u64,
-    pub field_channels: u8,
-    pub routes: Routes,
-    pub stream_maxlen: u64,
-    pub native_names: Prefixes,
-}
-
-const DEFAULTS: Settings = Settings {
-    active_expire: true,
-    slice_micros: 1000,
-    share_percent: 75,
-    field_channels: 0,
-    routes: Routes::NONE,
-    stream_maxlen: 0,
-    native_names: Prefixes::NONE,
-};
-
-static CURRENT: Global<Settings> = Global::new(DEFAULTS);
-
-#[inline]
-pub fn read<R>(get: impl FnOnce(&Settings) -> R) -> R {
-    CURRENT.with(|settings| get(settings))
-}
+use xhash_engine::{CHANNEL_FLAGS, Routes, Settings};
 
 pub struct Setting {
-    pub name: &'static str,
+    name: &'static str,
     /// It reaches keys that the caller's ACL may not, and before 7.2 `-@admin` does not bar `XHCONFIG`.
-    pub privileged: bool,
-    get: fn(&Settings) -> Vec<u8>,
-    /// Changes nothing on an error, which says what the value must be.
-    set: fn(&mut Settings, &[u8]) -> Result<(), String>,
+    is_privileged: bool,
+    get: fn(&Settings, &Prefixes) -> Vec<u8>,
+    /// It changes nothing on an error, which says what the value must be.
+    set: fn(&mut Settings, &mut Prefixes, &[u8]) -> Result<(), String>,
 }
 
 impl Setting {
-    pub fn named(name: &[u8]) -> Option<&'static Self> {
+    fn named(name: &[u8]) -> Option<&'static Self> {
         SETTINGS
             .iter()
             .find(|setting| name.eq_ignore_ascii_case(setting.name.as_bytes()))
     }
+}
 
-    pub fn get(&self) -> Vec<u8> {
-        read(self.get)
+impl server_api::Setting for Setting {
+    fn name(&self) -> &str {
+        self.name
     }
 
-    pub fn set(&self, value: &[u8]) -> Result<(), String> {
-        CURRENT.with(|settings| (self.set)(settings, value))
+    fn get(&self, lock: Lock) -> Vec<u8> {
+        let state = state(lock);
+        (self.get)(
+            &state.engine.settings(),
+            &state.drop_in.native_names.borrow(),
+        )
+    }
+
+    fn set(&self, lock: Lock, value: &[u8]) -> Result<(), String> {
+        let state = state(lock);
+        let set = |settings: &mut _| {
+            (self.set)(
+                settings,
+                &mut state.drop_in.native_names.borrow_mut(),
+                value,
+            )
+        };
+        state.engine.change_settings(&FREED, set)?;
+        filter::follow_setting(lock);
+        Ok(())
     }
 }
 
@@ -82,9 +76,9 @@ fn channels(flags: &[u8]) -> Result<u8, String> {
 pub static SETTINGS: &[Setting] = &[
     Setting {
         name: "active-expire",
-        privileged: false,
-        get: |settings| if settings.active_expire { "yes" } else { "no" }.into(),
-        set: |settings, value| {
+        is_privileged: false,
+        get: |settings, _| if settings.active_expire { "yes" } else { "no" }.into(),
+        set: |settings, _, value| {
             settings.active_expire = parse::keyword(value, &[("yes", true), ("no", false)])
                 .ok_or("must be yes or no")?;
             Ok(())
@@ -92,65 +86,69 @@ pub static SETTINGS: &[Setting] = &[
     },
     Setting {
         name: "active-expire-slice-us",
-        privileged: false,
-        get: |settings| settings.slice_micros.to_string().into(),
-        set: |settings, value| {
+        is_privileged: false,
+        get: |settings, _| settings.slice_micros.to_string().into(),
+        set: |settings, _, value| {
             number(value, 50..=100_000).map(|micros| settings.slice_micros = micros)
         },
     },
     Setting {
         name: "active-expire-share",
-        privileged: false,
-        get: |settings| settings.share_percent.to_string().into(),
-        set: |settings, value| {
-            number(value, 0..=95).map(|percent| settings.share_percent = percent)
+        is_privileged: false,
+        get: |settings, _| settings.share_percent.to_string().into(),
+        set: |settings, _, value| {
+            number(value, 0..=95).map(|percent| settings.share_percent = percent as u32)
         },
     },
     Setting {
         name: "notify-field-events",
-        privileged: false,
-        get: |settings| {
+        is_privileged: false,
+        get: |settings, _| {
             let set =
                 (0..CHANNEL_FLAGS.len()).filter(|bit| settings.field_channels >> bit & 1 == 1);
             set.map(|bit| CHANNEL_FLAGS[bit]).collect()
         },
-        set: |settings, value| channels(value).map(|channels| settings.field_channels = channels),
+        set: |settings, _, value| {
+            channels(value).map(|channels| settings.field_channels = channels)
+        },
     },
     Setting {
         name: "expiry-stream",
-        privileged: true,
-        get: |settings| settings.routes.text().to_vec(),
-        set: |settings, value| {
-            settings.routes = Routes::parse(value)?;
-            follow::count_unlogged_fields(!settings.routes.is_empty());
-            waiting::wake_all();
-            Ok(())
+        is_privileged: true,
+        get: |settings, _| settings.routes.text().to_vec(),
+        set: |settings, _, value| {
+            Routes::parse(value, settings.in_cluster).map(|routes| settings.routes = routes)
         },
     },
     Setting {
         name: "expiry-stream-maxlen",
-        privileged: false,
-        get: |settings| settings.stream_maxlen.to_string().into(),
-        set: |settings, value| {
+        is_privileged: false,
+        get: |settings, _| settings.stream_maxlen.to_string().into(),
+        set: |settings, _, value| {
             number(value, 0..=i64::MAX).map(|length| settings.stream_maxlen = length)
         },
     },
     Setting {
         name: "native-names",
-        privileged: true,
-        get: |settings| settings.native_names.text().to_vec(),
-        set: |settings, value| {
-            settings.native_names = Prefixes::parse(value)?;
-            filter::enable(!settings.native_names.is_empty());
-            Ok(())
+        is_privileged: true,
+        get: |_, native_names| native_names.text().to_vec(),
+        set: |_, native_names, value| {
+            Prefixes::parse(value).map(|prefixes| *native_names = prefixes)
         },
     },
 ];
 
 /// Applies the load arguments, `name value ...`, over the defaults.
-pub fn load(arguments: &[&[u8]]) -> Result<(), String> {
+pub fn load(context: Context, arguments: &[&[u8]]) -> Result<(), String> {
     // A library whose load failed can stay in memory until the next try.
-    CURRENT.with(|settings| *settings = DEFAULTS);
+    let (state, in_cluster) = (state(context.lock()), context.is_cluster());
+    state.engine.change_settings(&FREED, |settings| {
+        *settings = Settings {
+            in_cluster,
+            ..Settings::DEFAULT
+        }
+    });
+    state.drop_in.native_names.replace(Prefixes::NONE);
     for pair in arguments.chunks(2) {
         let name = pair[0].escape_ascii();
         let setting =
@@ -164,7 +162,7 @@ pub fn load(arguments: &[&[u8]]) -> Result<(), String> {
                 value.escape_ascii()
             )
         };
-        setting.set(value).map_err(bad_value)?;
+        setting.set(context.lock(), value).map_err(bad_value)?;
     }
     Ok(())
 }

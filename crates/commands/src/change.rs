@@ -59,16 +59,16 @@ pub(crate) struct Effect<'a> {
     pub events: u8,
 }
 
-/// Copies of the dead fields that were reclaimed. Values are empty unless they were asked for.
+/// Copies of the expired fields that were reclaimed. Values are empty unless they were asked for.
 #[derive(Default)]
-pub struct Expired {
+pub struct Reclaimed {
     bytes: Vec<u8>,
     /// Name length, value length and deadline.
     fields: SmallVec<[(usize, usize, Deadline); 4]>,
     size: usize,
 }
 
-impl Expired {
+impl Reclaimed {
     pub(crate) fn push(&mut self, field: Field, with_value: bool) {
         self.size += field.name.len() + field.value.len();
         let value = if with_value { field.value } else { &[] };
@@ -120,7 +120,7 @@ impl Expired {
 pub struct Change<'a> {
     pub(crate) effects: SmallVec<[Effect<'a>; 4]>,
     events: u8,
-    pub expired: Expired,
+    pub reclaimed: Reclaimed,
     /// The least deadline that came, came earlier or went away. One that only moved later is left
     /// to the timer, which makes sliding a session cheap.
     least_shifted: Option<Deadline>,
@@ -151,7 +151,7 @@ impl<'a> Change<'a> {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.effects.is_empty() && self.expired.is_empty()
+        self.effects.is_empty() && self.reclaimed.is_empty()
     }
 
     /// How many fields were written or given a deadline, and the bytes that came with them.
@@ -171,7 +171,7 @@ impl<'a> Change<'a> {
     #[inline]
     pub fn events(&self) -> impl Iterator<Item = Event> {
         let events = self.events
-            | if self.expired.is_empty() {
+            | if self.reclaimed.is_empty() {
                 0
             } else {
                 Event::Expired.bit()
@@ -184,7 +184,7 @@ impl<'a> Change<'a> {
     /// The names that `event` concerns, with repeats.
     pub fn names(&self, event: Event) -> Vec<&[u8]> {
         if event == Event::Expired {
-            return self.expired.fields().map(|field| field.name).collect();
+            return self.reclaimed.fields().map(|field| field.name).collect();
         }
         let concerned = self
             .effects

@@ -92,7 +92,7 @@ impl Change<'_> {
     /// Emits commands that repeat this change. `hash` is its result.
     ///
     /// Removals come last, and only for names that stayed away. Otherwise a write over the last,
-    /// dead field would empty the replica's hash for a moment, and cost the key its TTL.
+    /// expired field would empty the replica's hash for a moment, and cost the key its TTL.
     pub fn encode(&self, hash: &Hash, emit: Emit) {
         let mut batch = Batch::new(emit);
         let mut any_put = false;
@@ -110,7 +110,7 @@ impl Change<'_> {
             .effects
             .iter()
             .filter(|effect| matches!(effect.action, Action::Remove));
-        let expired = self.expired.fields().map(|field| field.name);
+        let expired = self.reclaimed.fields().map(|field| field.name);
         for name in expired.chain(removed.map(|effect| &*effect.name)) {
             if !any_put || hash.get(name).is_none() {
                 batch.add(Kind::Remove, [name]);
@@ -120,7 +120,7 @@ impl Change<'_> {
     }
 }
 
-/// Emits commands that build `hash` from nothing, dead fields included.
+/// Emits commands that build `hash` from nothing, expired fields included.
 pub fn encode_hash(hash: &Hash, emit: Emit) {
     let mut batch = Batch::new(emit);
     for field in hash.fields() {

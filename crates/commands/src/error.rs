@@ -1,6 +1,5 @@
 //! Error replies, in the words of Redis 8.8.
 
-use crate::parse;
 use std::borrow::Cow;
 
 /// The text of an error reply, code first. It holds no NUL and no line break.
@@ -21,7 +20,7 @@ impl Error {
     /// An error that may quote a client's bytes. As in Redis, it ends at a NUL, and line breaks,
     /// which would end the reply early, become spaces.
     pub fn new(text: impl AsRef<[u8]>) -> Self {
-        let mut text = parse::before_nul(text.as_ref());
+        let mut text = before_nul(text.as_ref());
         while let [rest @ .., b'\r' | b'\n'] = text {
             text = rest;
         }
@@ -48,4 +47,19 @@ impl Error {
     pub fn text(&self) -> &[u8] {
         &self.0
     }
+}
+
+/// The key holds a value of another type.
+#[derive(Clone, Copy, Debug)]
+pub struct WrongType;
+
+impl From<WrongType> for Error {
+    fn from(_: WrongType) -> Self {
+        Self::WRONG_TYPE
+    }
+}
+
+/// Redis compares options, and prints arguments, as C strings.
+pub fn before_nul(text: &[u8]) -> &[u8] {
+    text.split(|&byte| byte == 0).next().unwrap_or(text)
 }

@@ -1,38 +1,24 @@
-//! A hash as one command sees it. This is where the one rule lives: a dead field is absent.
-//!
-//! A read hides a dead field and notes that it did. A write reclaims the dead fields it touches.
-//! Every write is recorded in a [`Change`].
+//! A hash as a write sees it. An expired field is absent here too, and a write that touches one
+//! reclaims it. Every edit is recorded in a [`Change`].
 
 use crate::change::Action;
-use crate::{Change, Error, Event, Expired};
+use crate::{Change, Clock, Error, Event, Reclaimed, View, WrongType};
 use std::borrow::Cow;
 use std::cell::Cell;
 use xhash_store::{Deadline, Edit, Field, Hash};
 
-/// What the server holds under the command's key.
-pub enum Stored {
-    Nothing,
-    OtherType,
-    Hash(Hash),
-}
+/// What a handler that writes is given. See [`Reading`](crate::Reading).
+pub type Writing<'k, 'a> = Result<Key<'k, 'a>, WrongType>;
 
-/// One reading of the clock, in Unix milliseconds.
+/// What happens to an expired field that a write touches.
 #[derive(Clone, Copy)]
-pub struct Clock {
-    pub now: u64,
-    /// The command comes from the primary or the AOF. No field is dead to it and no deadline has
-    /// passed, because the primary sends its own deletions.
-    pub replaying: bool,
-}
-
-/// What happens to a dead field that a write touches.
-#[derive(Clone)]
-pub enum Reclaim {
+pub enum Reclaim<'k> {
+    /// It is removed, and its name is recorded.
     Names,
-    /// Values are kept too, for the expiry stream.
+    /// Its value is recorded too, for the expiry stream.
     NamesAndValues,
-    /// It could not be logged, so it stays, and overwriting it is this error.
-    Held(Error),
+    /// The expiry stream cannot take it, so it stays, and overwriting it is this error.
+    Refused(&'k Error),
 }
 
 /// The deadline that a written value gets.
@@ -55,37 +41,25 @@ pub enum Update {
     Retime(Deadline),
 }
 
-pub struct Key<'a> {
-    hash: Option<Hash>,
-    other_type: bool,
-    clock: Clock,
-    reclaim: Reclaim,
-    saw_dead: Cell<bool>,
-    change: Change<'a>,
-}
-
-impl Clock {
-    /// Deadlines before this are dead.
-    #[inline]
-    fn horizon(self) -> u64 {
-        if self.replaying { 0 } else { self.now }
-    }
-
-    /// Whether giving a field this deadline deletes it.
-    #[inline]
-    pub fn has_reached(self, deadline: Deadline) -> bool {
-        !self.replaying && deadline.is_past(self.now.saturating_add(1))
-    }
-
+impl Update {
     /// Moves a field to `deadline`, or deletes it if that time has come.
     #[inline]
-    pub fn retime(self, deadline: Deadline) -> Update {
-        if self.has_reached(deadline) {
-            Update::Remove
+    pub fn to(deadline: Deadline, clock: Clock) -> Self {
+        if clock.has_reached(deadline) {
+            Self::Remove
         } else {
-            Update::Retime(deadline)
+            Self::Retime(deadline)
         }
     }
+}
+
+pub struct Key<'k, 'a> {
+    /// `None` for a missing key. The caller deletes a key whose hash is left empty.
+    hash: &'k mut Option<Hash>,
+    clock: Clock,
+    reclaim: Reclaim<'k>,
+    saw_expired: &'k Cell<bool>,
+    change: &'k mut Change<'a>,
 }
 
 fn retime_event(deadline: Deadline) -> Event {
@@ -96,136 +70,96 @@ fn retime_event(deadline: Deadline) -> Event {
     }
 }
 
-impl<'a> Key<'a> {
+impl<'k, 'a> Key<'k, 'a> {
+    /// `saw_expired` is as for [`View::new`].
     #[inline(always)]
-    pub fn new(stored: Stored, clock: Clock, reclaim: Reclaim) -> Self {
+    pub fn new(
+        hash: &'k mut Option<Hash>,
+        clock: Clock,
+        reclaim: Reclaim<'k>,
+        saw_expired: &'k Cell<bool>,
+        change: &'k mut Change<'a>,
+    ) -> Self {
         Self {
-            other_type: matches!(stored, Stored::OtherType),
-            hash: match stored {
-                Stored::Hash(hash) => Some(hash),
-                _ => None,
-            },
+            hash,
             clock,
             reclaim,
-            saw_dead: Cell::new(false),
-            change: Change::default(),
+            saw_expired,
+            change,
         }
     }
 
-    /// Gives the hash back to the host, which deletes the key if it is empty.
     #[inline]
-    pub fn take_hash(&mut self) -> Option<Hash> {
-        self.hash.take()
+    pub(crate) fn view(&self) -> View<'_> {
+        View::new(self.hash.as_ref(), self.clock, self.saw_expired)
     }
 
     #[inline]
-    pub fn change(&self) -> &Change<'a> {
-        &self.change
-    }
-
-    /// Whether a dead field was hidden and left in place, for the host to reclaim soon.
-    #[inline]
-    pub fn saw_dead(&self) -> bool {
-        self.saw_dead.get()
+    pub(crate) fn into_view(self) -> View<'k> {
+        View::new(self.hash.as_ref(), self.clock, self.saw_expired)
     }
 
     #[inline]
-    pub fn clock(&self) -> Clock {
-        self.clock
+    pub(crate) fn get(&self, name: &[u8]) -> Option<Field<'_>> {
+        self.view().get(name)
     }
 
+    /// Fails as a [`Key::put`] of one of these names would, so that a command of several edits can
+    /// fail before the first.
     #[inline]
-    pub fn exists(&self) -> bool {
-        self.hash.is_some()
-    }
-
-    /// Each handler calls this where its native twin does, which decides the error that wins.
-    #[inline]
-    pub fn check_type(&self) -> Result<(), Error> {
-        if self.other_type {
-            Err(Error::WRONG_TYPE)
-        } else {
-            Ok(())
-        }
-    }
-
-    /// A handler calls this before its first [`Key::put`], with every name that it will put.
-    #[inline]
-    pub fn check_writable<'n>(
+    pub(crate) fn check_writable<'n>(
         &self,
         names: impl IntoIterator<Item = &'n [u8]>,
     ) -> Result<(), Error> {
-        let (Reclaim::Held(error), Some(hash)) = (&self.reclaim, &self.hash) else {
+        let (Reclaim::Refused(error), Some(hash)) = (self.reclaim, &*self.hash) else {
             return Ok(());
         };
         let mut fields = names.into_iter().filter_map(|name| hash.get(name));
-        if fields.all(|field| self.is_live(field)) {
+        if fields.all(|field| self.view().is_live(field)) {
             Ok(())
         } else {
             Err(error.clone())
         }
     }
 
+    /// Writes a field, announced as `event`.
     #[inline]
-    pub(crate) fn is_live(&self, field: Field) -> bool {
-        let dead = field.deadline.is_past(self.clock.horizon());
-        if dead {
-            self.saw_dead.set(true);
-        }
-        !dead
-    }
-
-    /// The hash with its dead fields, for handlers that filter them with [`Key::is_live`].
-    pub(crate) fn unfiltered(&self) -> Option<&Hash> {
-        self.hash.as_ref()
-    }
-
-    #[inline]
-    pub fn get(&self, name: &[u8]) -> Option<Field<'_>> {
-        self.hash
-            .as_ref()?
-            .get(name)
-            .filter(|&field| self.is_live(field))
-    }
-
-    pub fn fields(&self) -> impl Iterator<Item = Field<'_>> {
-        let horizon = self.clock.horizon();
-        self.hash.iter().flat_map(move |hash| {
-            if hash.earliest().is_past(horizon) {
-                self.saw_dead.set(true);
-            }
-            hash.live_fields(horizon)
-        })
-    }
-
-    /// The exact number of live fields. Visits the pages that hold dead ones.
-    pub fn count(&self) -> usize {
-        self.excess(0)
-    }
-
-    /// How many live fields there are beyond `limit`. Counts no more dead fields than it must.
-    pub fn excess(&self, limit: usize) -> usize {
-        let Some(hash) = self.hash.as_ref().filter(|hash| hash.len() > limit) else {
-            return 0;
-        };
-        let over = hash.len() - limit;
-        let dead = hash.count_expired(self.clock.horizon(), over);
-        if dead > 0 {
-            self.saw_dead.set(true);
-        }
-        over.saturating_sub(dead)
-    }
-
-    /// Writes a field, announced as `event`, and says whether it is new.
-    #[inline]
-    pub fn put(
+    pub(crate) fn put(
         &mut self,
         name: impl Into<Cow<'a, [u8]>>,
         value: impl Into<Cow<'a, [u8]>>,
         expiry: Expiry,
         event: Event,
+    ) -> Result<(), Error> {
+        let name = name.into();
+        self.check_writable([&*name])?;
+        self.put_checked(name, value.into(), expiry, event);
+        Ok(())
+    }
+
+    /// Writes all the pairs of name and value or none, and returns how many fields are new.
+    #[inline]
+    pub(crate) fn put_all(
+        &mut self,
+        pairs: &[[&'a [u8]; 2]],
+        expiry: Expiry,
+    ) -> Result<i64, Error> {
+        self.check_writable(pairs.iter().map(|&[name, _]| name))?;
+        let put = |&[name, value]: &[&'a [u8]; 2]| {
+            i64::from(self.put_checked(name.into(), value.into(), expiry, Event::Set))
+        };
+        Ok(pairs.iter().map(put).sum())
+    }
+
+    /// Says whether the field is new.
+    #[inline]
+    fn put_checked(
+        &mut self,
+        name: Cow<'a, [u8]>,
+        value: Cow<'a, [u8]>,
+        expiry: Expiry,
+        event: Event,
     ) -> bool {
-        let (name, value) = (name.into(), value.into());
         if matches!(expiry, Expiry::Set(deadline) if self.clock.has_reached(deadline)) {
             let old = self.edit(&name, |_| Edit::Remove);
             self.change
@@ -256,7 +190,7 @@ impl<'a> Key<'a> {
 
     /// Shows `decide` the live field, if any, and does what it says.
     #[inline]
-    pub fn update(
+    pub(crate) fn update(
         &mut self,
         name: impl Into<Cow<'a, [u8]>>,
         decide: impl FnOnce(Option<Field>) -> Update,
@@ -287,7 +221,7 @@ impl<'a> Key<'a> {
     }
 
     /// Deletes a field, and says whether it was live.
-    pub fn remove(&mut self, name: impl Into<Cow<'a, [u8]>>) -> bool {
+    pub(crate) fn remove(&mut self, name: impl Into<Cow<'a, [u8]>>) -> bool {
         let mut found = false;
         self.update(name, |old| {
             found = old.is_some();
@@ -303,19 +237,19 @@ impl<'a> Key<'a> {
         name: &[u8],
         decide: impl FnOnce(Option<Field>) -> Edit<'v>,
     ) -> Option<Deadline> {
-        let (change, mut live_deadline) = (&mut self.change, None);
+        let (change, mut live_deadline) = (&mut *self.change, None);
         self.hash.get_or_insert_default().edit(name, |stored| {
-            let dead = stored.filter(|field| field.deadline.is_past(self.clock.horizon()));
-            let live = stored.filter(|_| dead.is_none());
+            let expired = stored.filter(|field| field.deadline.is_past(self.clock.horizon()));
+            let live = stored.filter(|_| expired.is_none());
             live_deadline = live.map(|field| field.deadline);
             let mut edit = decide(live);
-            if let Some(dead) = dead {
-                if let Reclaim::Held(_) = self.reclaim {
+            if let Some(expired) = expired {
+                if let Reclaim::Refused(_) = self.reclaim {
                     return Edit::Keep;
                 }
                 change
-                    .expired
-                    .push(dead, matches!(self.reclaim, Reclaim::NamesAndValues));
+                    .reclaimed
+                    .push(expired, matches!(self.reclaim, Reclaim::NamesAndValues));
                 if !matches!(edit, Edit::Put(..)) {
                     edit = Edit::Remove;
                 }
@@ -326,7 +260,7 @@ impl<'a> Key<'a> {
                 Edit::Remove => Deadline::NEVER,
                 Edit::Retime(deadline) | Edit::Put(_, deadline) => deadline,
             };
-            if dead.is_some() || new < old || (new != old && new == Deadline::NEVER) {
+            if expired.is_some() || new < old || (new != old && new == Deadline::NEVER) {
                 change.shift(old.min(new));
             }
             edit
@@ -334,30 +268,30 @@ impl<'a> Key<'a> {
         live_deadline
     }
 
-    /// Reclaims dead fields until it has `max_fields` of them, or `max_bytes` of names and values.
+    /// Reclaims expired fields until it has `max_fields` of them, or `max_bytes` of names and values.
     /// Says whether that left none.
     pub fn reclaim(&mut self, max_fields: usize, max_bytes: usize) -> bool {
-        let Some(hash) = &mut self.hash else {
+        let Some(hash) = self.hash else {
             return true;
         };
         let with_values = match self.reclaim {
             Reclaim::Names => false,
             Reclaim::NamesAndValues => true,
-            Reclaim::Held(_) => return false,
+            Reclaim::Refused(_) => return false,
         };
         let (now, earliest) = (self.clock.horizon(), hash.earliest());
-        let expired = &mut self.change.expired;
-        let has_room = |taken: &Expired| taken.len() < max_fields && taken.size() < max_bytes;
+        let taken = &mut self.change.reclaimed;
+        let has_room = |taken: &Reclaimed| taken.len() < max_fields && taken.size() < max_bytes;
         let mut is_done = false;
-        while !is_done && has_room(expired) {
+        while !is_done && has_room(taken) {
             is_done = 0
                 == hash.reclaim_page(now, |field| {
-                    has_room(expired)
-                        .then(|| expired.push(field, with_values))
+                    has_room(taken)
+                        .then(|| taken.push(field, with_values))
                         .is_some()
                 });
         }
-        if !expired.is_empty() {
+        if !taken.is_empty() {
             self.change.shift(earliest);
         }
         is_done

@@ -1,12 +1,14 @@
 //! The commands of xhash, with no server behind them.
 //!
-//! A host looks a command up in [`COMMANDS`], wraps what the key holds in a [`Key`], and calls
-//! [`Command::run`]. The handler parses, applies and replies. What it changed comes back as a
-//! [`Change`], from which the host replicates, notifies and files the key in the index.
+//! A caller looks a command up in [`COMMANDS`] and gives its handler a [`View`] of the hash, for a
+//! read, or a [`Key`], for a write. The handler parses, applies and replies. What a write did is
+//! recorded in a [`Change`], which the caller replicates and announces.
 
 #![forbid(unsafe_code)]
 
 mod change;
+mod clock;
+mod command;
 mod effects;
 mod error;
 pub mod glob;
@@ -14,15 +16,23 @@ mod handlers;
 mod key;
 pub mod parse;
 mod reply;
+mod request;
 pub mod syntax;
 mod table;
 mod time;
+mod view;
 
-pub use change::{Change, Event, Expired};
+pub use change::{Change, Event, Reclaimed};
+pub use clock::Clock;
+pub use command::{Access, Age, Command, Handler, Looks, Twin};
 pub use effects::{Emit, MAX_BYTES, MAX_WORDS, encode_hash};
-pub use error::Error;
+pub use error::{Error, WrongType};
 pub use handlers::random::restart_sampling;
-pub use key::{Clock, Expiry, Key, Reclaim, Stored, Update};
+pub use key::{Key, Reclaim, Writing};
 pub use reply::{Discard, Reply, Value};
-pub use table::{Access, COMMANDS, Command, Request};
+pub use request::Request;
+pub use table::COMMANDS;
+pub use view::{Reading, View};
 pub use xhash_long_double::LongDouble;
+
+use key::{Expiry, Update};

@@ -1,11 +1,7 @@
 //! Words and numbers, read exactly as Redis reads them.
 
 use crate::Error;
-
-/// Redis compares options, and prints arguments, as C strings.
-pub fn before_nul(text: &[u8]) -> &[u8] {
-    text.split(|&byte| byte == 0).next().unwrap_or(text)
-}
+use crate::error::before_nul;
 
 /// Whether `argument` is `keyword`, in any case.
 #[inline]

@@ -99,3 +99,37 @@ pub const TIME_CONDITION: Argument = one_of(
 .optional();
 pub const IFEQ: Argument = string("ifeq-value").after("IFEQ");
 pub const IFNE: Argument = string("ifne-value").after("IFNE");
+
+/// The fewest words that the arguments take, and whether they can take more.
+pub(crate) const fn word_count(arguments: &[Argument]) -> (i32, bool) {
+    let (mut least, mut varies, mut rest) = (0, false, arguments);
+    while let [argument, others @ ..] = rest {
+        let (words, can_grow) = match argument.kind {
+            Kind::Flag => (0, false),
+            Kind::Block(parts) => word_count(parts),
+            Kind::OneOf(choices) => shortest(choices),
+            _ => (1, false),
+        };
+        if !argument.optional {
+            least += words + argument.token.is_some() as i32;
+        }
+        varies |= can_grow || argument.optional || argument.multiple;
+        rest = others;
+    }
+    (least, varies)
+}
+
+const fn shortest(choices: &[Argument]) -> (i32, bool) {
+    let (first, others) = choices.split_at(1);
+    let (words, varies) = word_count(first);
+    if others.is_empty() {
+        return (words, varies);
+    }
+    let (other_words, others_vary) = shortest(others);
+    let least = if words < other_words {
+        words
+    } else {
+        other_words
+    };
+    (least, varies || others_vary || words != other_words)
+}

@@ -2,10 +2,10 @@
 
 use super::Outcome;
 use super::options::Comparison;
-use crate::{Error, Key, Reply, Request, Update, parse};
+use crate::{Error, Reply, Request, Update, Writing, parse};
 
-pub fn del<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
-    key.check_type()?;
+pub fn del<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
+    let key = &mut key?;
     reply.integer(
         request
             .args
@@ -16,8 +16,8 @@ pub fn del<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -
     Ok(())
 }
 
-pub fn getdel<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
-    key.check_type()?;
+pub fn getdel<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
+    let key = &mut key?;
     let names = parse::only_fields(request.args)?;
     reply.array(names.len());
     for &name in names {
@@ -29,13 +29,13 @@ pub fn getdel<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply
     Ok(())
 }
 
-pub fn delex<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+pub fn delex<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     let (name, keyword, value) = match *request.args {
         [_] => return del(request, key, reply),
         [name, keyword, value] => (name, keyword, value),
         _ => return Err(Error::arity(request.name)),
     };
-    key.check_type()?;
+    let key = &mut key?;
     // As in `DELEX`, a missing field is 0 before the condition is even read.
     let passes = match (key.get(name), Comparison::keyword(keyword)) {
         (None, _) => false,

@@ -3,7 +3,7 @@
 use super::Outcome;
 use crate::parse::{self, Rest};
 use crate::time::{Condition, Unit};
-use crate::{Error, Key, Reply, Request, Update};
+use crate::{Error, Key, Reading, Reply, Request, Update, Writing};
 use xhash_store::Deadline;
 
 const NO_FIELD: i64 = -2;
@@ -43,7 +43,7 @@ fn parse_options<'a>(mut rest: Rest<'a>) -> Result<(Names<'a>, Option<Condition>
 /// Replies for each name with the code that `decide` gives for its deadline.
 fn update_each<'a>(
     names: Names<'a>,
-    key: &mut Key<'a>,
+    key: &mut Key<'_, 'a>,
     reply: &mut dyn Reply,
     decide: impl Fn(Deadline) -> (i64, Update),
 ) {
@@ -61,14 +61,14 @@ fn update_each<'a>(
 pub fn set<'a>(
     unit: Unit,
     request: Request<'a>,
-    key: &mut Key<'a>,
+    key: Writing<'_, 'a>,
     reply: &mut dyn Reply,
 ) -> Outcome {
-    key.check_type()?;
-    let clock = key.clock();
+    let key = &mut key?;
+    let clock = request.clock;
     let new = unit.deadline(request.args[0], clock.now, request.name)?;
     let (names, condition) = parse_options(Rest(&request.args[1..]))?;
-    update_each(names, key, reply, |old| match clock.retime(new) {
+    update_each(names, key, reply, |old| match Update::to(new, clock) {
         _ if condition.is_some_and(|condition| !condition.allows(old, new)) => {
             (CONDITION_FAILED, Update::Keep)
         }
@@ -78,8 +78,8 @@ pub fn set<'a>(
     Ok(())
 }
 
-pub fn persist<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
-    key.check_type()?;
+pub fn persist<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
+    let key = &mut key?;
     let names = parse::only_fields(request.args)?;
     update_each(names, key, reply, |old| match old {
         Deadline::NEVER => (NO_DEADLINE, Update::Keep),
@@ -89,14 +89,14 @@ pub fn persist<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Repl
 }
 
 #[inline]
-pub fn show(unit: Unit, request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
-    key.check_type()?;
+pub fn show(unit: Unit, request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
+    let key = key?;
     let names = parse::only_fields(request.args)?;
     reply.array(names.len());
     for name in names {
         let time = key
             .get(name)
-            .map(|field| unit.show(field.deadline, key.clock().now));
+            .map(|field| unit.show(field.deadline, request.clock.now));
         reply.integer(time.unwrap_or(NO_FIELD));
     }
     Ok(())

@@ -4,12 +4,12 @@ use super::Outcome;
 use super::options::Timed;
 use crate::parse::Rest;
 use crate::time::Condition;
-use crate::{Error, Key, Reply, Request, Update};
+use crate::{Error, Reply, Request, Update, Writing};
 use xhash_store::Deadline;
 
-pub fn run<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
-    key.check_type()?;
-    let clock = key.clock();
+pub fn run<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
+    let key = &mut key?;
+    let clock = request.clock;
     let (mut timed, mut rest, mut condition) = (Timed::new("PERSIST", 1), Rest(request.args), None);
     while let Some(argument) = rest.next() {
         if !timed.read(argument, &mut rest, request, clock.now)? {
@@ -36,7 +36,7 @@ pub fn run<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -
                 (Some(field), Some(new))
                     if condition.is_none_or(|it| it.allows(field.deadline, new)) =>
                 {
-                    clock.retime(new)
+                    Update::to(new, clock)
                 }
                 _ => Update::Keep,
             }

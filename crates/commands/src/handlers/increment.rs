@@ -1,32 +1,35 @@
 //! `XHINCRBY` and `XHINCRBYFLOAT`.
 
 use super::Outcome;
-use crate::{Error, Event, Expiry, Key, LongDouble, Reply, Request, parse};
+use crate::{Error, Event, Expiry, LongDouble, Reply, Request, Writing, parse};
 
-pub fn by_integer<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+pub fn by_integer<'a>(
+    request: Request<'a>,
+    key: Writing<'_, 'a>,
+    reply: &mut dyn Reply,
+) -> Outcome {
     let name = request.args[0];
     let increment = parse::integer(request.args[1]).ok_or(Error::NOT_INTEGER)?;
-    key.check_type()?;
+    let key = &mut key?;
     let old = key
         .get(name)
         .map_or(Some(0), |field| parse::integer(field.value));
     let old = old.ok_or(Error::fixed("ERR hash value is not an integer"))?;
     let new = old.checked_add(increment);
     let new = new.ok_or(Error::fixed("ERR increment or decrement would overflow"))?;
-    key.check_writable([name])?;
     let text = itoa::Buffer::new().format(new).as_bytes().to_vec();
-    key.put(name, text, Expiry::Keep, Event::IncrBy);
+    key.put(name, text, Expiry::Keep, Event::IncrBy)?;
     reply.integer(new);
     Ok(())
 }
 
-pub fn by_float<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+pub fn by_float<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     let name = request.args[0];
     let increment = LongDouble::parse(request.args[1]).ok_or(Error::NOT_FLOAT)?;
     if !increment.is_finite() {
         return Err(Error::fixed("ERR value is NaN or Infinity"));
     }
-    key.check_type()?;
+    let key = &mut key?;
     let old = key.get(name).map_or(Some(LongDouble::ZERO), |field| {
         LongDouble::parse(field.value)
     });
@@ -34,9 +37,8 @@ pub fn by_float<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Rep
     if !new.is_finite() {
         return Err(Error::fixed("ERR increment would produce NaN or Infinity"));
     }
-    key.check_writable([name])?;
     let text = new.to_text();
+    key.put(name, text.clone(), Expiry::Keep, Event::IncrByFloat)?;
     reply.bulk(&text);
-    key.put(name, text, Expiry::Keep, Event::IncrByFloat);
     Ok(())
 }

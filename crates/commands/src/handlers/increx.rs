@@ -7,7 +7,7 @@ use crate::syntax::{
     Argument, FIELD, Kind, TIME_OR_PERSIST, argument, flag, integer, one_of, string,
 };
 use crate::time::{Unit, invalid_time};
-use crate::{Error, Expiry, Key, LongDouble, Reply, Request};
+use crate::{Error, Expiry, LongDouble, Reply, Request, Writing};
 use xhash_store::Deadline;
 
 pub const ARGUMENTS: &[Argument] = &[
@@ -117,11 +117,11 @@ fn apply<'a, N: Number>(
     increment: N,
     options: &Options,
     request: Request<'a>,
-    key: &mut Key<'a>,
+    key: Writing<'_, 'a>,
 ) -> Result<[N; 2], Error> {
     let bounds = options.bounds()?;
-    let mut expiry = options.expiry(key.clock().now, request.name)?;
-    key.check_type()?;
+    let mut expiry = options.expiry(request.clock.now, request.name)?;
+    let key = &mut key?;
     let name = request.args[0];
     let field = key.get(name);
     let old = field.map_or(Ok(N::ZERO), |field| N::parse_as("value", field.value))?;
@@ -137,11 +137,10 @@ fn apply<'a, N: Number>(
     if options.only_if_untimed && field.is_some_and(|field| field.deadline != Deadline::NEVER) {
         expiry = Expiry::Keep;
     }
-    if matches!(expiry, Expiry::Set(deadline) if key.clock().has_reached(deadline)) {
+    if matches!(expiry, Expiry::Set(deadline) if request.clock.has_reached(deadline)) {
         key.remove(name);
     } else {
-        key.check_writable([name])?;
-        key.put(name, new.to_text(), expiry, N::EVENT);
+        key.put(name, new.to_text(), expiry, N::EVENT)?;
     }
     Ok([new, applied])
 }
@@ -151,7 +150,7 @@ fn reply_pair<N: Number>(numbers: [N; 2], reply: &mut dyn Reply) {
     numbers.into_iter().for_each(|number| number.reply(reply));
 }
 
-pub fn run<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+pub fn run<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     let options = Options::parse(Rest(&request.args[1..]))?;
     match options.increment.unwrap_or(Increment::Integer(1)) {
         Increment::Integer(increment) => {

@@ -5,7 +5,7 @@ use super::Outcome;
 use crate::parse::{self, Rest};
 use crate::syntax::{Argument, TIME_OR_KEEPTTL, flag, one_of, string};
 use crate::time::Unit;
-use crate::{Clock, Error, Event, Expiry, Key, Reply, Request, Update};
+use crate::{Clock, Error, Event, Expiry, Key, Reading, Reply, Request, Update, View, Writing};
 use std::borrow::Cow;
 use xhash_object::{Edit, Field, Fields, Lifetime, Mode, Path, Plan};
 use xhash_store::Deadline;
@@ -25,7 +25,7 @@ const MODES: &[(&str, Mode)] = &[
     ("INSERT", Mode::Insert),
 ];
 
-pub fn set<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+pub fn set<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     let path = Path::parse(request.args[0])?;
     let (mut mode, mut lifetime, mut rest) = (None, None, Rest(&request.args[2..]));
     while let Some(option) = rest.next() {
@@ -39,7 +39,7 @@ pub fn set<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -
         }
         let new = match parse::is(option, "KEEPTTL") {
             true => Lifetime::Kept,
-            false => read_time(option, &mut rest, request, key.clock())?,
+            false => read_time(option, &mut rest, request)?,
         };
         if lifetime.replace(new).is_some() {
             return Err(Error::fixed(
@@ -47,53 +47,59 @@ pub fn set<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -
             ));
         }
     }
-    key.check_type()?;
+    let key = &mut key?;
     let (mode, lifetime) = (
         mode.unwrap_or(Mode::Always),
         lifetime.unwrap_or(Lifetime::Forever),
     );
-    let plan = xhash_object::set(key, &path, request.args[1], mode, lifetime)?;
-    apply(plan, key, reply)
+    let plan = xhash_object::set(&key.view(), &path, request.args[1], mode, lifetime)?;
+    apply(plan, key, request.clock, reply)
 }
 
-pub fn get(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+pub fn get(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
     let path = match request.args {
         [] => Path::default(),
         [path] => Path::parse(path)?,
         _ => return Err(Error::arity(request.name)),
     };
-    key.check_type()?;
-    reply.bulk_or_null(xhash_object::get(key, &path)?.as_deref());
+    let key = key?;
+    reply.bulk_or_null(xhash_object::get(&key, &path)?.as_deref());
     Ok(())
 }
 
-pub fn delete<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+pub fn delete<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     let path = Path::parse(request.args[0])?;
-    key.check_type()?;
-    apply(xhash_object::delete(key, &path)?, key, reply)
+    let key = &mut key?;
+    apply(
+        xhash_object::delete(&key.view(), &path)?,
+        key,
+        request.clock,
+        reply,
+    )
 }
 
-pub fn expire<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+pub fn expire<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     let path = Path::parse(request.args[0])?;
     let (option, mut rest) = (request.args[1], Rest(&request.args[2..]));
     let lifetime = match parse::is(option, "PERSIST") {
         true => Lifetime::Forever,
-        false => read_time(option, &mut rest, request, key.clock())?,
+        false => read_time(option, &mut rest, request)?,
     };
     if rest.next().is_some() {
         return Err(Error::SYNTAX);
     }
-    key.check_type()?;
-    apply(xhash_object::expire(key, &path, lifetime)?, key, reply)
+    let key = &mut key?;
+    apply(
+        xhash_object::expire(&key.view(), &path, lifetime)?,
+        key,
+        request.clock,
+        reply,
+    )
 }
 
 /// Reads the time that follows `option`, which must be its unit.
-fn read_time(
-    option: &[u8],
-    rest: &mut Rest,
-    request: Request,
-    clock: Clock,
-) -> Result<Lifetime, Error> {
+fn read_time(option: &[u8], rest: &mut Rest, request: Request) -> Result<Lifetime, Error> {
+    let clock = request.clock;
     let unit = Unit::from_keyword(option).ok_or_else(|| Error::unknown_argument(option))?;
     let time = rest.next().ok_or(Error::fixed("ERR missing expire time"))?;
     let deadline = unit.deadline(time, clock.now, request.name)?;
@@ -103,7 +109,12 @@ fn read_time(
     })
 }
 
-fn apply<'a>(plan: Plan<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
+fn apply<'a>(
+    plan: Plan<'a>,
+    key: &mut Key<'_, 'a>,
+    clock: Clock,
+    reply: &mut dyn Reply,
+) -> Outcome {
     key.check_writable(plan.edits.iter().filter_map(|edit| match edit {
         Edit::Put { name, .. } | Edit::SetValue { name, .. } => Some(name.as_slice()),
         Edit::SetDeadline { .. } | Edit::Remove { .. } => None,
@@ -114,9 +125,9 @@ fn apply<'a>(plan: Plan<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcom
                 name,
                 value,
                 deadline,
-            } => put(key, name, value, deadline),
+            } => put(key, name, value, deadline, clock)?,
             Edit::SetValue { name, value } => {
-                key.put(name, value, Expiry::Keep, Event::Set);
+                key.put(name, value, Expiry::Keep, Event::Set)?;
             }
             Edit::SetDeadline { name, deadline } => {
                 let deadline = deadline.and_then(Deadline::at).unwrap_or(Deadline::NEVER);
@@ -131,28 +142,33 @@ fn apply<'a>(plan: Plan<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcom
     Ok(())
 }
 
-fn put<'a>(key: &mut Key<'a>, name: Vec<u8>, value: Cow<'a, [u8]>, deadline: Option<u64>) {
+fn put<'a>(
+    key: &mut Key<'_, 'a>,
+    name: Vec<u8>,
+    value: Cow<'a, [u8]>,
+    deadline: Option<u64>,
+    clock: Clock,
+) -> Outcome {
     match deadline.and_then(Deadline::at) {
         // An element that moves in the last millisecond of its life must still expire, and reach
         // the expiry stream. Being given that time would delete it instead.
-        Some(deadline) if key.clock().has_reached(deadline) => {
-            key.put(name.clone(), value, Expiry::Clear, Event::Set);
+        Some(deadline) if clock.has_reached(deadline) => {
+            key.put(name.clone(), value, Expiry::Clear, Event::Set)?;
             key.update(name, |_| Update::Retime(deadline));
+            Ok(())
         }
-        deadline => {
-            key.put(
-                name,
-                value,
-                deadline.map_or(Expiry::Clear, Expiry::Set),
-                Event::Set,
-            );
-        }
+        deadline => key.put(
+            name,
+            value,
+            deadline.map_or(Expiry::Clear, Expiry::Set),
+            Event::Set,
+        ),
     }
 }
 
-impl Fields for Key<'_> {
+impl Fields for View<'_> {
     fn get(&self, name: &[u8]) -> Option<Field<'_>> {
-        Key::get(self, name).map(object_field)
+        View::get(*self, name).map(object_field)
     }
 
     fn iter(&self) -> impl Iterator<Item = Field<'_>> {
@@ -176,7 +192,7 @@ impl From<xhash_object::Error> for Error {
 
 #[cfg(test)]
 mod tests {
-    use crate::{Clock, Command, Key, Reclaim, Request, Stored};
+    use crate::{Clock, Command, Discard, Reclaim};
     use xhash_store::{Deadline, Field, Hash};
 
     /// No real server can be made to run a command in one given millisecond.
@@ -196,16 +212,19 @@ mod tests {
             });
             let (name, args) = command.split_once(' ').unwrap();
             let args: Vec<_> = args.split(' ').map(str::as_bytes).collect();
-            let clock = Clock {
-                now: 1000,
-                replaying: false,
-            };
-            let mut key = Key::new(Stored::Hash(hash), clock, Reclaim::Names);
-            let handler = Command::named(name.as_bytes()).unwrap();
-            handler
-                .run(Request { name, args: &args }, &mut key, &mut Vec::new())
-                .unwrap();
-            let kept = key.get(survivor.as_bytes()).map(|field| field.deadline);
+            let (row, mut hash) = (Command::named(name.as_bytes()).unwrap(), Some(hash));
+            let (outcome, _) = row.run_on(
+                &mut hash,
+                &args,
+                Clock::at(1000),
+                Reclaim::Names,
+                &mut Discard,
+            );
+            outcome.unwrap();
+            let kept = hash
+                .unwrap()
+                .get(survivor.as_bytes())
+                .map(|field| field.deadline);
             assert_eq!(kept, Some(deadline), "{command}");
         }
     }

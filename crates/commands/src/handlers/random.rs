@@ -2,7 +2,7 @@
 
 use super::Outcome;
 use crate::syntax::{Argument, block, flag, integer};
-use crate::{Error, Key, Reply, Request, parse};
+use crate::{Error, Reading, Reply, Request, View, parse};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use xhash_store::{Field, Hash};
@@ -27,17 +27,17 @@ pub fn restart_sampling() {
 }
 
 /// Draws live fields, each as likely as any other.
-struct Sampler<'k, 'a> {
-    key: &'k Key<'a>,
+struct Sampler<'k> {
+    key: View<'k>,
     rng: fastrand::Rng,
     /// Misses left before listing the live fields becomes the cheaper way.
     patience: usize,
     listed: Option<Vec<Field<'k>>>,
 }
 
-impl<'k, 'a> Sampler<'k, 'a> {
-    fn new(key: &'k Key<'a>) -> Self {
-        let seed = CALLS.replace(CALLS.get() + 1) ^ key.clock().now << 20;
+impl<'k> Sampler<'k> {
+    fn new(key: View<'k>) -> Self {
+        let seed = CALLS.replace(CALLS.get() + 1) ^ key.now() << 20;
         Self {
             key,
             rng: fastrand::Rng::with_seed(seed).fork(),
@@ -117,12 +117,12 @@ fn reply_fields<'f>(
     }
 }
 
-pub fn run(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+pub fn run(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
     let options = request.args.split_first();
     let options = options
         .map(|(count, options)| parse_count(count, options))
         .transpose()?;
-    key.check_type()?;
+    let key = key?;
     let mut sampler = Sampler::new(key);
     match options {
         None => reply.bulk_or_null(sampler.draw().map(|field| field.name)),

@@ -2,17 +2,17 @@
 
 use super::Outcome;
 use crate::time::Unit;
-use crate::{Error, Key, Reply, Request, parse};
+use crate::{Error, Reading, Reply, Request, parse};
 use xhash_store::Field;
 
-pub fn get(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
-    key.check_type()?;
+pub fn get(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
+    let key = key?;
     reply.bulk_or_null(key.get(request.args[0]).map(|field| field.value));
     Ok(())
 }
 
-pub fn mget(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
-    key.check_type()?;
+pub fn mget(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
+    let key = key?;
     reply.array(request.args.len());
     for name in request.args {
         reply.bulk_or_null(key.get(name).map(|field| field.value));
@@ -20,14 +20,14 @@ pub fn mget(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
     Ok(())
 }
 
-pub fn exists(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
-    key.check_type()?;
+pub fn exists(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
+    let key = key?;
     reply.integer(key.get(request.args[0]).is_some().into());
     Ok(())
 }
 
-pub fn strlen(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
-    key.check_type()?;
+pub fn strlen(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
+    let key = key?;
     reply.integer(
         key.get(request.args[0])
             .map_or(0, |field| field.value.len() as i64),
@@ -35,24 +35,28 @@ pub fn strlen(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome
     Ok(())
 }
 
-pub fn len(_: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
-    key.check_type()?;
+pub fn len(_: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
+    let key = key?;
     reply.integer(key.count() as i64);
     Ok(())
 }
 
-fn list(key: &Key, reply: &mut dyn Reply, mut show: impl FnMut(Field, &mut dyn Reply)) -> Outcome {
-    key.check_type()?;
+fn list(
+    key: Reading,
+    reply: &mut dyn Reply,
+    mut show: impl FnMut(Field, &mut dyn Reply),
+) -> Outcome {
+    let key = key?;
     reply.array(key.count());
     key.fields().for_each(|field| show(field, reply));
     Ok(())
 }
 
-pub fn keys(_: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+pub fn keys(_: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
     list(key, reply, |field, reply| reply.bulk(field.name))
 }
 
-pub fn values(_: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+pub fn values(_: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
     list(key, reply, |field, reply| reply.bulk(field.value))
 }
 
@@ -64,16 +68,17 @@ pub(super) fn reply_with_pttl(field: Field, now: u64, reply: &mut dyn Reply) {
     reply.integer(Unit::PX.show(field.deadline, now));
 }
 
-pub fn getall(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+pub fn getall(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
     match request.args {
-        [] => key.check_type()?,
+        [] => {}
         [option] if parse::is(option, "WITHPTTL") => {
             return list(key, reply, |field, reply| {
-                reply_with_pttl(field, key.clock().now, reply)
+                reply_with_pttl(field, request.clock.now, reply)
             });
         }
         _ => return Err(Error::arity(request.name)),
     }
+    let key = key?;
     reply.map(key.count());
     key.fields().for_each(|field| {
         reply.bulk(field.name);

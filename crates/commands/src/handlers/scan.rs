@@ -3,7 +3,7 @@
 use super::{Outcome, read};
 use crate::parse::{self, Rest};
 use crate::syntax::{Argument, Kind, argument, flag, integer, one_of};
-use crate::{Error, Key, Reply, Request, glob};
+use crate::{Error, Reading, Reply, Request, View, glob};
 use xhash_store::{Field, Hash};
 
 pub const ARGUMENTS: &[Argument] = &[
@@ -53,8 +53,8 @@ impl<'a> Scan<'a> {
         Ok(scan)
     }
 
-    /// Takes whole pages until it has visited `count` fields, dead and unmatched ones included.
-    fn collect<'h>(&self, key: &Key, hash: &'h Hash, mut cursor: u64) -> (u64, Vec<Field<'h>>) {
+    /// Takes whole pages until it has visited `count` fields, expired and unmatched ones included.
+    fn collect<'h>(&self, key: View, hash: &'h Hash, mut cursor: u64) -> (u64, Vec<Field<'h>>) {
         let (mut found, mut visited) = (Vec::new(), 0);
         loop {
             let (fields, next) = hash.scan(cursor);
@@ -71,11 +71,11 @@ impl<'a> Scan<'a> {
     }
 }
 
-pub fn run(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
+pub fn run(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
     let cursor = parse::cursor(request.args[0]).ok_or(Error::fixed("ERR invalid cursor"))?;
-    key.check_type()?;
+    let key = key?;
     // Redis reads no options for a missing key.
-    let options = if key.exists() {
+    let options = if key.unfiltered().is_some() {
         &request.args[1..]
     } else {
         &[]
@@ -96,7 +96,7 @@ pub fn run(request: Request, key: &mut Key, reply: &mut dyn Reply) -> Outcome {
     );
     for field in fields {
         if scan.with_pttl {
-            read::reply_with_pttl(field, key.clock().now, reply);
+            read::reply_with_pttl(field, request.clock.now, reply);
             continue;
         }
         reply.bulk(field.name);

@@ -4,7 +4,7 @@ use super::Outcome;
 use super::options::{Comparison, Timed};
 use crate::parse::{self, Rest};
 use crate::syntax::{Argument, IFEQ, IFNE, PAIRS, TIME_OR_KEEPTTL, block, flag, integer, one_of};
-use crate::{Error, Event, Expiry, Key, Reply, Request};
+use crate::{Clock, Error, Expiry, Key, Reply, Request, Writing};
 use std::collections::BTreeSet;
 
 pub const ARGUMENTS: &[Argument] = &[
@@ -110,35 +110,30 @@ impl<'a> SetEx<'a> {
         self.must_exist.is_none_or(all_exist) && self.comparison.is_none_or(all_compare)
     }
 
-    #[inline]
-    fn write(&self, key: &mut Key<'a>) -> Outcome {
-        key.check_writable(self.names())?;
-        for &[name, value] in self.pairs {
-            key.put(name, value, self.expiry, Event::Set);
-        }
-        Ok(())
-    }
-
     /// The names evicted, or `None` if the cap refuses the write.
-    fn write_capped(&self, key: &mut Key<'a>, limit: usize) -> Result<Option<Vec<Vec<u8>>>, Error> {
+    fn write_capped(
+        &self,
+        key: &mut Key<'_, 'a>,
+        limit: usize,
+        clock: Clock,
+    ) -> Result<Option<Vec<Vec<u8>>>, Error> {
         let names: BTreeSet<_> = self.names().collect();
         if names.len() > limit {
             return Ok(None);
         }
-        let deletes =
-            matches!(self.expiry, Expiry::Set(deadline) if key.clock().has_reached(deadline));
+        let deletes = matches!(self.expiry, Expiry::Set(deadline) if clock.has_reached(deadline));
         let excess = match names
             .iter()
             .filter(|name| !deletes && key.get(name).is_none())
             .count()
         {
             0 => 0,
-            new => key.excess(limit - new),
+            new => key.view().excess(limit - new),
         };
         if excess > 0 && !self.evict {
             return Ok(None);
         }
-        self.write(key)?;
+        key.put_all(self.pairs, self.expiry)?;
         Ok(Some(match excess {
             0 => Vec::new(),
             _ => key.evict(excess, |name| names.contains(name)),
@@ -146,13 +141,15 @@ impl<'a> SetEx<'a> {
     }
 }
 
-pub fn run<'a>(request: Request<'a>, key: &mut Key<'a>, reply: &mut dyn Reply) -> Outcome {
-    let set = SetEx::parse(request, key.clock().now)?;
-    key.check_type()?;
+pub fn run<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
+    let set = SetEx::parse(request, request.clock.now)?;
+    let key = &mut key?;
     let evicted = match set.max_fields {
         _ if !set.conditions_pass(key) => None,
-        Some(limit) => set.write_capped(key, limit)?,
-        None => set.write(key).map(|()| Some(Vec::new()))?,
+        Some(limit) => set.write_capped(key, limit, request.clock)?,
+        None => key
+            .put_all(set.pairs, set.expiry)
+            .map(|_| Some(Vec::new()))?,
     };
     if set.evict {
         reply.array(2);

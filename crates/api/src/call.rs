@@ -1,0 +1,147 @@
+//! Running the server's own commands.
+
+use crate::context::{Context, Server};
+use crate::string::{Opaque, OwnedStr, Str};
+use redis_module::raw::{self, RedisModuleCallReply};
+use std::ffi::CStr;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::ptr::{self, NonNull};
+use std::{io, slice};
+
+/// A command's reply, or one element of it.
+#[repr(transparent)]
+pub struct Answer(Opaque);
+
+/// Owns an [`Answer`], which must not outlive its context.
+pub struct Called<'a>(NonNull<RedisModuleCallReply>, PhantomData<Context<'a>>);
+
+impl<'a> Server<'a> {
+    /// False if the server lacks the command, or `rename-command` has changed its name. It can then
+    /// be neither called nor replicated.
+    pub fn has_command(&mut self, name: &CStr) -> bool {
+        let (word, mut count) = (OwnedStr::new(name.to_bytes()), 0);
+        // SAFETY: the context and the one word are alive. The caller frees the result, which may be null.
+        unsafe {
+            let keys = api!(RedisModule_GetCommandKeys)(self.raw(), &mut word.raw(), 1, &mut count);
+            let is_unknown =
+                keys.is_null() && io::Error::last_os_error().kind() == io::ErrorKind::NotFound;
+            api!(RedisModule_Free)(keys.cast());
+            !is_unknown
+        }
+    }
+
+    /// The call is not replicated. `None` if the server would not run the command, as for a key that
+    /// this node does not serve.
+    pub fn call(&mut self, command: &CStr, words: &[&[u8]]) -> Option<Called<'a>> {
+        self.call_strings(command, OwnedStr::borrow_all(&OwnedStr::all(words)))
+    }
+
+    /// As [`Server::call`], without copying the words.
+    pub fn call_strings(&mut self, command: &CStr, words: &[&Str]) -> Option<Called<'a>> {
+        // SAFETY: the format has one `v`.
+        unsafe { self.call_with(c"v", command, words) }
+    }
+
+    /// Runs a command instead of the current one, with its reply and its replication. False, with no
+    /// reply, if the server would not run it.
+    ///
+    /// On 6.x a write overtakes what the current command has replicated, so it must be the only one.
+    pub fn forward(&mut self, command: &CStr, words: &[&Str], writes: bool) -> bool {
+        // `0` answers in the client's protocol, and `!` replicates.
+        let format = match (self.lock().capabilities().speaks_resp3, writes) {
+            (true, true) => c"0!v",
+            (true, false) => c"0v",
+            (false, true) => c"!v",
+            (false, false) => c"v",
+        };
+        // SAFETY: the format has one `v`.
+        let Some(reply) = (unsafe { self.call_with(format, command, words) }) else {
+            return false;
+        };
+        // SAFETY: the context and the reply are alive, and the server copies the reply.
+        unsafe { checked!(RedisModule_ReplyWithCallReply(self.raw(), reply.raw())) };
+        true
+    }
+
+    /// # Safety
+    /// `format` is flags and one `v`.
+    pub(crate) unsafe fn call_with(
+        &mut self,
+        format: &CStr,
+        command: &CStr,
+        words: &[&Str],
+    ) -> Option<Called<'a>> {
+        let (command, format) = (command.as_ptr(), format.as_ptr());
+        // SAFETY: `v` takes an array of live strings and its length.
+        let reply = unsafe {
+            api!(RedisModule_Call)(self.raw(), command, format, words.as_ptr(), words.len())
+        };
+        NonNull::new(reply).map(|reply| Called(reply, PhantomData))
+    }
+}
+
+impl Answer {
+    fn raw(&self) -> *mut RedisModuleCallReply {
+        ptr::from_ref(self).cast_mut().cast()
+    }
+
+    fn is(&self, kind: isize) -> bool {
+        // SAFETY: the reply is alive.
+        unsafe { api!(RedisModule_CallReplyType)(self.raw()) as isize == kind }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.is(raw::REDISMODULE_REPLY_ERROR)
+    }
+
+    pub fn integer(&self) -> Option<i64> {
+        // SAFETY: the reply is alive.
+        self.is(raw::REDISMODULE_REPLY_INTEGER)
+            .then(|| unsafe { api!(RedisModule_CallReplyInteger)(self.raw()) })
+    }
+
+    pub fn bytes(&self) -> Option<&[u8]> {
+        let mut length = 0;
+        // SAFETY: a string reply holds its bytes for as long as it lives.
+        self.is(raw::REDISMODULE_REPLY_STRING).then(|| unsafe {
+            let start = api!(RedisModule_CallReplyStringPtr)(self.raw(), &mut length);
+            slice::from_raw_parts(start.cast(), length)
+        })
+    }
+
+    /// One element of an array.
+    pub fn element(&self, index: usize) -> Option<&Self> {
+        // SAFETY: the reply is alive and owns its elements. A bad index or type gives null.
+        unsafe {
+            api!(RedisModule_CallReplyArrayElement)(self.raw(), index)
+                .cast::<Self>()
+                .as_ref()
+        }
+    }
+
+    /// The cursor and the words of a reply to one of the `SCAN` commands.
+    pub fn page(&self) -> Option<(&[u8], Vec<&[u8]>)> {
+        let words = self.element(1)?;
+        let words = (0..)
+            .map_while(|index| words.element(index))
+            .map(Self::bytes);
+        Some((self.element(0)?.bytes()?, words.collect::<Option<_>>()?))
+    }
+}
+
+impl Deref for Called<'_> {
+    type Target = Answer;
+
+    fn deref(&self) -> &Answer {
+        // SAFETY: the reply lives until this is dropped, and an `Answer` has no size.
+        unsafe { self.0.cast().as_ref() }
+    }
+}
+
+impl Drop for Called<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this is the reply's only owner.
+        unsafe { api!(RedisModule_FreeCallReply)(self.0.as_ptr()) }
+    }
+}

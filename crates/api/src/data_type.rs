@@ -1,0 +1,227 @@
+//! A module's data type: every callback that the server makes on a value.
+
+use crate::OK;
+use crate::context::Loader;
+use crate::lock::Lock;
+use crate::string::Str;
+use crate::value_io::{Digest, Load, Rewrite, Save};
+use redis_module::raw::{
+    self, RedisModuleIO, RedisModuleKeyOptCtx, RedisModuleString, RedisModuleType,
+};
+use std::ffi::{CStr, c_int, c_void};
+use std::marker::PhantomData;
+use std::mem::{self, ManuallyDrop};
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+/// Offered a block of the server's allocator, it either returns `None` and leaves it alone, or moves
+/// it whole, frees the old block and returns the new one.
+pub type Relocate<'a> = &'a mut dyn FnMut(NonNull<u8>) -> Option<NonNull<u8>>;
+
+/// How a value becomes the one pointer that the server keeps for a key.
+///
+/// # Safety
+/// `from_raw` gives back what `into_raw` took. A value that is only read through `&` may be forgotten
+/// and made again from the same pointer. `defragment` offers only blocks that the value owns, and that
+/// came straight from the server's allocator.
+pub unsafe trait Pointer {
+    /// The default is an empty value.
+    type Value: Default + Send;
+
+    fn into_raw(value: Self::Value) -> NonNull<u8>;
+
+    /// # Safety
+    /// `raw` came from `into_raw`, and nothing else changes that value while this one lives.
+    unsafe fn from_raw(raw: NonNull<u8>) -> Self::Value;
+
+    /// Moves some of the value's blocks, and returns the cursor to go on from: zero at the end.
+    ///
+    /// # Safety
+    /// `relocate` keeps the promise of [`Relocate`].
+    unsafe fn defragment(value: &mut Self::Value, cursor: u64, relocate: Relocate) -> u64;
+}
+
+/// Saving and rewriting run in a forked child, so they get no [`Lock`] and must take no other.
+pub trait DataType: Pointer + Sized + 'static {
+    /// Exactly nine characters.
+    const NAME: &CStr;
+    /// The version of the saved form, which the server stores beside each value.
+    const VERSION: i32;
+
+    fn handle() -> &'static TypeHandle<Self>;
+    fn is_empty(value: &Self::Value) -> bool;
+    /// `None` refuses the input. Redis 6.0 then exits.
+    fn load(lock: Lock, input: &mut Load, version: i32) -> Option<Self::Value>;
+    fn save(value: &Self::Value, output: &mut Save);
+    fn rewrite(value: &Self::Value, output: &mut Rewrite);
+    fn digest(value: &Self::Value, digest: &mut Digest);
+    /// `samples` is that of `MEMORY USAGE`, where the server passes it on. `SAMPLES 0` is the largest.
+    fn memory(value: &Self::Value, samples: Option<usize>) -> usize;
+    /// Decides whether the server frees on another thread and defragments in steps.
+    fn effort(value: &Self::Value) -> usize;
+    /// `to` is the copy's database and key, from 7.0.
+    fn copy(lock: Lock, value: &Self::Value, to: Option<(u32, &[u8])>) -> Self::Value;
+    /// It may run late, and on a background thread, which has no lock.
+    fn free(lock: Option<Lock>, value: Self::Value);
+}
+
+/// The server's name for the data type `T`, kept in a `static`.
+pub struct TypeHandle<T>(AtomicPtr<RedisModuleType>, PhantomData<fn(T) -> T>);
+
+impl<T> TypeHandle<T> {
+    pub const fn unregistered() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()), PhantomData)
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> *mut RedisModuleType {
+        self.0.load(Relaxed)
+    }
+}
+
+impl Loader<'_> {
+    /// The type writes no auxiliary data, so an RDB with none of its values loads without the module.
+    pub fn add_data_type<T: DataType>(&mut self) -> Result<(), String> {
+        let mut methods = raw::RedisModuleTypeMethods {
+            version: raw::REDISMODULE_TYPE_METHOD_VERSION.into(),
+            rdb_load: Some(load::<T>),
+            rdb_save: Some(save::<T>),
+            aof_rewrite: Some(rewrite::<T>),
+            mem_usage: Some(memory::<T>),
+            mem_usage2: Some(sampled_memory::<T>),
+            digest: Some(digest::<T>),
+            free: Some(free::<T>),
+            free_effort: Some(effort::<T>),
+            copy: Some(copy::<T>),
+            copy2: Some(copy_to::<T>),
+            defrag: Some(defragment::<T>),
+            // SAFETY: the rest are optional callbacks and flags.
+            ..unsafe { mem::zeroed() }
+        };
+        // SAFETY: the context is that of the load, and the server copies the methods.
+        let created = unsafe {
+            api!(RedisModule_CreateDataType)(self.raw(), T::NAME.as_ptr(), T::VERSION, &mut methods)
+        };
+        T::handle().0.store(created, Relaxed);
+        match created.is_null() {
+            true => Err(format!(
+                "the data type {} is taken",
+                T::NAME.to_string_lossy()
+            )),
+            false => Ok(()),
+        }
+    }
+}
+
+/// # Safety
+/// `value` is a live value of the type `T`, which the server goes on owning.
+unsafe fn borrow<T: DataType>(value: *const c_void) -> ManuallyDrop<T::Value> {
+    // SAFETY: the pointer came from `into_raw`, so it is not null.
+    ManuallyDrop::new(unsafe { T::from_raw(NonNull::new_unchecked(value.cast_mut().cast())) })
+}
+
+fn give<T: DataType>(value: T::Value) -> *mut c_void {
+    T::into_raw(value).as_ptr().cast()
+}
+
+// Only the server calls the functions below, each with the arguments that its header describes.
+
+unsafe extern "C" fn load<T: DataType>(io: *mut RedisModuleIO, version: c_int) -> *mut c_void {
+    // SAFETY: the server loads under its lock.
+    T::load(unsafe { Lock::assume() }, &mut Load(io), version).map_or(ptr::null_mut(), give::<T>)
+}
+
+unsafe extern "C" fn save<T: DataType>(io: *mut RedisModuleIO, value: *mut c_void) {
+    // SAFETY: the server passes a live value.
+    T::save(&*unsafe { borrow::<T>(value) }, &mut Save(io));
+}
+
+unsafe extern "C" fn rewrite<T: DataType>(
+    io: *mut RedisModuleIO,
+    key: *mut RedisModuleString,
+    value: *mut c_void,
+) {
+    // SAFETY: the server passes a live value.
+    T::rewrite(&*unsafe { borrow::<T>(value) }, &mut Rewrite { io, key });
+}
+
+unsafe extern "C" fn memory<T: DataType>(value: *const c_void) -> usize {
+    // SAFETY: the server passes a live value.
+    T::memory(&*unsafe { borrow::<T>(value) }, None)
+}
+
+unsafe extern "C" fn sampled_memory<T: DataType>(
+    _: *mut RedisModuleKeyOptCtx,
+    value: *const c_void,
+    samples: usize,
+) -> usize {
+    // SAFETY: the server passes a live value.
+    T::memory(&*unsafe { borrow::<T>(value) }, Some(samples))
+}
+
+unsafe extern "C" fn digest<T: DataType>(digest: *mut raw::RedisModuleDigest, value: *mut c_void) {
+    // SAFETY: the server passes a live value.
+    T::digest(&*unsafe { borrow::<T>(value) }, &mut Digest(digest));
+}
+
+/// Redis 6.0 can pass null.
+unsafe extern "C" fn free<T: DataType>(value: *mut c_void) {
+    if let Some(value) = NonNull::new(value) {
+        // SAFETY: the server is done with the value, and the lock does not outlive this call.
+        unsafe { T::free(Lock::if_main_thread(), T::from_raw(value.cast())) }
+    }
+}
+
+unsafe extern "C" fn effort<T: DataType>(_: *mut RedisModuleString, value: *const c_void) -> usize {
+    // SAFETY: the server passes a live value.
+    T::effort(&*unsafe { borrow::<T>(value) })
+}
+
+unsafe extern "C" fn copy<T: DataType>(
+    _: *mut RedisModuleString,
+    _: *mut RedisModuleString,
+    value: *const c_void,
+) -> *mut c_void {
+    // SAFETY: the server passes a live value, under its lock.
+    give::<T>(unsafe { T::copy(Lock::assume(), &borrow::<T>(value), None) })
+}
+
+unsafe extern "C" fn copy_to<T: DataType>(
+    operation: *mut RedisModuleKeyOptCtx,
+    value: *const c_void,
+) -> *mut c_void {
+    // SAFETY: the server passes a live value, and an operation that has a destination, under its lock.
+    give::<T>(unsafe {
+        let db = api!(RedisModule_GetToDbIdFromOptCtx)(operation) as u32;
+        let key = Str::from_raw(api!(RedisModule_GetToKeyNameFromOptCtx)(operation));
+        T::copy(Lock::assume(), &borrow::<T>(value), Some((db, key.bytes())))
+    })
+}
+
+/// Returns 1 while work remains. The server gives a cursor only to values with a large `effort`.
+unsafe extern "C" fn defragment<T: DataType>(
+    context: *mut raw::RedisModuleDefragCtx,
+    _: *mut RedisModuleString,
+    address: *mut *mut c_void,
+) -> c_int {
+    // SAFETY: the server passes a live context and value, and takes the value's new address.
+    // `DefragAlloc` moves a block of its own allocator whole, or returns null.
+    unsafe {
+        let mut relocate = |block: NonNull<u8>| {
+            NonNull::new(api!(RedisModule_DefragAlloc)(context, block.as_ptr().cast()).cast())
+        };
+        let (mut value, mut cursor) = (borrow::<T>(*address), 0);
+        let can_resume = api!(RedisModule_DefragCursorGet)(context, &mut cursor) == OK;
+        loop {
+            cursor = T::defragment(&mut value, cursor, &mut relocate);
+            if cursor == 0 || (can_resume && api!(RedisModule_DefragShouldStop)(context) != 0) {
+                break;
+            }
+        }
+        *address = give::<T>(ManuallyDrop::into_inner(value));
+        if can_resume {
+            checked!(RedisModule_DefragCursorSet(context, cursor));
+        }
+        (cursor != 0).into()
+    }
+}

@@ -1,0 +1,126 @@
+//! The server's own types in an open key, and the key's TTL.
+
+use crate::key::{ReadKey, WriteKey};
+use crate::string::OwnedStr;
+use crate::{log, time};
+use redis_module::raw;
+use std::ffi::{c_int, c_void};
+use std::ptr;
+
+impl ReadKey<'_> {
+    pub fn is_stream(&self) -> bool {
+        self.is_of_type(raw::REDISMODULE_KEYTYPE_STREAM)
+    }
+
+    pub fn is_native_hash(&self) -> bool {
+        self.is_of_type(raw::REDISMODULE_KEYTYPE_HASH)
+    }
+
+    /// The fields of a native hash, or the entries of a stream. Zero for a missing key.
+    pub fn native_len(&self) -> usize {
+        // SAFETY: the handle is open or null.
+        unsafe { api!(RedisModule_ValueLength)(self.raw()) }
+    }
+
+    /// Whether a native hash has the field. Its value is not copied.
+    pub fn has_native_field(&self, name: &[u8]) -> bool {
+        let mut exists: c_int = 0;
+        // SAFETY: under this flag the server writes an int.
+        unsafe { self.get_native(raw::REDISMODULE_HASH_EXISTS, name, (&raw mut exists).cast()) };
+        exists != 0
+    }
+
+    /// A copy of a value in a native hash.
+    pub fn native_field(&self, name: &[u8]) -> Option<OwnedStr> {
+        let mut value = ptr::null_mut::<raw::RedisModuleString>();
+        // SAFETY: under this flag the server writes a string that the caller owns, or null.
+        unsafe {
+            self.get_native(raw::REDISMODULE_HASH_NONE, name, (&raw mut value).cast());
+            OwnedStr::from_raw(value)
+        }
+    }
+
+    /// # Safety
+    /// `result` has room for what the server writes under `flag`.
+    unsafe fn get_native(&self, flag: u32, name: &[u8], result: *mut c_void) {
+        if self.is_native_hash() {
+            let (name, end) = (OwnedStr::new(name), ptr::null::<c_void>());
+            // SAFETY: the handle is open, the name outlives the call, and null ends the list.
+            unsafe {
+                checked!(RedisModule_HashGet(
+                    self.raw(),
+                    flag as _,
+                    name.raw(),
+                    result,
+                    end
+                ))
+            };
+        }
+    }
+
+    /// When the key expires, in Unix milliseconds.
+    pub fn expires_at(&self) -> Option<i64> {
+        if self.is_missing() {
+            return None;
+        }
+        // SAFETY: the handle is open, and has a value, without which Redis 8.8 would crash.
+        unsafe {
+            match optional_api!(RedisModule_GetAbsExpire) {
+                Some(get) => Some(get(self.raw())).filter(|&time| time >= 0),
+                None => within_a_millisecond(|now| {
+                    let left = api!(RedisModule_GetExpire)(self.raw());
+                    (left >= 0).then(|| left.saturating_add(now))
+                }),
+            }
+        }
+    }
+}
+
+impl WriteKey<'_> {
+    /// Sets a field of a native hash, which it creates if the key is missing. Unlike a call of
+    /// `HSET`, this cannot be redirected while the key's slot migrates.
+    pub fn set_native_field(&mut self, name: &[u8], value: &[u8]) {
+        let (name, value) = (OwnedStr::new(name), OwnedStr::new(value));
+        // SAFETY: the handle is open, the strings outlive the call, and null ends the list.
+        unsafe {
+            api!(RedisModule_HashSet)(
+                self.raw(),
+                raw::REDISMODULE_HASH_NONE as _,
+                name.raw(),
+                value.raw(),
+                ptr::null::<c_void>(),
+            )
+        };
+    }
+
+    /// Deletes the key, freeing a large value on another thread.
+    pub fn unlink(&mut self) {
+        // SAFETY: the handle is open.
+        unsafe { checked!(RedisModule_UnlinkKey(self.raw())) };
+    }
+
+    pub fn expire_at(&mut self, millis: i64) {
+        // SAFETY: the handle is open.
+        let status = unsafe {
+            match optional_api!(RedisModule_SetAbsExpire) {
+                Some(set) => set(self.raw(), millis),
+                None => within_a_millisecond(|now| {
+                    api!(RedisModule_SetExpire)(self.raw(), millis.saturating_sub(now).max(0))
+                }),
+            }
+        };
+        log::check(status, "RedisModule_SetExpire");
+    }
+}
+
+/// Older servers deal only in the time left, which is exact if the clock did not move meanwhile.
+fn within_a_millisecond<R>(mut action: impl FnMut(i64) -> R) -> R {
+    for _ in 0..8 {
+        let now = time::now();
+        let result = action(now as i64);
+        if time::now() == now {
+            return result;
+        }
+    }
+    action(time::now() as i64)
+}

@@ -1,0 +1,143 @@
+//! Sending commands to replicas and the AOF.
+
+use crate::context::Context;
+use crate::lock::Locked;
+use crate::log;
+use crate::string::{Arguments, Kept, OwnedStr, Str};
+use smallvec::SmallVec;
+use std::cell::RefCell;
+use std::ffi::CStr;
+use std::{iter, ptr};
+
+/// Commands that set a deadline all contain these words, so their strings are shared.
+const PXAT: &[u8] = b"PXAT";
+const FIELDS: &[u8] = b"FIELDS";
+const ONE: &[u8] = b"1";
+
+struct Common {
+    strings: Option<Kept<[OwnedStr; 3]>>,
+    uses_left: usize,
+}
+
+static COMMON: Locked<RefCell<Common>> = Locked::new(RefCell::new(Common {
+    strings: None,
+    uses_left: 0,
+}));
+/// The server holds each use until a transaction or script ends, and Redis 8.8 aborts at 2^23
+/// references to one string.
+const MAX_USES: usize = 1 << 16;
+
+/// The format for up to as many words as a change to one field has.
+const FEW_STRINGS: &CStr = c"sssssss";
+const FEW: usize = FEW_STRINGS.count_bytes();
+
+/// Replicates on behalf of one command, or of a timer.
+pub struct Replicator<'a> {
+    context: Context<'a>,
+    /// The command's arguments that have not been replicated yet.
+    unused: Arguments<'a>,
+}
+
+/// The string of `word`, if it is one of the next few arguments. Replicated words keep the order of
+/// the arguments, so looking further would rarely pay.
+#[inline]
+fn take<'a>(arguments: &mut Arguments<'a>, word: &[u8]) -> Option<&'a Str> {
+    let near = &arguments.bytes[..arguments.bytes.len().min(8)];
+    let at = near.iter().position(|&bytes| ptr::eq(bytes, word))?;
+    let string = arguments.strings[at];
+    (arguments.strings, arguments.bytes) =
+        (&arguments.strings[at + 1..], &arguments.bytes[at + 1..]);
+    Some(string)
+}
+
+impl<'a> Replicator<'a> {
+    /// Words that are among `arguments` will be shared, once each, instead of copied.
+    #[inline]
+    pub fn new(context: Context<'a>, arguments: Arguments<'a>) -> Self {
+        Self {
+            context,
+            unused: arguments,
+        }
+    }
+
+    #[inline]
+    pub fn context(&self) -> Context<'a> {
+        self.context
+    }
+
+    /// Replicates `command key words...`.
+    pub fn replicate(&mut self, command: &CStr, key: &[u8], words: &[&[u8]]) {
+        let (context, command, count) = (self.context.raw(), command.as_ptr(), 1 + words.len());
+        let (mut few, mut many) = ([ptr::null_mut(); FEW], Vec::new());
+        if count > FEW {
+            many.resize(count, ptr::null_mut());
+        }
+        let strings = if count > FEW { &mut many[..] } else { &mut few };
+        let (mut made, mut unused) = (SmallVec::<[OwnedStr; 4]>::new(), self.unused);
+        let common = &mut *COMMON.get(self.context.lock()).borrow_mut();
+        if common.uses_left < count {
+            (common.strings, common.uses_left) = (None, MAX_USES);
+        }
+        common.uses_left = common.uses_left.saturating_sub(count);
+        let Kept([pxat, fields, one]) = common
+            .strings
+            .get_or_insert_with(|| Kept([PXAT, FIELDS, ONE].map(OwnedStr::new)));
+        for (string, word) in strings
+            .iter_mut()
+            .zip(iter::once(key).chain(words.iter().copied()))
+        {
+            *string = match word {
+                PXAT => pxat.raw(),
+                FIELDS => fields.raw(),
+                ONE => one.raw(),
+                _ => match take(&mut unused, word) {
+                    Some(argument) => argument.raw(),
+                    None => {
+                        let new = OwnedStr::new(word);
+                        let raw = new.raw();
+                        made.push(new);
+                        raw
+                    }
+                },
+            };
+        }
+        self.unused = unused;
+        // SAFETY: each `s` takes a live string, and the pointers beyond the format are ignored. `v`
+        // takes an array of live strings and its length. The server retains them.
+        let status = unsafe {
+            let replicate = api!(RedisModule_Replicate);
+            match strings[..] {
+                // `v` would make the server reallocate its array.
+                [a, b, c, d, e, f, g] => {
+                    let format = FEW_STRINGS[FEW - count..].as_ptr();
+                    replicate(context, command, format, a, b, c, d, e, f, g)
+                }
+                _ => replicate(context, command, c"v".as_ptr(), strings.as_ptr(), count),
+            }
+        };
+        log::check(status, "RedisModule_Replicate");
+    }
+
+    /// Replicates `command words...` without copying the words.
+    pub fn replicate_strings(&mut self, command: &CStr, words: &[&Str]) {
+        let (context, command, format) = (self.context.raw(), command.as_ptr(), c"v".as_ptr());
+        // SAFETY: `v` takes an array of live strings and its length. The server retains them.
+        unsafe {
+            checked!(RedisModule_Replicate(
+                context,
+                command,
+                format,
+                words.as_ptr(),
+                words.len()
+            ))
+        };
+    }
+
+    /// Replicates the running command as the client sent it.
+    pub fn replicate_verbatim(&mut self) {
+        // Outside a command there would be nothing to send.
+        assert!(!self.unused.strings.is_empty());
+        // SAFETY: the context is valid.
+        unsafe { checked!(RedisModule_ReplicateVerbatim(self.context.raw())) };
+    }
+}

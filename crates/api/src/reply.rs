@@ -1,0 +1,113 @@
+//! Replies to the client of a command.
+
+use crate::context::Context;
+use redis_module::raw;
+use std::ffi::{CString, c_void};
+use xhash_long_double::LongDouble;
+
+/// A reply is written one element at a time. The functions cannot fail: what is sent to a client that
+/// has gone is dropped.
+#[derive(Clone, Copy)]
+pub struct Client<'a>(Context<'a>);
+
+impl<'a> Context<'a> {
+    #[inline]
+    pub fn client(self) -> Client<'a> {
+        Client(self)
+    }
+}
+
+impl Client<'_> {
+    /// `text` starts with the error's code, and holds no NUL and no line break.
+    pub fn error(self, text: &[u8]) {
+        let text = CString::new(text).unwrap_or_default();
+        // SAFETY: the context is valid, and the server copies the text.
+        unsafe { api!(RedisModule_ReplyWithError)(self.0.raw(), text.as_ptr()) };
+    }
+
+    pub fn ok(self) {
+        // SAFETY: the context is valid.
+        unsafe { api!(RedisModule_ReplyWithSimpleString)(self.0.raw(), c"OK".as_ptr()) };
+    }
+
+    #[inline]
+    pub fn null(self) {
+        // SAFETY: the context is valid.
+        unsafe { api!(RedisModule_ReplyWithNull)(self.0.raw()) };
+    }
+
+    #[inline]
+    pub fn integer(self, number: i64) {
+        // SAFETY: the context is valid.
+        unsafe { api!(RedisModule_ReplyWithLongLong)(self.0.raw(), number) };
+    }
+
+    /// A double in RESP3, a bulk string in RESP2.
+    pub fn float(self, number: LongDouble) {
+        match self
+            .0
+            .lock()
+            .extensions()
+            .reply_with_long_double
+            .filter(|_| self.is_resp3())
+        {
+            // SAFETY: the function takes a context, which is valid, and a long double.
+            Some(function) => unsafe {
+                number.pass_to(function as *mut c_void, self.0.raw().cast())
+            },
+            None => self.bulk(&number.to_text()),
+        }
+    }
+
+    #[inline]
+    pub fn bulk(self, bytes: &[u8]) {
+        // SAFETY: the context is valid, and the server copies the bytes.
+        unsafe {
+            api!(RedisModule_ReplyWithStringBuffer)(
+                self.0.raw(),
+                bytes.as_ptr().cast(),
+                bytes.len(),
+            )
+        };
+    }
+
+    #[inline]
+    pub fn array(self, length: usize) {
+        // SAFETY: the context is valid.
+        unsafe { api!(RedisModule_ReplyWithArray)(self.0.raw(), length as _) };
+    }
+
+    /// A flat array where there are no maps.
+    pub fn map(self, pairs: usize) {
+        // SAFETY: the context is valid.
+        let sent = unsafe {
+            optional_api!(RedisModule_ReplyWithMap).map(|map| map(self.0.raw(), pairs as _))
+        };
+        if sent.is_none() {
+            self.array(pairs * 2);
+        }
+    }
+
+    /// Replies with a map or an array whose elements `write` sends and counts.
+    pub fn counted_later(self, as_map: bool, write: impl FnOnce() -> usize) {
+        let (context, later) = (self.0.raw(), raw::REDISMODULE_POSTPONED_LEN.into());
+        // SAFETY: the context is valid, and the length is set once, by the function for its kind.
+        unsafe {
+            match optional_api!(RedisModule_ReplyWithMap).filter(|_| as_map) {
+                Some(map) => {
+                    map(context, later);
+                    api!(RedisModule_ReplySetMapLength)(context, (write() / 2) as _);
+                }
+                None => {
+                    api!(RedisModule_ReplyWithArray)(context, later);
+                    api!(RedisModule_ReplySetArrayLength)(context, write() as _);
+                }
+            }
+        }
+    }
+
+    /// Always false on 6.x, which does not tell.
+    pub fn is_resp3(self) -> bool {
+        self.0.has_flag(raw::REDISMODULE_CTX_FLAGS_RESP3)
+    }
+}

@@ -1,0 +1,77 @@
+//! A walk over the keys of one database, a few at a time.
+
+use crate::context::Server;
+use crate::data_type::DataType;
+use crate::key;
+use crate::string::Str;
+use redis_module::raw::{RedisModuleCtx, RedisModuleKey, RedisModuleScanCursor, RedisModuleString};
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+
+/// Where a walk has got to.
+pub struct Scan(*mut RedisModuleScanCursor);
+
+// SAFETY: a cursor is plain data in a block that only this value points at.
+unsafe impl Send for Scan {}
+
+/// A key that a walk has met.
+pub struct ScannedKey {
+    name: *mut RedisModuleString,
+    /// The server may pass null.
+    raw: *mut RedisModuleKey,
+}
+
+impl ScannedKey {
+    pub fn name(&self) -> &[u8] {
+        // SAFETY: the name lives as long as the visit.
+        unsafe { Str::from_raw(self.name) }.bytes()
+    }
+
+    /// Shows `read` the key's value, if it is of the type `T`.
+    pub fn read<T: DataType, R>(&self, read: impl FnOnce(&T::Value) -> R) -> Option<R> {
+        // SAFETY: the handle lives as long as the visit, and the value is only read.
+        let value = ManuallyDrop::new(unsafe { T::from_raw(key::value_of::<T>(self.raw)?) });
+        Some(read(&value))
+    }
+}
+
+type Visit<'v> = &'v mut dyn FnMut(&ScannedKey);
+
+unsafe extern "C" fn visit_key(
+    _: *mut RedisModuleCtx,
+    name: *mut RedisModuleString,
+    raw: *mut RedisModuleKey,
+    visit: *mut c_void,
+) {
+    // SAFETY: this is what `step` passed.
+    unsafe { (*visit.cast::<Visit>())(&ScannedKey { name, raw }) }
+}
+
+impl Default for Scan {
+    fn default() -> Self {
+        // SAFETY: the function has no preconditions.
+        Self(unsafe { api!(RedisModule_ScanCursorCreate)() })
+    }
+}
+
+impl Scan {
+    /// Visits a few keys of the selected database, and says whether more remain.
+    pub fn step(&mut self, server: &mut Server, mut visit: Visit) -> bool {
+        // SAFETY: the context and the cursor are valid, and `visit` outlives the call.
+        unsafe {
+            api!(RedisModule_Scan)(
+                server.raw(),
+                self.0,
+                Some(visit_key),
+                (&raw mut visit).cast(),
+            ) != 0
+        }
+    }
+}
+
+impl Drop for Scan {
+    fn drop(&mut self) {
+        // SAFETY: this is the cursor's only owner.
+        unsafe { api!(RedisModule_ScanCursorDestroy)(self.0) }
+    }
+}

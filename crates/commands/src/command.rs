@@ -1,0 +1,282 @@
+//! What a row of the command table holds, and how one is written.
+//!
+//! The table is built at compile time. A row cannot leave out its documentation, a read cannot be
+//! given a handler that writes, and the arity follows from the documented arguments.
+
+use crate::syntax::{Argument, word_count};
+use crate::{Change, Clock, Error, Key, Reading, Reclaim, Reply, Request, Writing};
+use std::cell::Cell;
+use xhash_store::Hash;
+
+type Reader = fn(Request, Reading, &mut dyn Reply) -> Result<(), Error>;
+type Writer = for<'a> fn(Request<'a>, Writing<'_, 'a>, &mut dyn Reply) -> Result<(), Error>;
+
+/// It parses, applies and replies. After an error, nothing has changed and nothing was replied.
+#[derive(Clone, Copy)]
+pub enum Handler {
+    Read(Reader),
+    Write(Writer),
+}
+
+/// What a command does to its key, in the terms of a key specification.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Learns about the fields without reading a value.
+    Inspect,
+    Read,
+    Insert,
+    Update,
+    ReadUpdate,
+    Delete,
+    ReadDelete,
+}
+
+/// Which servers have a native command.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Age {
+    /// Every server has it.
+    Classic,
+    /// Only newer servers have it.
+    Recent,
+    /// Only newer servers have it, and it can give a field a deadline.
+    SetsDeadlines,
+}
+
+/// What a command looks at in its hash.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Looks {
+    /// The fields that it names, without their values.
+    AtNames,
+    /// The fields that it names, with their values.
+    AtValues,
+    /// The fields that it names, with their values only under `IFEQ` or `IFNE`.
+    AtComparedValues,
+    /// The fields that it names, and it replies with a value each time that one is named.
+    AtEachMention,
+    AtRandomFields,
+    AtOnePage,
+    AtEveryField {
+        names: bool,
+        values: bool,
+    },
+}
+
+/// The command of Redis 8.8 that has the same name without the `x`.
+#[derive(Clone, Copy)]
+pub struct Twin {
+    pub age: Age,
+    pub looks: Looks,
+    /// Its arguments, where they differ.
+    arguments: Option<&'static [Argument]>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Command {
+    pub name: &'static str,
+    /// Counts the name and the key. Negative for "at least".
+    pub arity: i32,
+    pub access: Access,
+    /// It is refused when the server is out of memory.
+    pub grows: bool,
+    pub fast: bool,
+    /// It has no condition and no time, so it can be replicated as it is unless it meets an expired field.
+    pub is_plain: bool,
+    pub twin: Option<Twin>,
+    pub tip: Option<&'static str>,
+    pub summary: &'static str,
+    pub complexity: &'static str,
+    /// The arguments after the key.
+    pub arguments: &'static [Argument],
+    pub handler: Handler,
+}
+
+const fn arity(arguments: &[Argument]) -> i32 {
+    match word_count(arguments) {
+        (least, true) => -(2 + least),
+        (exact, false) => 2 + exact,
+    }
+}
+
+impl Command {
+    pub fn has_native_twin(&self) -> bool {
+        self.twin.is_some()
+    }
+
+    /// The same command under the name that it has in Redis 8.8.
+    pub fn under_native_name(&self) -> Option<Self> {
+        let arguments = self.twin?.arguments.unwrap_or(self.arguments);
+        Some(Self {
+            name: &self.name[1..],
+            arity: arity(arguments),
+            arguments,
+            // Replicated under that name, a write would be taken for one to a native hash.
+            is_plain: false,
+            ..*self
+        })
+    }
+
+    #[inline]
+    pub const fn writes(&self) -> bool {
+        matches!(self.handler, Handler::Write(_))
+    }
+
+    /// Whether a call may have this many words, counting the name and the key.
+    #[inline]
+    pub fn accepts(&self, words: usize) -> bool {
+        let least = self.arity.unsigned_abs() as usize;
+        words == least || (self.arity < 0 && words > least)
+    }
+
+    /// What the handler takes, if `args`, the words after the key, are the right number.
+    #[inline]
+    pub fn request<'a>(&self, args: &'a [&'a [u8]], clock: Clock) -> Result<Request<'a>, Error> {
+        let name = self.name;
+        match self.accepts(args.len() + 2) {
+            true => Ok(Request { name, args, clock }),
+            false => Err(Error::arity(name)),
+        }
+    }
+
+    /// Runs the command on a hash that is in no keyspace, and returns what it changed too.
+    pub fn run_on<'a>(
+        &self,
+        hash: &mut Option<Hash>,
+        args: &'a [&'a [u8]],
+        clock: Clock,
+        reclaim: Reclaim,
+        reply: &mut dyn Reply,
+    ) -> (Result<(), Error>, Change<'a>) {
+        let (saw_expired, mut change) = (Cell::new(false), Change::default());
+        let key = Key::new(hash, clock, reclaim, &saw_expired, &mut change);
+        let outcome = self
+            .request(args, clock)
+            .and_then(|request| match self.handler {
+                Handler::Read(read) => read(request, Ok(key.into_view()), reply),
+                Handler::Write(write) => write(request, Ok(key), reply),
+            });
+        (outcome, change)
+    }
+}
+
+/// A row in the making. [`Row::docs`] finishes it.
+pub(crate) struct Row(Command);
+
+pub(crate) const fn read(name: &'static str, access: Access, handler: Reader) -> Row {
+    assert!(
+        matches!(access, Access::Inspect | Access::Read),
+        "a read must have the access of one"
+    );
+    Row::new(name, access, Handler::Read(handler))
+}
+
+pub(crate) const fn write(name: &'static str, access: Access, handler: Writer) -> Row {
+    assert!(
+        !matches!(access, Access::Inspect | Access::Read),
+        "a write must have the access of one"
+    );
+    Row::new(name, access, Handler::Write(handler))
+}
+
+impl Row {
+    const fn new(name: &'static str, access: Access, handler: Handler) -> Self {
+        let [b'x', rest @ ..] = name.as_bytes() else {
+            panic!("a command's name starts with x");
+        };
+        let mut rest = rest;
+        while let [letter, others @ ..] = rest {
+            assert!(
+                letter.is_ascii_lowercase(),
+                "a command's name is in lower case"
+            );
+            rest = others;
+        }
+        Self(Command {
+            name,
+            arity: 0,
+            access,
+            grows: false,
+            fast: true,
+            is_plain: false,
+            twin: None,
+            tip: None,
+            summary: "",
+            complexity: "O(1) for each field named",
+            arguments: &[],
+            handler,
+        })
+    }
+
+    pub const fn grows(mut self) -> Self {
+        assert!(self.0.writes(), "only a write can grow a hash");
+        self.0.grows = true;
+        self
+    }
+
+    pub const fn plain(mut self) -> Self {
+        assert!(self.0.writes(), "only a write is replicated");
+        self.0.is_plain = true;
+        self
+    }
+
+    pub const fn costs(mut self, complexity: &'static str) -> Self {
+        self.0.complexity = complexity;
+        self
+    }
+
+    pub const fn slow(mut self, complexity: &'static str) -> Self {
+        self.0.fast = false;
+        self.costs(complexity)
+    }
+
+    pub const fn tip(mut self, tip: &'static str) -> Self {
+        self.0.tip = Some(tip);
+        self
+    }
+
+    pub const fn twin(mut self, age: Age, looks: Looks) -> Self {
+        assert!(
+            self.0.writes() || !matches!(age, Age::SetsDeadlines),
+            "only a write sets deadlines"
+        );
+        let arguments = None;
+        self.0.twin = Some(Twin {
+            age,
+            looks,
+            arguments,
+        });
+        self
+    }
+
+    pub const fn twin_takes(mut self, arguments: &'static [Argument]) -> Self {
+        self.0
+            .twin
+            .as_mut()
+            .expect("the row names its twin first")
+            .arguments = Some(arguments);
+        self
+    }
+
+    pub const fn docs(mut self, summary: &'static str, arguments: &'static [Argument]) -> Command {
+        assert!(
+            matches!(summary.as_bytes(), [.., b'.']),
+            "a summary is a sentence"
+        );
+        (self.0.summary, self.0.arguments, self.0.arity) = (summary, arguments, arity(arguments));
+        self.0
+    }
+}
+
+/// Fails the build if two rows have one name.
+pub(crate) const fn assert_distinct(mut rows: &[Command]) {
+    while let [row, later @ ..] = rows {
+        let mut others = later;
+        while let [other, rest @ ..] = others {
+            assert!(
+                !row.name.eq_ignore_ascii_case(other.name),
+                "two rows have the same name"
+            );
+            others = rest;
+        }
+        rows = later;
+    }
+}

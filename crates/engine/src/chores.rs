@@ -1,0 +1,69 @@
+//! Background work that reclaims nothing: retrying the keys that wait, and searching the keyspace for
+//! values that are not where the index says. Each function takes one small step, and says whether
+//! there was one to take.
+//!
+//! A search is needed on Valkey, where xhash cannot hear of `RENAME` and `MOVE`, and after a resync.
+
+use crate::host::Host;
+use crate::kind::Kind;
+use crate::reclaim;
+use crate::state::{Goal, Search};
+use crate::waiting::Obstacle;
+
+pub fn retry(host: &mut impl Host, now: u64) -> bool {
+    let engine = host.engine();
+    let next = engine
+        .waiting
+        .borrow_mut()
+        .next_retry(&engine.index(), host.uptime());
+    let Some(retry) = next else {
+        return engine
+            .waiting
+            .borrow_mut()
+            .wake_some(&mut engine.index.borrow_mut());
+    };
+    let has_keys = engine.index().waiting_in(retry.group) > 0;
+    if has_keys && retry.obstacle == Obstacle::Misplaced {
+        // A search that is under way goes on, and the next retry starts another if need be.
+        engine
+            .search
+            .update(|search| search.or(Some(Search::from(0, Goal::Misplaced))));
+    } else if !has_keys
+        || !host.select(retry.db)
+        || reclaim::obstacle(host, &retry.key, now) != Some(retry.obstacle)
+    {
+        engine.waiting.borrow_mut().start_waking(retry.group);
+    }
+    true
+}
+
+pub fn search<H: Host>(host: &mut H, kinds: &[Kind<H>]) -> bool {
+    let engine = host.engine();
+    let Some(search) = engine.search.take() else {
+        return false;
+    };
+    let misplaced = engine.waiting.borrow().misplaced_group(&engine.index());
+    let db = engine.index().db_of(search.label);
+    if (search.goal == Goal::Misplaced && misplaced.is_none()) || !host.select(db) {
+        return true;
+    }
+    let mut strays = Vec::new();
+    let has_more = host.scan(search.is_at_start, |key, id| {
+        let index = engine.index();
+        let is_settled = index.get(id).is_some_and(|entry| {
+            entry.is_at(db, key) && (misplaced.is_none() || entry.waiting_group() != misplaced)
+        });
+        strays.extend((!is_settled).then(|| H::name(key)));
+    });
+    for name in strays {
+        _ = kinds.iter().any(|kind| (kind.refile)(host, &name));
+    }
+    engine.search.set(Some(match has_more {
+        true => Search {
+            is_at_start: false,
+            ..search
+        },
+        false => Search::from(search.label + 1, search.goal),
+    }));
+    true
+}

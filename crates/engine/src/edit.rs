@@ -1,0 +1,132 @@
+//! The one way to change a key. Commands, reclaim and conversion all come through here, and here the
+//! change reaches the index, replicas and the AOF, the expiry stream, watchers and subscribers.
+
+use crate::collection::{Change, Collection, EventClass};
+use crate::host::{Holds, Host, Replicator, Touch};
+use crate::stream::Stream;
+use crate::{notify, schedule};
+use xhash_commands::{Clock, Reclaim, WrongType};
+
+/// Why a key is being changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// A command that is plain can be replicated as it is, unless it meets an expired field.
+    Command {
+        is_plain: bool,
+    },
+    /// The key fell due.
+    Timer,
+    /// A read met an expired field in it.
+    Read,
+    Conversion,
+}
+
+/// What an edit has to work with.
+pub struct Editing<'e, H: Host, C, X> {
+    /// `None` for a missing key.
+    pub value: Result<&'e mut Option<C>, WrongType>,
+    /// Where to record what is done to the value. With nothing recorded, nothing is published.
+    pub change: &'e mut X,
+    pub(crate) stream: Option<&'e Stream<H>>,
+}
+
+impl<H: Host, C, X> Editing<'_, H, C, X> {
+    /// What may be done with an expired field.
+    #[inline]
+    pub fn policy(&self) -> Reclaim<'static> {
+        Stream::policy(self.stream)
+    }
+}
+
+/// Opens a key for `action`, and publishes what that has recorded in `change`.
+#[inline(always)]
+pub fn edit<H: Holds<C>, C: Collection, X: Change<C>>(
+    host: &mut H,
+    name: &H::Name,
+    cause: Cause,
+    clock: Clock,
+    change: &mut X,
+    action: impl FnOnce(Editing<H, C, X>),
+) {
+    edit_then(host, name, cause, clock, change, action, |_, _| {});
+}
+
+/// As [`edit`]. After a change, `finish` runs once the key is closed and before anyone hears of it.
+#[inline(always)]
+pub fn edit_then<H: Holds<C>, C: Collection, X: Change<C>>(
+    host: &mut H,
+    name: &H::Name,
+    cause: Cause,
+    clock: Clock,
+    change: &mut X,
+    action: impl FnOnce(Editing<H, C, X>),
+    finish: impl FnOnce(&mut H, &X),
+) {
+    let stream = if clock.replaying {
+        None
+    } else {
+        Stream::for_write::<C>(host, name, clock.now)
+    };
+    let (engine, mut replicator, reports_moves) = (
+        host.engine(),
+        host.replicator(),
+        host.abilities().reports_moves,
+    );
+    let touch = if matches!(cause, Cause::Command { .. }) {
+        Touch::Yes
+    } else {
+        Touch::No
+    };
+    let (mut was_filed, mut deletes_key) = (false, false);
+
+    host.lend(name, touch, |mut value| {
+        let lent = value.as_deref_mut().map_err(|&mut wrong| wrong);
+        action(Editing {
+            value: lent,
+            change,
+            stream: stream.as_ref(),
+        });
+        let (Ok(Some(value)), false) = (value, change.is_empty()) else {
+            return false;
+        };
+        let key = name.as_ref();
+        // Where the host does not report them, a write is the first news of a RENAME or MOVE.
+        was_filed = change.needs_filing(value) || (!reports_moves && value.entry_id().is_some());
+        if was_filed {
+            engine.file(value, replicator.db(), key);
+        }
+        engine.note_written(|| change.written(value));
+        let met_expired = || stream.is_some() || change.reclaimed().is_some();
+        match cause {
+            Cause::Command { is_plain } if clock.replaying || (is_plain && !met_expired()) => {
+                replicator.replicate_verbatim()
+            }
+            _ => change.encode(value, &mut |command, words| {
+                replicator.replicate(command, key, words)
+            }),
+        }
+        deletes_key = change.deletes_key(value);
+        true
+    });
+    if change.is_empty() {
+        return;
+    }
+
+    finish(host, change);
+    if let Some(reclaimed) = change.reclaimed() {
+        match (cause, &mut *engine.stats.borrow_mut()) {
+            (Cause::Timer, stats) => stats.expired_by_timer += reclaimed.len() as u64,
+            (_, stats) => stats.expired_by_access += reclaimed.len() as u64,
+        }
+        if let Some(stream) = &stream {
+            stream.append::<C>(host, name, reclaimed);
+        }
+    }
+    notify::announce(host, name, change, clock.replaying);
+    if deletes_key {
+        host.notify(EventClass::Generic, c"del", name, &[]);
+    }
+    if was_filed {
+        schedule::schedule(host);
+    }
+}

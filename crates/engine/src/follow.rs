@@ -1,0 +1,111 @@
+//! Keeps the index in step with the keyspace as values arrive, move and go. The host calls these.
+
+use crate::collection::Collection;
+use crate::freed::{Freed, Gone};
+use crate::host::{Holds, Host, Touch};
+use crate::state::{Engine, Goal, Search};
+
+/// A value has been loaded, restored or copied. `key` is its database and name, if the host knows them.
+pub fn created(engine: &Engine, value: &mut impl Collection, key: Option<(u32, &[u8])>) {
+    engine.note_written(|| value.size());
+    if let Some((db, key)) = key {
+        engine.file(value, db, key);
+    }
+}
+
+/// A key may hold a value that was filed under another name. Says whether it holds one of this kind.
+pub fn refile<H: Holds<C>, C: Collection>(host: &mut H, name: &H::Name) -> bool {
+    let (engine, db, mut is_found) = (host.engine(), host.db(), false);
+    host.lend(name, Touch::No, |found| {
+        if let Ok(Some(value)) = found {
+            engine.file(value, db, name.as_ref());
+            is_found = true;
+        }
+        false
+    });
+    is_found
+}
+
+pub fn swapped_databases(engine: &Engine, first: u32, second: u32) {
+    engine.index.borrow_mut().swap_databases(first, second);
+}
+
+/// A primary drops keys past their TTL as it loads, and their expired fields must be counted.
+pub fn loading_from_disk(engine: &Engine, is_primary: bool) {
+    engine.was_primary.set(is_primary);
+}
+
+/// A `swapdb` load on 7.0 and 7.2 reports database 0 for every key, so the others are walked afterwards.
+pub fn loading_from_primary(engine: &Engine) {
+    // If this load fails, the data of an earlier one stays, and may have been swapped into database 0.
+    let skipped = engine
+        .search
+        .get()
+        .is_none()
+        .then(|| engine.index().label_of(0));
+    engine
+        .search
+        .set(Some(Search::from(0, Goal::AllBut(skipped))));
+}
+
+/// A value is being freed. `engine` is `None` on a thread that cannot reach it.
+///
+/// A successor may already have the key's name, so only the id of the index entry is used.
+pub fn freeing(
+    engine: Option<&Engine>,
+    freed: &Freed,
+    value: &impl Collection,
+    now: impl FnOnce() -> u64,
+) {
+    let Some(id) = value.entry_id() else { return };
+    let expired = if freed.counts_expired() {
+        value.count_expired(now())
+    } else {
+        0
+    };
+    let gone = (id, expired.try_into().unwrap_or(u32::MAX));
+    match engine {
+        // Cluster calls are not allowed inside a free, so there the count waits for the next tick.
+        Some(engine) if expired == 0 || !engine.settings().in_cluster => {
+            release(engine, gone, |_, _| true)
+        }
+        _ => freed.push(gone),
+    }
+}
+
+/// A value leaves its key without being freed there.
+pub fn taken_out(engine: &Engine, value: &impl Collection) {
+    if let Some(id) = value.entry_id() {
+        engine.index.borrow_mut().release(id);
+    }
+}
+
+/// Releases one batch of the entries that had to wait, and says whether there was one.
+pub(crate) fn release_freed(host: &mut impl Host) -> bool {
+    let Some(batch) = host.freed().pop_batch() else {
+        return false;
+    };
+    let engine = host.engine();
+    let in_cluster = engine.settings().in_cluster;
+    for gone in batch {
+        release(&engine, gone, |db, key| !in_cluster || host.serves(db, key));
+    }
+    true
+}
+
+/// A value that is freed because its slot migrates has taken its expired fields to the new owner.
+/// Otherwise they are lost to their stream.
+fn release(engine: &Engine, (id, expired): Gone, is_served_here: impl FnOnce(u32, &[u8]) -> bool) {
+    let is_counted = expired > 0 && engine.was_primary.get();
+    let key = is_counted.then(|| engine.index().get(id).map(|entry| (entry.db, entry.key())));
+    if let Some((db, key)) = key
+        .flatten()
+        .filter(|(_, key)| engine.settings().routes.stream_of(key).is_some())
+    {
+        match (is_served_here(db, &key), &mut *engine.stats.borrow_mut()) {
+            (true, stats) => stats.stream_lost_fields += u64::from(expired),
+            (false, stats) => stats.stream_migrated_fields += u64::from(expired),
+        }
+    }
+    engine.index.borrow_mut().release(id);
+}

@@ -1,0 +1,51 @@
+//! What xhash does around a command: opening a key, publishing its change, keeping the index, and
+//! reclaiming expired fields in the background.
+//!
+//! It knows no server. It works through a [`Host`], so the module and the simulation run the same
+//! code. It knows no hash either, except in [`hashes`]: a value is any [`Collection`].
+//!
+//! The modules, from the bottom up. Each uses only those before it.
+//!
+//! | Modules | Job |
+//! | --- | --- |
+//! | `budget`, `waiting`, `routes`, `settings`, `stats`, `freed` | Plain state and rules |
+//! | `state`, `collection`, `host` | The [`Engine`], and the traits for a value and a host |
+//! | `schedule`, `stream`, `notify` | Setting the timer; the expiry stream; events |
+//! | `edit` | The one way to change a key |
+//! | `follow`, `reclaim`, `kind`, `chores`, `tick` | Keeping the index true, and background work |
+//! | `hashes` | Hashes as a collection, and their commands |
+
+#![forbid(unsafe_code)]
+
+mod budget;
+mod chores;
+mod collection;
+mod edit;
+pub mod follow;
+mod freed;
+pub mod hashes;
+mod host;
+mod kind;
+mod notify;
+mod reclaim;
+mod routes;
+mod schedule;
+mod settings;
+mod state;
+mod stats;
+mod stream;
+mod tick;
+mod waiting;
+
+pub use collection::{Change, Collection, EventClass};
+pub use edit::{Cause, Editing, edit, edit_then};
+pub use freed::Freed;
+pub use host::{Abilities, Holds, Host, Replicator, StreamKey, Touch};
+pub use kind::Kind;
+pub use notify::CHANNEL_FLAGS;
+pub use reclaim::reclaim_all;
+pub use routes::Routes;
+pub use schedule::{review, schedule};
+pub use settings::Settings;
+pub use state::Engine;
+pub use tick::tick;

@@ -1,0 +1,116 @@
+//! When the next tick comes.
+//!
+//! The host's timer is set only for work that is due soon. The host reviews that a few times a second,
+//! which also covers what sends no word: a promotion, the end of a pause, a load, a free on another
+//! thread, a step of the clock.
+
+use crate::host::Host;
+use crate::state::Engine;
+use std::time::Duration;
+
+/// Work further off than this waits for a later review. The slowest server reviews once a second.
+const HORIZON_MILLIS: u64 = 2000;
+
+pub(crate) fn note_import_mode(host: &mut impl Host) {
+    host.engine()
+        .timer
+        .was_in_import_mode
+        .set(host.is_in_import_mode());
+}
+
+pub(crate) fn may_reclaim(host: &impl Host) -> bool {
+    host.is_primary() && !host.writes_are_paused() && !host.engine().timer.was_in_import_mode.get()
+}
+
+/// The first millisecond in which the index has a key for the timer.
+#[inline]
+pub(crate) fn next_due(engine: &Engine) -> Option<u64> {
+    let earliest = engine.index().earliest().millis();
+    earliest
+        .filter(|_| engine.settings().active_expire)
+        .map(|deadline| deadline + 1)
+}
+
+/// The first millisecond in which there is something to reclaim.
+#[inline]
+fn next_reclaim(engine: &Engine) -> Option<u64> {
+    if engine.queue.borrow().is_empty() {
+        next_due(engine)
+    } else {
+        Some(0)
+    }
+}
+
+/// Sets the timer for `due`, unless it is set to fire by then.
+pub(crate) fn tick_by(host: &mut impl Host, due: u64, now: u64) {
+    let set_for = &host.engine().timer.set_for;
+    if set_for.get().is_none_or(|set_for| due.max(now) < set_for) {
+        set_for.set(Some(due));
+        host.set_timer(Some(due.saturating_sub(now)));
+    }
+}
+
+/// What is left of the rest after a costly tick. A timer cannot wait for less than a millisecond.
+pub(crate) fn reclaim_rest_millis(host: &impl Host) -> u64 {
+    host.engine()
+        .timer
+        .reclaim_rests_until
+        .get()
+        .saturating_sub(host.uptime())
+        .as_millis() as u64
+}
+
+fn reclaim_by(host: &mut impl Host, due: u64, now: u64) {
+    match reclaim_rest_millis(host) {
+        0 => tick_by(host, due, now),
+        rest => tick_by(host, due.max(now + rest), now),
+    }
+}
+
+/// Makes sure that a tick comes in time for the next reclaim.
+#[inline]
+pub fn schedule(host: &mut impl Host) {
+    let engine = host.engine();
+    let Some(due) = next_reclaim(&engine) else {
+        return;
+    };
+    let timer = &engine.timer;
+    if !timer.is_ticking.get() && timer.set_for.get().is_none_or(|set_for| set_for > due) {
+        let now = host.now();
+        if due <= now + HORIZON_MILLIS && may_reclaim(host) {
+            reclaim_by(host, due, now);
+        }
+    }
+}
+
+/// Sets the timer afresh.
+pub fn review(host: &mut impl Host) {
+    let engine = host.engine();
+    engine.was_primary.set(host.is_primary());
+    note_import_mode(host);
+    if engine.timer.set_for.take().is_some() {
+        host.set_timer(None);
+    }
+    schedule(host);
+    let now = host.now();
+    if !host.freed().is_empty() {
+        reclaim_by(host, now, now);
+    } else if next_reclaim(&engine).is_none_or(|due| due > now) || !may_reclaim(host) {
+        // Writes count only while ticks follow each other, or a long pause would buy one huge tick.
+        engine.timer.behind_since.set(None);
+    }
+    let next_chore = match engine.search.get() {
+        Some(_) => Some(Duration::ZERO),
+        None => engine
+            .waiting
+            .borrow()
+            .next_step()
+            .filter(|_| !host.writes_are_paused()),
+    };
+    if let Some(start) = next_chore {
+        let wait = start
+            .max(engine.timer.chores_rest_until.get())
+            .saturating_sub(host.uptime());
+        tick_by(host, now + wait.as_micros().div_ceil(1000) as u64, now);
+    }
+}

@@ -1,0 +1,167 @@
+//! All that the engine remembers about one server.
+//!
+//! Each part has its own cell, and no part stays borrowed while the host runs: the host can call back
+//! into the engine, as when opening a key frees it.
+
+use crate::budget;
+use crate::freed::Freed;
+use crate::settings::Settings;
+use crate::stats::Stats;
+use crate::waiting::Waiting;
+use std::cell::{Cell, Ref, RefCell};
+use std::collections::BTreeSet;
+use std::ffi::CStr;
+use std::time::Duration;
+use xhash_store::{Index, Indexed};
+
+pub struct Engine {
+    settings: RefCell<Settings>,
+    pub(crate) index: RefCell<Index>,
+    /// The database and name of each key in which a read hid an expired field.
+    pub(crate) queue: RefCell<BTreeSet<(u32, Vec<u8>)>>,
+    pub(crate) waiting: RefCell<Waiting>,
+    pub(crate) search: Cell<Option<Search>>,
+    pub(crate) timer: Timer,
+    pub(crate) stats: RefCell<Stats>,
+    /// As of the last review or load. A value can be freed where the host cannot be asked.
+    pub(crate) was_primary: Cell<bool>,
+}
+
+/// Durations here are moments on the host's monotonic clock.
+pub(crate) struct Timer {
+    /// When the host's timer fires, in Unix milliseconds.
+    pub set_for: Cell<Option<u64>>,
+    pub is_ticking: Cell<bool>,
+    /// When the last tick ran out of budget, if work was left.
+    pub behind_since: Cell<Option<Duration>>,
+    /// The weight of what clients have written since then.
+    pub written: Cell<usize>,
+    pub reclaim_rests_until: Cell<Duration>,
+    pub chores_rest_until: Cell<Duration>,
+    /// As of the last tick or review. Asking takes a command, which a write should not pay for.
+    pub was_in_import_mode: Cell<bool>,
+}
+
+/// A walk of the keyspace. It goes by the index's labels for the databases, so `SWAPDB` does not set it back.
+#[derive(Clone, Copy)]
+pub(crate) struct Search {
+    pub label: u32,
+    pub is_at_start: bool,
+    pub goal: Goal,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Goal {
+    /// It ends early once no value is misplaced.
+    Misplaced,
+    /// Every database, except the one with this label.
+    AllBut(Option<u32>),
+}
+
+impl Search {
+    pub fn from(label: u32, goal: Goal) -> Self {
+        let label = label + u32::from(goal == Goal::AllBut(Some(label)));
+        Self {
+            label,
+            is_at_start: true,
+            goal,
+        }
+    }
+}
+
+impl Default for Engine {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Engine {
+    pub const fn new() -> Self {
+        Self {
+            settings: RefCell::new(Settings::DEFAULT),
+            index: RefCell::new(Index::new()),
+            queue: RefCell::new(BTreeSet::new()),
+            waiting: RefCell::new(Waiting::NOBODY),
+            search: Cell::new(None),
+            timer: Timer {
+                set_for: Cell::new(None),
+                is_ticking: Cell::new(false),
+                behind_since: Cell::new(None),
+                written: Cell::new(0),
+                reclaim_rests_until: Cell::new(Duration::ZERO),
+                chores_rest_until: Cell::new(Duration::ZERO),
+                was_in_import_mode: Cell::new(false),
+            },
+            stats: RefCell::new(Stats::ZERO),
+            was_primary: Cell::new(false),
+        }
+    }
+
+    #[inline]
+    pub fn settings(&self) -> Ref<'_, Settings> {
+        self.settings.borrow()
+    }
+
+    pub fn change_settings<R>(&self, freed: &Freed, change: impl FnOnce(&mut Settings) -> R) -> R {
+        let settings = &mut *self.settings.borrow_mut();
+        let routes = settings.routes.text().to_vec();
+        let result = change(settings);
+        if settings.routes.text() != routes {
+            freed.set_counts_expired(!settings.routes.is_empty());
+            // The keys of a group may no longer share a stream.
+            self.waiting.borrow_mut().start_waking_all();
+        }
+        result
+    }
+
+    pub fn index(&self) -> Ref<'_, Index> {
+        self.index.borrow()
+    }
+
+    /// Gives a value the index entry that its key and its earliest deadline call for.
+    pub fn file(&self, value: &mut impl Indexed, db: u32, key: &[u8]) {
+        self.index.borrow_mut().file(value, db, key);
+    }
+
+    /// Takes a number of fields and their bytes. While the timer is behind, it must remove as much.
+    #[inline]
+    pub(crate) fn note_written(&self, size: impl FnOnce() -> (usize, usize)) {
+        if self.timer.behind_since.get().is_some() {
+            let (fields, bytes) = size();
+            self.timer
+                .written
+                .update(|written| written + budget::weight(fields, bytes));
+        }
+    }
+
+    /// The fields of `INFO xhash`.
+    pub fn report(&self, now: u64) -> Vec<(&'static CStr, u64)> {
+        let (stats, index) = (self.stats.borrow(), self.index());
+        // A replica reclaims nothing, so nothing is overdue there.
+        let now = if self.was_primary.get() { now } else { 0 };
+        let earliest = index.earliest().min(self.waiting.borrow().earliest(&index));
+        vec![
+            (c"indexed_keys", index.len() as u64),
+            (c"index_bytes", index.memory() as u64),
+            (c"shared_names", xhash_store::shared_name_count() as u64),
+            (
+                c"expired_fields",
+                stats.expired_by_timer + stats.expired_by_access,
+            ),
+            (c"expired_by_timer", stats.expired_by_timer),
+            (c"expired_by_access", stats.expired_by_access),
+            (c"expire_backlog_keys", index.count_due(now) as u64),
+            (
+                c"expire_lag_ms",
+                earliest.millis().map_or(0, |due| now.saturating_sub(due)),
+            ),
+            (c"expire_waiting_keys", index.waiting() as u64),
+            (c"expire_ticks", stats.ticks),
+            (c"expire_time_us", stats.tick_micros),
+            (c"stream_entries", stats.stream_entries),
+            (c"stream_delays", stats.stream_delays),
+            (c"stream_lost_fields", stats.stream_lost_fields),
+            (c"stream_migrated_fields", stats.stream_migrated_fields),
+        ]
+    }
+}

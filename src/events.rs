@@ -1,0 +1,64 @@
+//! The server's events, which the index and the timer follow.
+
+use crate::host::ServerHost;
+use crate::state::state;
+use server_api::{Event, Listener, Loader, Lock, OwnedStr, Server};
+use xhash_engine::follow;
+use xhash_store::Hash;
+
+struct Events;
+
+pub fn subscribe(loader: &mut Loader) -> Result<(), String> {
+    loader.listen::<Events>()?;
+    let can = loader.lock().capabilities();
+    if can.has_safe_key_events {
+        loader.listen_to_keys::<Events>(!can.loads_know_their_database);
+    }
+    Ok(())
+}
+
+impl Listener for Events {
+    fn on_cron(server: &mut Server) {
+        xhash_engine::review(&mut ServerHost::new(server));
+    }
+
+    fn on_event(lock: Lock, event: Event) {
+        let state = state(lock);
+        match event {
+            Event::SwappedDatabases(first, second) => {
+                follow::swapped_databases(&state.engine, first, second)
+            }
+            Event::LoadFromDisk => {
+                follow::loading_from_disk(&state.engine, lock.detached_context().is_primary())
+            }
+            Event::LoadFromPrimary => follow::loading_from_primary(&state.engine),
+            Event::ConfigChanged => state.server.import_mode.set(None),
+            Event::SlotImport { is_running, ranges } => {
+                for &[first, last] in ranges {
+                    if let Some(slots) = state
+                        .server
+                        .importing
+                        .borrow_mut()
+                        .get_mut(first as usize..=last as usize)
+                    {
+                        slots.fill(is_running);
+                    }
+                }
+            }
+        }
+    }
+
+    fn on_key_event(server: &mut Server, event: &[u8], key: &[u8]) {
+        let host = &mut ServerHost::new(server);
+        let refile = |host: &mut ServerHost| follow::refile::<_, Hash>(host, &OwnedStr::new(key));
+        match event {
+            b"loaded" if host.state().server.awaits_database.take() && host.server.db() != 0 => {
+                _ = refile(host)
+            }
+            b"rename_to" | b"move_to" | b"copy_to" | b"restore" if refile(host) => {
+                xhash_engine::schedule(host)
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! A real server as the engine's host.
+
+pub mod clock;
+pub mod status;
+
+use crate::data_type::Xhash;
+use crate::state::{FREED, State, state};
+use server_api::{Arguments, Called, OwnedStr, Scan, Server, Str, log, time};
+use std::ffi::CStr;
+use std::time::{Duration, Instant};
+use xhash_commands::WrongType;
+use xhash_engine::{Abilities, Engine, EventClass, Freed, Holds, Host, Kind, StreamKey, Touch};
+use xhash_store::{EntryId, Hash};
+
+pub struct ServerHost<'s, 'a> {
+    pub server: &'s mut Server<'a>,
+    /// Those of the running command, whose strings replication can share.
+    pub arguments: Arguments<'s>,
+}
+
+impl<'s, 'a> ServerHost<'s, 'a> {
+    /// For a callback that is not a command.
+    pub fn new(server: &'s mut Server<'a>) -> Self {
+        let arguments = Arguments::default();
+        Self { server, arguments }
+    }
+
+    #[inline]
+    pub fn state(&self) -> &'a State {
+        state(self.server.lock())
+    }
+
+    /// Whether the server itself has the command, under this name.
+    pub fn has_command(&mut self, name: &CStr) -> bool {
+        !self.state().drop_in.is_placeholder(name.to_bytes()) && self.server.has_command(name)
+    }
+
+    /// `None` if the server lacks the command or will not run it.
+    pub fn call(&mut self, command: &CStr, words: &[&[u8]]) -> Option<Called<'a>> {
+        let is_ours = self.state().drop_in.is_placeholder(command.to_bytes());
+        (!is_ours).then(|| self.server.call(command, words))?
+    }
+}
+
+fn on_timer(server: &mut Server) {
+    xhash_engine::tick(&mut ServerHost::new(server), &[Kind::of::<Hash>()]);
+}
+
+#[inline]
+fn class_of(class: EventClass) -> server_api::EventClass {
+    match class {
+        EventClass::Generic => server_api::EventClass::Generic,
+        EventClass::Hash => server_api::EventClass::Hash,
+    }
+}
+
+impl<'s, 'a> Host for ServerHost<'s, 'a> {
+    type Engine = &'a Engine;
+    type Name = Str;
+    type OwnedName = OwnedStr;
+    type Replicator = Replicator<'s>;
+
+    #[inline]
+    fn engine(&self) -> &'a Engine {
+        &self.state().engine
+    }
+
+    fn freed(&self) -> &Freed {
+        &FREED
+    }
+
+    #[inline]
+    fn abilities(&self) -> Abilities {
+        let can = self.server.lock().capabilities();
+        Abilities {
+            reports_moves: can.has_safe_key_events,
+            replicates_in_order: can.replicates_in_order,
+            timers_wake_clients: can.timers_wake_clients,
+        }
+    }
+
+    fn name(bytes: &[u8]) -> OwnedStr {
+        OwnedStr::new(bytes)
+    }
+
+    fn warn(&self, message: &str) {
+        log::warning(message);
+    }
+
+    fn now(&self) -> u64 {
+        time::now()
+    }
+
+    #[inline]
+    fn command_time(&self) -> u64 {
+        clock::for_command(self.server.context())
+    }
+
+    fn uptime(&self) -> Duration {
+        self.state()
+            .server
+            .epoch
+            .get_or_init(Instant::now)
+            .elapsed()
+    }
+
+    fn set_timer(&mut self, millis: Option<u64>) {
+        match millis {
+            Some(millis) => self.server.set_timer(millis, on_timer),
+            None => self.server.stop_timer(),
+        }
+    }
+
+    /// The server records a module's samples whatever its threshold, so the module has to ask.
+    fn record_tick(&mut self, took: Duration) {
+        let millis = took.as_millis() as u64;
+        if millis > 0 && (1..=millis).contains(&status::latency_threshold(self.server)) {
+            self.server.record_latency(c"xhash-expire", millis);
+        }
+    }
+
+    fn is_primary(&self) -> bool {
+        self.server.is_primary()
+    }
+
+    #[inline]
+    fn is_replaying(&self) -> bool {
+        self.server.is_replaying()
+    }
+
+    fn writes_are_paused(&self) -> bool {
+        self.server.writes_are_paused()
+    }
+
+    fn is_in_import_mode(&mut self) -> bool {
+        status::is_in_import_mode(self.server)
+    }
+
+    fn keeps_copies(&mut self) -> bool {
+        self.server.has_aof() || status::has_backlog(self.server)
+    }
+
+    fn db(&self) -> u32 {
+        self.server.db()
+    }
+
+    fn select(&mut self, db: u32) -> bool {
+        self.server.select(db)
+    }
+
+    fn scan(&mut self, from_start: bool, mut visit: impl FnMut(&[u8], EntryId)) -> bool {
+        let kept = &self.state().server.scan;
+        let mut scan: Scan = kept.take().filter(|_| !from_start).unwrap_or_default();
+        let has_more = scan.step(self.server, &mut |key| {
+            if let Some(id) = key.read::<Xhash, _>(Hash::entry_id).flatten() {
+                visit(key.name(), id);
+            }
+        });
+        kept.set(has_more.then_some(scan));
+        has_more
+    }
+
+    fn owns_slot(&self, slot: usize) -> bool {
+        self.server.can_access_slot(slot as u16) && !self.state().server.importing.borrow()[slot]
+    }
+
+    /// The API cannot be asked about a key, so this sends a write that changes nothing. A read would
+    /// not do: `cluster-allow-reads-when-down` lets it through, and it counts as a hit or a miss.
+    fn serves(&mut self, db: u32, key: &[u8]) -> bool {
+        let (command, words): (_, &[&[u8]]) = match self.state().server.has_xtrim.get() {
+            true => (c"XTRIM", &[key, b"MAXLEN", b"9223372036854775807"]),
+            // No entry can have this id. It is the second choice because it counts as a failed call.
+            false => (c"XADD", &[key, b"0-0", b"", b""]),
+        };
+        // With no client behind it, this handle has no `ASKING`.
+        let mut server = self.server.detached();
+        server.select(db) && server.call(command, words).is_some()
+    }
+
+    fn has_xadd(&self) -> bool {
+        self.state().server.has_xadd.get()
+    }
+
+    fn inspect_stream(&mut self, name: &Str) -> StreamKey {
+        let key = self.server.open_to_write(name, server_api::Touch::No);
+        if !key.is_stream() && !key.is_missing() {
+            return StreamKey::OtherType;
+        }
+        StreamKey::Usable {
+            length: key.native_len() as u64,
+            expires_at: key.expires_at().map(i64::unsigned_abs),
+        }
+    }
+
+    fn xadd(&mut self, arguments: &[&Str]) -> Option<OwnedStr> {
+        self.server
+            .call_strings(c"XADD", arguments)?
+            .bytes()
+            .map(OwnedStr::new)
+    }
+
+    #[inline]
+    fn replicator(&self) -> Replicator<'s> {
+        Replicator(server_api::Replicator::new(
+            self.server.context(),
+            self.arguments,
+        ))
+    }
+
+    #[inline]
+    fn notify(&mut self, class: EventClass, event: &CStr, key: &Str, members: &[&[u8]]) {
+        self.server.notify(class_of(class), event, key, members);
+    }
+
+    #[inline]
+    fn own_field_channels(&self, class: EventClass) -> u8 {
+        self.server.subkey_channels(class_of(class))
+    }
+
+    fn publish(&mut self, channel: &[u8], message: &[u8]) {
+        self.server.publish(channel, message);
+    }
+}
+
+impl Holds<Hash> for ServerHost<'_, '_> {
+    #[inline(always)]
+    fn read<R>(
+        &mut self,
+        name: &Str,
+        touch: Touch,
+        read: impl FnOnce(Result<Option<&Hash>, WrongType>) -> R,
+    ) -> R {
+        let read = |found: Result<Option<&Hash>, _>| read(found.map_err(|_| WrongType));
+        match touch {
+            Touch::Yes => self
+                .server
+                .open_to_read(name, server_api::Touch::Yes)
+                .read::<Xhash, _>(read),
+            // Before 7.2 only a key that is opened to write stays out of the hits and misses.
+            Touch::No => self
+                .server
+                .open_to_write(name, server_api::Touch::No)
+                .read::<Xhash, _>(read),
+        }
+    }
+
+    #[inline(always)]
+    fn lend(
+        &mut self,
+        name: &Str,
+        touch: Touch,
+        edit: impl FnOnce(Result<&mut Option<Hash>, WrongType>) -> bool,
+    ) {
+        let touch = match touch {
+            Touch::Yes => server_api::Touch::Yes,
+            Touch::No => server_api::Touch::No,
+        };
+        let mut key = self.server.open_to_write(name, touch);
+        if key.edit::<Xhash, _>(|found| edit(found.map_err(|_| WrongType))) {
+            key.close_modified();
+        }
+    }
+}
+
+pub struct Replicator<'s>(server_api::Replicator<'s>);
+
+impl xhash_engine::Replicator<Str> for Replicator<'_> {
+    #[inline]
+    fn db(&self) -> u32 {
+        self.0.context().db()
+    }
+
+    #[inline]
+    fn replicate(&mut self, command: &'static CStr, key: &[u8], words: &[&[u8]]) {
+        self.0.replicate(command, key, words);
+    }
+
+    fn replicate_names(&mut self, command: &'static CStr, words: &[&Str]) {
+        self.0.replicate_strings(command, words);
+    }
+
+    #[inline]
+    fn replicate_verbatim(&mut self) {
+        self.0.replicate_verbatim();
+    }
+}

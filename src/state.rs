@@ -1,0 +1,84 @@
+//! All that the module remembers, in one place that only the holder of the server's lock can reach.
+
+use crate::prefixes::Prefixes;
+use server_api::{FilterHandle, Lock, Locked, Scan};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::time::Instant;
+use xhash_engine::{Engine, Freed};
+use xhash_slots::SLOTS;
+
+pub struct State {
+    pub engine: Engine,
+    pub server: ServerState,
+    pub drop_in: DropIn,
+}
+
+/// What has been learned about the server.
+pub struct ServerState {
+    /// These three are found at load.
+    pub has_field_expiry: Cell<bool>,
+    pub has_xadd: Cell<bool>,
+    pub has_xtrim: Cell<bool>,
+    /// The start of the engine's monotonic clock.
+    pub epoch: OnceCell<Instant>,
+    /// The time of the running transaction or script, before 7.2.
+    pub cached_time: Cell<Option<u64>>,
+    /// The slots that Valkey is importing.
+    pub importing: RefCell<[bool; SLOTS]>,
+    /// Forgotten when a setting of the server changes.
+    pub import_mode: Cell<Option<bool>>,
+    pub has_backlog: Cell<Option<(bool, Instant)>>,
+    pub latency_threshold: Cell<Option<(u64, Instant)>>,
+    /// On 6.x: an xhash has just been loaded, and the next event will tell its database.
+    pub awaits_database: Cell<bool>,
+    pub scan: Cell<Option<Scan>>,
+}
+
+pub struct DropIn {
+    pub native_names: RefCell<Prefixes>,
+    /// The load has succeeded, so a filter may be added.
+    pub is_ready: Cell<bool>,
+    pub filter: Cell<Option<FilterHandle>>,
+    /// The native commands that this server lacks, and that the module has registered for it.
+    pub placeholders: RefCell<Vec<&'static str>>,
+}
+
+static STATE: Locked<State> = Locked::new(State {
+    engine: Engine::new(),
+    server: ServerState {
+        has_field_expiry: Cell::new(false),
+        has_xadd: Cell::new(false),
+        has_xtrim: Cell::new(false),
+        epoch: OnceCell::new(),
+        cached_time: Cell::new(None),
+        importing: RefCell::new([false; SLOTS]),
+        import_mode: Cell::new(None),
+        has_backlog: Cell::new(None),
+        latency_threshold: Cell::new(None),
+        awaits_database: Cell::new(false),
+        scan: Cell::new(None),
+    },
+    drop_in: DropIn {
+        native_names: RefCell::new(Prefixes::NONE),
+        is_ready: Cell::new(false),
+        filter: Cell::new(None),
+        placeholders: RefCell::new(Vec::new()),
+    },
+});
+
+/// The exception, which the server's background threads use too.
+pub static FREED: Freed = Freed::new();
+
+#[inline]
+pub fn state(lock: Lock<'_>) -> &State {
+    STATE.get(lock)
+}
+
+impl DropIn {
+    pub fn is_placeholder(&self, name: &[u8]) -> bool {
+        self.placeholders
+            .borrow()
+            .iter()
+            .any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+    }
+}
