@@ -97,7 +97,7 @@ impl Generator {
     /// A command under its native name, with only the options that Redis has.
     fn drop_in_command(&mut self) -> Command {
         loop {
-            let mut command = self.table_command(&DROP_IN, |row| row.has_native_twin);
+            let mut command = self.table_command(&DROP_IN, |row| row.has_native_twin());
             let has = |words: &[&str]| {
                 words
                     .iter()

@@ -52,7 +52,7 @@ impl Tally {
         let mut wanted = Vec::from(OTHER_COMMANDS.map(str::to_owned));
         for row in COMMANDS {
             wanted.push(row.name.to_owned());
-            wanted.extend(row.native_twin().map(|twin| twin.name.to_owned()));
+            wanted.extend(row.under_native_name().map(|twin| twin.name.to_owned()));
             wanted.extend(
                 tokens(row.arguments)
                     .iter()

@@ -98,7 +98,7 @@ pub fn on_field(call: &str, field: &str) -> String {
 
 /// The lower-case names, such as `hset`, of the commands of Redis 8.8 that xhash has with an `x`.
 pub fn native_names() -> Vec<&'static str> {
-    let twins = COMMANDS.iter().filter(|command| command.has_native_twin);
+    let twins = COMMANDS.iter().filter(|command| command.has_native_twin());
     twins.map(|command| &command.name[1..]).collect()
 }
 
