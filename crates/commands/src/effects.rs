@@ -93,6 +93,7 @@ impl Change<'_> {
     ///
     /// Removals come last, and only for names that stayed away. Otherwise a write over the last,
     /// expired field would empty the replica's hash for a moment, and cost the key its TTL.
+    #[inline]
     pub fn encode(&self, hash: &Hash, emit: Emit) {
         let mut batch = Batch::new(emit);
         let mut any_put = false;

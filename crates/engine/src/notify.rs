@@ -10,7 +10,7 @@ const BY_EVENT: u8 = 2;
 const BY_FIELD: u8 = 4;
 const BY_EVENT_AND_KEY: u8 = 8;
 
-#[inline]
+#[inline(always)]
 pub fn announce<H: Host, C: Collection, X: Change<C>>(
     host: &mut H,
     key: &H::Name,

@@ -9,7 +9,6 @@ use crate::context::{Loader, Server};
 use crate::lock::{Lock, Locked};
 use crate::string::{Arguments, Str};
 use redis_module::raw::{RedisModuleCtx, RedisModuleString};
-use smallvec::SmallVec;
 use std::cell::Cell;
 use std::ffi::{CString, c_int};
 
@@ -57,16 +56,17 @@ unsafe extern "C" fn run(
             Str::slice(words.add(1), count - 1),
         )
     };
-    let bytes: SmallVec<[&[u8]; 16]> = strings.iter().map(|string| string.bytes()).collect();
+    // A plain array is quicker to fill than a `SmallVec`, and most commands fit.
+    let (mut few, mut many) = ([&[][..]; 12], Vec::new());
+    let bytes = few.get_mut(..strings.len()).unwrap_or_else(|| {
+        many.resize(strings.len(), &[][..]);
+        &mut many
+    });
+    for (bytes, string) in bytes.iter_mut().zip(strings) {
+        *bytes = string.bytes();
+    }
     if let Some(handler) = HANDLERS.get(server.lock())[usize::from(number)].get() {
-        handler(
-            &mut server,
-            name,
-            Arguments {
-                strings,
-                bytes: &bytes,
-            },
-        );
+        handler(&mut server, name, Arguments { strings, bytes });
     }
     OK
 }
