@@ -1,6 +1,39 @@
 //! The keys that answer to the native names.
 
-/// The value of `native-names`: `PREFIX[,PREFIX...]`, or `*` for every key.
+/// How the native names treat a key.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// `drop-in`: a hash stays native until a field gets a deadline, and an xhash passes for a hash.
+    DropIn,
+    /// `native-names`: a write creates an xhash.
+    NativeNames,
+}
+
+pub struct Coverage {
+    pub drop_in: Prefixes,
+    pub native_names: Prefixes,
+}
+
+impl Coverage {
+    pub const NONE: Self = Self {
+        drop_in: Prefixes::NONE,
+        native_names: Prefixes::NONE,
+    };
+
+    pub fn is_empty(&self) -> bool {
+        self.drop_in.is_empty() && self.native_names.is_empty()
+    }
+
+    #[inline]
+    pub fn mode_of(&self, key: &[u8]) -> Option<Mode> {
+        if self.drop_in.cover(key) {
+            return Some(Mode::DropIn);
+        }
+        self.native_names.cover(key).then_some(Mode::NativeNames)
+    }
+}
+
+/// The value of either setting: `PREFIX[,PREFIX...]`, or `*` for every key.
 pub struct Prefixes {
     text: Vec<u8>,
     prefixes: Vec<Vec<u8>>,
@@ -38,7 +71,15 @@ impl Prefixes {
         self.prefixes.is_empty()
     }
 
+    /// Whether some key that starts with `start` is covered.
+    pub fn may_cover(&self, start: &[u8]) -> bool {
+        self.cover(start) || self.prefixes.iter().any(|prefix| prefix.starts_with(start))
+    }
+
+    #[inline]
     pub fn cover(&self, key: &[u8]) -> bool {
-        self.prefixes.iter().any(|prefix| key.starts_with(prefix))
+        self.prefixes
+            .iter()
+            .any(|prefix| prefix.is_empty() || key.starts_with(prefix))
     }
 }

@@ -1,17 +1,18 @@
 //! Registers the commands, each with its description.
 
-use crate::drop_in::{self, TWINS};
+use crate::drop_in::{self, keyspace};
 use crate::host::ServerHost;
 use crate::state::state;
-use crate::{convert, dispatch, reply, settings};
+use crate::{convert, reply, settings};
 use server_api::{ArgumentKind, Description, KeyAccess, Loader, MAX_COMMANDS};
-use xhash_commands::syntax::{Argument, KEY, Kind};
-use xhash_commands::{Access, COMMANDS, Command, Error};
+use std::ffi::CString;
+use xhash_commands::syntax::{Argument, KEY, Kind, integer, string};
+use xhash_commands::{Access, Age, COMMANDS, Command, Error};
 
 const SINCE: &str = "0.1.0";
 
-// Each row may come under three names, beside XHCONVERT and XHCONFIG.
-const _: () = assert!(3 * COMMANDS.len() + 2 <= MAX_COMMANDS);
+// Each row may come under three names, beside a few commands that are not in the table.
+const _: () = assert!(3 * COMMANDS.len() + 8 <= MAX_COMMANDS);
 
 fn add(
     loader: &mut Loader,
@@ -26,7 +27,7 @@ fn add(
 pub fn commands(loader: &mut Loader) -> Result<(), String> {
     for command in COMMANDS {
         add(loader, &describe(command), |host| {
-            dispatch::run(host, command)
+            drop_in::run_row(host, command)
         })?;
     }
     let description = Description {
@@ -55,40 +56,99 @@ pub fn commands(loader: &mut Loader) -> Result<(), String> {
         arguments: document(settings::command::ARGUMENTS),
     };
     add(loader, &description, settings::command::run)?;
+    loader.prepare_resp3(c"xhconfig");
+    note_what_the_server_lacks(loader);
+    keyspace_commands(loader)?;
     twins(loader)
+}
+
+/// This comes before any placeholder takes one of the names.
+fn note_what_the_server_lacks(loader: &mut Loader) {
+    let names = drop_in::twins(loader.lock())
+        .iter()
+        .map(|twin| twin.command.name)
+        .chain(keyspace::NAMES);
+    let lacking = names
+        .filter(|&name| !CString::new(name).is_ok_and(|name| loader.has_command(&name)))
+        .collect();
+    state(loader.lock()).drop_in.lacking.replace(lacking);
+}
+
+fn keyspace_commands(loader: &mut Loader) -> Result<(), String> {
+    let type_of_key = |name, summary| Description {
+        name,
+        flags: "readonly fast".into(),
+        categories: "keyspace read fast".into(),
+        arity: 2,
+        key: Some(KeyAccess::READ_ONLY),
+        tip: None,
+        summary,
+        complexity: "O(1)",
+        since: SINCE,
+        arguments: document(&[KEY]),
+    };
+    add(
+        loader,
+        &type_of_key(
+            "xhtype",
+            "Returns the real type of a key, whatever drop-in makes TYPE say.",
+        ),
+        keyspace::real_type,
+    )?;
+    add(
+        loader,
+        &type_of_key(
+            "xhash.type",
+            "TYPE, for which an xhash under drop-in is a hash.",
+        ),
+        keyspace::apparent_type,
+    )?;
+    let description = Description {
+        name: "xhash.scan",
+        flags: "readonly".into(),
+        categories: "keyspace read slow".into(),
+        arity: -2,
+        key: None,
+        tip: Some("nondeterministic_output"),
+        summary: "SCAN, for which an xhash under drop-in is a hash.",
+        complexity: "O(1) for each key visited",
+        since: SINCE,
+        arguments: document(&[integer("cursor"), string("option").optional().multiple()]),
+    };
+    add(loader, &description, keyspace::scan)
 }
 
 /// `XHASH.HSET` and the other commands that native names are rewritten to.
 ///
-/// Cluster clients such as redis-py send only the commands whose key position `COMMAND` tells them. So
-/// in a cluster, each native name that the server lacks also gets a placeholder.
+/// Under `drop-in`, each native name that the server lacks also gets a placeholder, so that `COMMAND`
+/// knows it. Cluster clients such as redis-py send no other, so there `native-names` has them too.
 fn twins(loader: &mut Loader) -> Result<(), String> {
-    let drop_in = &state(loader.lock()).drop_in;
-    let wants_placeholders = loader.is_cluster() && !drop_in.native_names.borrow().is_empty();
-    for twin in TWINS.iter() {
+    let lock = loader.lock();
+    let coverage = state(lock).drop_in.coverage.borrow();
+    let has_drop_in = !coverage.drop_in.is_empty();
+    let wants_placeholders = has_drop_in || (loader.is_cluster() && !coverage.is_empty());
+    for twin in drop_in::twins(lock) {
         // The handler checks the arity, so that the error quotes the native name.
         let description = Description {
             name: &twin.registered_name,
             arity: -2,
             ..describe(&twin.command)
         };
-        add(loader, &description, |host| drop_in::run(host, twin))?;
-        if wants_placeholders && !twin.is_on_server(&mut ServerHost::new(loader)) {
+        add(loader, &description, |host| drop_in::run_twin(host, twin))?;
+        let was_taken_away = has_drop_in && twin.age == Age::Classic;
+        if wants_placeholders && !twin.is_on_server(lock) && !was_taken_away {
+            let setting = if has_drop_in {
+                "drop-in"
+            } else {
+                "native-names"
+            };
             // Only a call that was not rewritten gets here.
-            loader.add_command(
-                &Description {
-                    name: twin.command.name,
-                    ..description
-                },
-                |server, name, _| {
-                    let name = name.bytes().escape_ascii();
-                    let text = format!(
-                        "ERR unknown command '{name}' for a key with no prefix of native-names"
-                    );
-                    server.client().error(text.as_bytes());
-                },
-            )?;
-            drop_in.placeholders.borrow_mut().push(twin.command.name);
+            loader.add_command(&describe(&twin.command), move |server, name, _| {
+                let name = name.bytes().escape_ascii();
+                let text =
+                    format!("ERR unknown command '{name}' for a key with no prefix of {setting}");
+                server.client().error(text.as_bytes());
+            })?;
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Tells the operator, at load, what `rename-command` has taken from xhash.
 
-use crate::drop_in::TWINS;
+use crate::drop_in::twins;
 use crate::host::ServerHost;
 use server_api::log;
 use xhash_commands::Age;
@@ -21,8 +21,8 @@ pub fn warn(host: &mut ServerHost) {
         (c"HPEXPIREAT", has_deadlines, "an xhash with deadlines cannot be converted to a native hash"),
         (c"XADD", true, "fields bound for an expiry stream stay hidden, and are never removed"),
         (c"XTRIM", in_cluster, "each check of an expiry stream's slot counts as a failed XADD"),
-        (c"MEMORY", true, "native-names lists every native hash through HSCAN, which is slower"),
-        (c"HELLO", can.checks_acl, "scripts must use the XH names instead of native-names"),
+        (c"MEMORY", true, "the native names list every native hash through HSCAN, which is slower"),
+        (c"HELLO", can.checks_acl, "scripts must use the XH names instead of the native ones"),
         (c"CONFIG", true, "long ticks are not reported to the latency monitor"),
         (c"CONFIG", can.is_valkey, "import-mode is not noticed; set active-expire no during an import"),
     ];
@@ -34,12 +34,13 @@ pub fn warn(host: &mut ServerHost) {
             ));
         }
     }
-    for twin in TWINS
+    let lock = host.server.lock();
+    for twin in twins(lock)
         .iter()
-        .filter(|twin| twin.age == Age::Classic && !twin.is_on_server(host))
+        .filter(|twin| twin.age == Age::Classic && !twin.is_on_server(lock))
     {
         log::warning(&format!(
-            "{} is renamed or disabled: under native-names it fails on a native hash, and still works on an xhash",
+            "{} is renamed or disabled: its new name does not work on an xhash. Its old one does, under native-names only",
             twin.command.name.to_uppercase()
         ));
     }

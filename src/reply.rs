@@ -3,14 +3,7 @@
 use server_api::{Client, Context};
 use xhash_commands::{Error, LongDouble, Reply};
 
-pub struct ToClient<'a>(Client<'a>);
-
-impl<'a> ToClient<'a> {
-    #[inline]
-    pub fn of(context: Context<'a>) -> Self {
-        Self(context.client())
-    }
-}
+pub struct ToClient<'a>(pub Client<'a>);
 
 /// A handler that fails has sent nothing, so its error is the reply.
 #[inline]

@@ -1,6 +1,6 @@
 //! All that the module remembers, in one place that only the holder of the server's lock can reach.
 
-use crate::prefixes::Prefixes;
+use crate::prefixes::Coverage;
 use server_api::{FilterHandle, Lock, Locked, Scan};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Instant;
@@ -35,12 +35,12 @@ pub struct ServerState {
 }
 
 pub struct DropIn {
-    pub native_names: RefCell<Prefixes>,
+    pub coverage: RefCell<Coverage>,
     /// The load has succeeded, so a filter may be added.
     pub is_ready: Cell<bool>,
     pub filter: Cell<Option<FilterHandle>>,
-    /// The native commands that this server lacks, and that the module has registered for it.
-    pub placeholders: RefCell<Vec<&'static str>>,
+    /// Of the commands that may be rewritten, those that this server lacks or has renamed.
+    pub lacking: RefCell<Vec<&'static str>>,
 }
 
 static STATE: Locked<State> = Locked::new(State {
@@ -59,10 +59,10 @@ static STATE: Locked<State> = Locked::new(State {
         scan: Cell::new(None),
     },
     drop_in: DropIn {
-        native_names: RefCell::new(Prefixes::NONE),
+        coverage: RefCell::new(Coverage::NONE),
         is_ready: Cell::new(false),
         filter: Cell::new(None),
-        placeholders: RefCell::new(Vec::new()),
+        lacking: RefCell::new(Vec::new()),
     },
 });
 
@@ -75,8 +75,10 @@ pub fn state(lock: Lock<'_>) -> &State {
 }
 
 impl DropIn {
-    pub fn is_placeholder(&self, name: &[u8]) -> bool {
-        self.placeholders
+    /// The module may have registered a placeholder under such a name, which it must never call.
+    #[inline]
+    pub fn lacks(&self, name: &[u8]) -> bool {
+        self.lacking
             .borrow()
             .iter()
             .any(|known| name.eq_ignore_ascii_case(known.as_bytes()))

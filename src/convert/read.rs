@@ -72,9 +72,9 @@ pub fn named(
 ) -> Result<Hash, Error> {
     let open = host.server.open_to_read(key, Touch::Yes);
     let find = |name| match values {
-        Values::Copied => Some((name, open.native_field(name)?)),
+        Values::Copied => Some((name, open.native_field(&OwnedStr::new(name))?)),
         Values::Dropped => open
-            .has_native_field(name)
+            .has_native_field(&OwnedStr::new(name))
             .then(|| (name, OwnedStr::new(b""))),
     };
     let distinct: BTreeSet<_> = names.iter().copied().collect();
@@ -89,7 +89,8 @@ pub fn named(
     Ok(hash)
 }
 
-fn add(
+/// Puts pairs of name and value, just read from the key, into `hash`.
+pub fn add(
     host: &mut ServerHost,
     key: &Str,
     pairs: &[[&[u8]; 2]],

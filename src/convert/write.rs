@@ -1,7 +1,7 @@
 //! Builds a native hash, here and on replicas.
 
 use crate::host::ServerHost;
-use server_api::{Str, Touch, log};
+use server_api::{OwnedStr, Str, Touch, log};
 use std::ffi::CStr;
 use xhash_commands::{Emit, MAX_BYTES, MAX_WORDS};
 use xhash_store::Hash;
@@ -12,7 +12,7 @@ pub const SET_DEADLINE: &CStr = c"HPEXPIREAT";
 pub fn build(host: &mut ServerHost, name: &Str, hash: &Hash) {
     let mut key = host.server.open_to_write(name, Touch::Yes);
     for field in hash.fields() {
-        key.set_native_field(field.name, field.value);
+        key.set_native_field(&OwnedStr::new(field.name), &OwnedStr::new(field.value));
     }
     if key.native_len() != hash.len() {
         log::failure("RedisModule_HashSet");

@@ -1,8 +1,8 @@
 //! The server checks a user's right to the rewritten name. This checks the right to the native one.
 
-use super::{TWINS, Twin};
+use super::Twin;
 use crate::host::ServerHost;
-use server_api::{Lock, log};
+use server_api::User;
 use xhash_commands::{Access, Error};
 
 const NOT_COVERED: Error = Error::fixed("ERR the key has no prefix of native-names");
@@ -20,48 +20,37 @@ fn stand_ins(access: Access) -> &'static [(&'static str, usize)] {
     }
 }
 
-pub fn check(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
-    let (arguments, drop_in) = (host.arguments.strings, &host.state().drop_in);
-    let key = arguments[0];
-    if !host.server.lock().capabilities().checks_acl {
+pub fn check_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
+    let (lock, arguments) = (host.server.lock(), host.arguments.strings);
+    if !lock.capabilities().checks_acl {
         // Someone who calls XHASH.HSET by that name must at least not reach other native hashes.
-        return drop_in
-            .native_names
-            .borrow()
-            .cover(key.bytes())
-            .then_some(())
-            .ok_or(NOT_COVERED);
+        return super::mode_of(host).map(drop).ok_or(NOT_COVERED);
     }
     let Some(user) = host.server.user() else {
         return Ok(());
     };
-    let name = twin.command.name;
+    let (name, key) = (twin.command.name, arguments[0]);
     let denied = match user.may_run(name, arguments) {
         Some(false) => Some(name),
-        Some(true) if !drop_in.is_placeholder(name.as_bytes()) => None,
+        Some(true) if twin.is_on_server(lock) => None,
         _ => (stand_ins(twin.command.access).iter())
             .find(|(stand_in, count)| user.may_run(stand_in, &[key; 3][..*count]) != Some(true))
             .map(|(stand_in, _)| *stand_in),
     };
-    let Some(denied) = denied else { return Ok(()) };
-    user.log_denial(denied);
-    let rest = format!(" has no permissions to run the '{denied}' command");
-    Err(Error::new(
-        [b"NOPERM User ", user.name(), rest.as_bytes()].concat(),
-    ))
+    denied.map_or(Ok(()), |denied| Err(deny(&user, denied)))
 }
 
-/// For a server that loads with `native-names` on.
-pub fn warn_of_gap(lock: Lock) {
-    if lock.capabilities().checks_acl {
-        return;
+/// For a command that every server has, such as `type`. On 6.x nothing can be checked.
+pub fn check_native(host: &mut ServerHost, name: &str) -> Result<(), Error> {
+    let arguments = host.arguments.strings;
+    match host.server.user() {
+        Some(user) if user.may_run(name, arguments) != Some(true) => Err(deny(&user, name)),
+        _ => Ok(()),
     }
-    let writers = TWINS.iter().filter(|twin| twin.command.writes());
-    let rule: String = writers
-        .map(|twin| format!(" -{}", twin.registered_name))
-        .collect();
-    log::warning(&format!(
-        "this server checks ACL rules against the names that native-names rewrites to. Where a \
-         user has a rule such as -hset, add -xhash.hset. Where a user has -@write, add:{rule}"
-    ));
+}
+
+fn deny(user: &User, command: &str) -> Error {
+    user.log_denial(command);
+    let rest = format!(" has no permissions to run the '{command}' command");
+    Error::new([b"NOPERM User ", user.name(), rest.as_bytes()].concat())
 }

@@ -1,52 +1,59 @@
-//! The command filter that rewrites the native names. It is registered only while the setting is on.
+//! The command filter that rewrites the native names. It is registered only while a setting needs it.
 
-use super::{TWINS, Twin, acl};
+use super::{advice, keyspace, twins};
+use crate::prefixes::{Coverage, Mode};
 use crate::state::state;
 use server_api::{Call, Filter, Lock};
 use xhash_commands::Age;
 
 /// The last step of the load.
 pub fn install(lock: Lock) {
-    let drop_in = &state(lock).drop_in;
-    drop_in.is_ready.set(true);
-    follow_setting(lock);
-    if !drop_in.native_names.borrow().is_empty() {
-        acl::warn_of_gap(lock);
-    }
+    state(lock).drop_in.is_ready.set(true);
+    follow_settings(lock);
 }
 
-/// Adds or removes the filter. It does nothing until the load has succeeded.
-pub fn follow_setting(lock: Lock) {
+/// For a change of `drop-in` or `native-names`. It does nothing until the load has succeeded.
+pub fn follow_settings(lock: Lock) {
     let drop_in = &state(lock).drop_in;
-    let is_wanted = drop_in.is_ready.get() && !drop_in.native_names.borrow().is_empty();
-    match drop_in.filter.take() {
-        filter if is_wanted => drop_in
+    if drop_in.is_ready.get() && !drop_in.coverage.borrow().is_empty() {
+        let filter = drop_in
             .filter
-            .set(filter.or_else(|| Some(lock.add_filter::<Rewrite>()))),
-        Some(filter) => lock.remove_filter(filter),
-        None => {}
+            .take()
+            .unwrap_or_else(|| lock.add_filter::<Rewrite>());
+        drop_in.filter.set(Some(filter));
+        advice::log(lock);
+    } else if let Some(filter) = drop_in.filter.take() {
+        lock.remove_filter(filter);
     }
 }
 
 struct Rewrite;
 
 impl Filter for Rewrite {
+    /// Every command of the server pays for this, so most must leave at the first test.
     fn filter(lock: Lock, call: &mut Call) {
-        if let Some(twin) = twin_for(lock, call) {
-            call.rename(twin.registered_name.as_bytes());
+        let new_name = match call.word(0) {
+            Some(name @ [b'h' | b'H', ..]) => hash_command(lock, name, call),
+            Some(name @ [b's' | b'S' | b't' | b'T', _, _, _, ..]) => {
+                keyspace::new_name(lock, name, call)
+            }
+            _ => None,
+        };
+        if let Some(name) = new_name {
+            call.rename(name.as_bytes());
         }
     }
 }
 
-fn twin_for(lock: Lock, call: &Call) -> Option<&'static Twin> {
-    let name = call
-        .word(0)
-        .filter(|name| matches!(name, [b'h' | b'H', ..]))?;
-    call.word(1)
-        .filter(|key| state(lock).drop_in.native_names.borrow().cover(key))?;
-    let twin = TWINS
+fn hash_command(lock: Lock, name: &[u8], call: &Call) -> Option<&'static str> {
+    let mode = Coverage::mode_of(&state(lock).drop_in.coverage.borrow(), call.word(1)?)?;
+    let twin = twins(lock)
         .iter()
         .find(|twin| name.eq_ignore_ascii_case(twin.command.name.as_bytes()))?;
-    // The server's own refusal of a wrong arity also aborts a transaction.
-    (twin.age != Age::Classic || twin.command.accepts(call.word_count())).then_some(twin)
+    // The server's own refusal of a wrong arity also aborts a transaction. Under `drop-in`, so does its
+    // refusal of a command that was renamed.
+    let is_left_to_the_server = twin.age == Age::Classic
+        && (!twin.command.accepts(call.word_count())
+            || (mode == Mode::DropIn && !twin.is_on_server(lock)));
+    (!is_left_to_the_server).then_some(&twin.registered_name)
 }

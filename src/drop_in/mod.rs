@@ -1,60 +1,129 @@
-//! The native names: `HSETEX` on a key under `native-names` is rewritten to `XHASH.HSETEX`, which
-//! serves an xhash or a native hash.
+//! The native names, on the keys that `drop-in` or `native-names` covers.
 //!
-//! The rewrite looks only at the key's name. Its type is decided when the command runs, since it can
-//! change between `MULTI` and `EXEC`.
+//! A filter rewrites `HSETEX` to `XHASH.HSETEX`, which serves an xhash or a native hash. The rewrite
+//! looks only at the key's name. Its type is decided when the command runs, since it can change
+//! between `MULTI` and `EXEC`.
 
 mod acl;
+mod advice;
 pub mod filter;
+pub mod keyspace;
 mod large_replies;
 mod native_hash;
+mod native_write;
+mod shortcuts;
 mod twin;
 
-pub use twin::{TWINS, Twin};
+pub use twin::{Twin, twins};
 
 use crate::data_type::Xhash;
 use crate::dispatch;
 use crate::host::ServerHost;
-use server_api::Touch;
-use xhash_commands::Error;
+use crate::prefixes::Mode;
+use native_hash::Call;
+use xhash_commands::{Age, Command, Error};
 
-pub fn run(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
-    let (command, strings) = (&twin.command, host.arguments.strings);
+#[derive(Clone, Copy, PartialEq)]
+enum Holding {
+    Nothing,
+    NativeHash,
+    Xhash,
+    Other,
+}
+
+fn holding(host: &mut ServerHost, name: &server_api::Str) -> Holding {
+    let key = host.peek(name);
+    match key.read::<Xhash, _>(|found| found.map(|hash| hash.is_some())) {
+        Ok(true) => Holding::Xhash,
+        Ok(false) => Holding::Nothing,
+        Err(_) if key.is_native_hash() => Holding::NativeHash,
+        Err(_) => Holding::Other,
+    }
+}
+
+fn mode_of(host: &ServerHost) -> Option<Mode> {
+    host.state()
+        .drop_in
+        .coverage
+        .borrow()
+        .mode_of(host.arguments.bytes.first()?)
+}
+
+/// Runs a command under its native name.
+pub fn run_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
+    let (command, client) = (&twin.command, host.server.client().as_the_server_would());
     if host.server.is_replaying() {
         return replay(host, twin);
     }
-    if !command.accepts(strings.len() + 1) {
+    if !command.accepts(host.arguments.strings.len() + 1) {
         return Err(Error::arity(command.name));
     }
-    acl::check(host, twin)?;
-    // On a replica, opening a key to write could delete it. Elsewhere that is the quieter way.
-    let is_native = match command.writes() || host.server.is_primary() {
-        true => host
-            .server
-            .open_to_write(strings[0], Touch::No)
-            .is_native_hash(),
-        false => host
-            .server
-            .open_to_read(strings[0], Touch::No)
-            .is_native_hash(),
-    };
-    if is_native {
-        native_hash::serve(host, twin)
-    } else {
-        dispatch::run(host, command)
+    acl::check_twin(host, twin)?;
+    let mode = mode_of(host).unwrap_or(Mode::NativeNames);
+    if mode == Mode::DropIn && shortcuts::serve(host, twin) {
+        return Ok(());
     }
+    let call = Call {
+        command,
+        twin: Some(twin),
+        client,
+        mode,
+    };
+    match (holding(host, host.arguments.strings[0]), mode) {
+        (Holding::NativeHash, _) | (Holding::Nothing, Mode::DropIn) => {
+            native_hash::serve(host, call)
+        }
+        (Holding::Other, Mode::DropIn) if twin.forward(host, client) => Ok(()),
+        _ => dispatch::run(host, command, client),
+    }
+}
+
+/// Runs a command under its XH name. On a covered key it serves a native hash too.
+#[inline]
+pub fn run_row(host: &mut ServerHost, command: &Command) -> Result<(), Error> {
+    match dispatch::run(host, command, host.server.client()) {
+        Err(error) if error == Error::WRONG_TYPE => run_row_on_other_type(host, command),
+        outcome => outcome,
+    }
+}
+
+#[cold]
+fn run_row_on_other_type(host: &mut ServerHost, command: &Command) -> Result<(), Error> {
+    let is_served =
+        |host: &mut ServerHost| holding(host, host.arguments.strings[0]) == Holding::NativeHash;
+    let mode = mode_of(host)
+        .filter(|_| is_served(host))
+        .ok_or(Error::WRONG_TYPE)?;
+    // Only a classic command is sure to mean the same as its row, and to know all the same options.
+    let words = host.arguments.strings.len() + 1;
+    let is_same = |twin: &&Twin| {
+        twin.command.name == &command.name[1..]
+            && twin.age == Age::Classic
+            && twin.command.accepts(words)
+    };
+    let twin = twins(host.server.lock()).iter().find(is_same);
+    native_hash::serve(
+        host,
+        Call {
+            command,
+            twin,
+            client: host.server.client(),
+            mode,
+        },
+    )
 }
 
 /// A primary replicates an xhash's changes under the XH names, so this key was native there.
 fn replay(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
-    let holds_xhash = host.arguments.strings.first().is_some_and(|name| {
-        host.server
-            .open_to_read(name, Touch::No)
-            .read::<Xhash, _>(|found| matches!(found, Ok(Some(_))))
-    });
-    if holds_xhash {
-        return dispatch::run(host, &twin.command);
+    let client = host.server.client();
+    if host
+        .arguments
+        .strings
+        .first()
+        .is_some_and(|name| holding(host, name) == Holding::Xhash)
+    {
+        return dispatch::run(host, &twin.command, client);
     }
     let unknown = || Error::new(format!("ERR unknown command '{}'", twin.command.name));
-    twin.forward(host).then_some(()).ok_or_else(unknown)
+    twin.forward(host, client).then_some(()).ok_or_else(unknown)
 }

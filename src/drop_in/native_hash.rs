@@ -1,96 +1,181 @@
-//! Serves a native hash, and converts it only for a write that the server's own commands do not cover.
+//! Serves a native hash. The server's own command does that where there is one. Otherwise xhash's
+//! handler runs on a copy of the fields concerned, and what it changes is either done to the native
+//! hash or is the reason to convert it.
 
-use super::{Twin, large_replies};
+use super::{Twin, large_replies, native_write};
 use crate::convert::read::{self, Deadlines, Values};
 use crate::host::ServerHost;
+use crate::prefixes::Mode;
 use crate::reply::ToClient;
 use crate::{convert, dispatch};
-use server_api::Answer;
-use xhash_commands::{Age, Clock, Discard, Error, Looks, Reclaim, Reply, parse};
+use server_api::{Answer, Client};
+use xhash_commands::{Age, Clock, Command, Discard, Error, Looks, Reclaim, Reply, parse};
 use xhash_engine::Host;
 use xhash_store::Hash;
 
-pub fn serve(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
+/// A command on a key that holds a native hash or, under `drop-in`, nothing.
+#[derive(Clone, Copy)]
+pub struct Call<'c> {
+    pub command: &'c Command,
+    /// The native command that means the same, if there is one.
+    pub twin: Option<&'c Twin>,
+    pub client: Client<'c>,
+    pub mode: Mode,
+}
+
+pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
+    let Call {
+        command,
+        twin,
+        client,
+        mode,
+    } = call;
     let (name, args) = (host.arguments.strings[0], &host.arguments.bytes[1..]);
     let clock = Clock::at(host.command_time());
-    // Runs the command on a copy of some fields, and says whether it would change them.
-    let run_on = |copy: Hash, reply: &mut dyn Reply| {
-        let copy = &mut Some(copy).filter(|copy| !copy.is_empty());
-        let (outcome, change) = twin
-            .command
-            .run_on(copy, args, clock, Reclaim::Names, reply);
-        outcome.map(|()| !change.is_empty())
+    let run_on = |copy: &mut Option<Hash>, reply: &mut dyn Reply| {
+        let (outcome, change) = command.run_on(copy, args, clock, Reclaim::Names, reply);
+        outcome.map(|()| change)
     };
+    let check_syntax = || run_on(&mut None, &mut Discard).map(drop);
 
-    if twin.looks == Looks::AtRandomFields {
-        // The limit on the count holds for a native hash too.
-        run_on(Hash::default(), &mut Discard)?;
+    if command.looks == Looks::AtOnePage && scan_with_options(host, call, clock)? {
+        return Ok(());
     }
-    if (twin.looks == Looks::AtOnePage && scan_without_values(host))
-        || large_replies::list_in_pages(host, twin)
+    if let Some(twin) = twin
+        && let_the_server_answer(host, twin, call, check_syntax)?
     {
         return Ok(());
     }
-    if !large_replies::repeats_fields(host, twin) {
-        if twin.age != Age::SetsDeadlines && twin.forward(host) {
-            return Ok(());
-        }
-        if twin.age == Age::Classic {
-            return Err(Error::new(format!(
-                "ERR the server refused '{}'",
-                twin.command.name
-            )));
-        }
-    }
 
-    let copy = copy_what_is_looked_at(host, twin.looks)?;
-    if twin.command.writes() && run_on(copy.clone(), &mut Discard)? {
-        convert::from_hash(host, name)?;
-        return dispatch::run(host, &twin.command);
+    if command.looks == Looks::AtRandomFields {
+        // A count past the limit is refused before the hash is copied.
+        check_syntax()?;
     }
-    run_on(copy, &mut ToClient::of(host.server.context())).map(drop)
+    let mut copy = Some(copy_what_is_looked_at(host, command)?).filter(|copy| !copy.is_empty());
+    if command.writes() {
+        let mut result = copy.clone();
+        let change = run_on(&mut result, &mut Discard)?;
+        // The XH names promise what only an xhash can give a deadline, such as the expiry stream.
+        let keeps_deadlines = twin.is_some() && host.state().server.has_field_expiry.get();
+        let stays_native = mode == Mode::DropIn && (keeps_deadlines || !change.gives_deadline());
+        let is_done = change.is_empty()
+            || (stays_native && native_write::apply(host, &change, &result.unwrap_or_default()));
+        if !is_done {
+            convert::from_hash(host, name)?;
+            return dispatch::run(host, command, client);
+        }
+    }
+    run_on(&mut copy, &mut ToClient(client)).map(drop)
 }
 
-/// Every field that a command names is among its arguments, so those are the ones to look for.
-fn copy_what_is_looked_at(host: &mut ServerHost, looks: Looks) -> Result<Hash, Error> {
-    let (name, args) = (host.arguments.strings[0], &host.arguments.bytes[1..]);
-    let compares = || {
-        args.iter()
-            .any(|word| parse::is(word, "IFEQ") || parse::is(word, "IFNE"))
-    };
-    let (values, deadlines) = match looks {
-        Looks::AtRandomFields | Looks::AtOnePage | Looks::AtEveryField { .. } => {
-            return read::whole(host, name, Deadlines::Dropped);
+/// Says whether the client has its answer.
+fn let_the_server_answer(
+    host: &mut ServerHost,
+    twin: &Twin,
+    call: Call,
+    check_syntax: impl Fn() -> Result<(), Error>,
+) -> Result<bool, Error> {
+    if !twin.is_on_server(host.server.lock()) {
+        return match twin.age {
+            Age::Classic => Err(refusal(twin)),
+            _ => Ok(false),
+        };
+    }
+    if twin.age == Age::SetsDeadlines {
+        // Each of xhash and the server takes some syntax that the other does not.
+        if call.mode == Mode::NativeNames && check_syntax().is_ok()
+            || large_replies::repeats_fields(host, twin)
+        {
+            return Ok(false);
         }
-        Looks::AtEachMention => (Values::Copied, Deadlines::Dropped),
-        Looks::AtValues => (Values::Copied, Deadlines::Kept),
-        Looks::AtComparedValues if compares() => (Values::Copied, Deadlines::Kept),
+        let answer = twin
+            .call(host)
+            .filter(|answer| !answer.is_error() || check_syntax().is_err());
+        return Ok(answer.map(|answer| call.client.relay(&answer)).is_some());
+    }
+    if large_replies::repeats_fields(host, twin) {
+        return Ok(false);
+    }
+    let is_answered =
+        large_replies::list_in_pages(host, twin, call.client) || twin.forward(host, call.client);
+    is_answered.then_some(true).ok_or_else(|| refusal(twin))
+}
+
+fn refusal(twin: &Twin) -> Error {
+    Error::new(format!("ERR the server refused '{}'", twin.command.name))
+}
+
+/// A command's arguments are searched as a whole, since a word too many only costs a little time.
+fn copy_what_is_looked_at(host: &mut ServerHost, command: &Command) -> Result<Hash, Error> {
+    let (name, args) = (host.arguments.strings[0], &host.arguments.bytes[1..]);
+    let has = |options: &[&str]| {
+        args.iter()
+            .any(|word| options.iter().any(|option| parse::is(word, option)))
+    };
+    let (values, deadlines) = match command.looks {
+        Looks::AtRandomFields => return read::whole(host, name, Deadlines::Dropped),
+        Looks::AtAnyField | Looks::AtOnePage | Looks::AtEveryField { .. } => {
+            return read::whole(host, name, Deadlines::Kept);
+        }
+        // These options are about the hash as a whole.
+        Looks::AtComparedValues if has(&["MAXFIELDS", "NX", "XX"]) => {
+            return read::whole(host, name, Deadlines::Kept);
+        }
+        Looks::AtComparedValues if has(&["IFEQ", "IFNE"]) => (Values::Copied, Deadlines::Kept),
         Looks::AtComparedValues | Looks::AtNames => (Values::Dropped, Deadlines::Kept),
+        Looks::AtEachMention if !command.writes() => (Values::Copied, Deadlines::Dropped),
+        Looks::AtValues | Looks::AtEachMention => (Values::Copied, Deadlines::Kept),
     };
     read::named(host, name, args, values, deadlines)
 }
 
-/// Answers a valid `HSCAN` that has `NOVALUES`, which Redis lacks before 7.4, and says whether it did.
-fn scan_without_values(host: &mut ServerHost) -> bool {
+/// Answers a valid scan that has `NOVALUES`, which Redis lacks before 7.4, or xhash's `WITHPTTL`.
+/// Says whether it did.
+fn scan_with_options(host: &mut ServerHost, call: Call, clock: Clock) -> Result<bool, Error> {
     let words = host.arguments.bytes;
     let (mut kept, mut options) = (words[..2].to_vec(), words[2..].iter().copied());
+    let (mut no_values, mut with_pttl) = (false, false);
     while let Some(option) = options.next() {
-        if !parse::is(option, "NOVALUES") {
+        if parse::is(option, "NOVALUES") {
+            no_values = true;
+        } else if parse::is(option, "WITHPTTL") {
+            with_pttl = true;
+        } else {
             kept.push(option);
             kept.extend(options.next());
         }
     }
-    if kept.len() == words.len() {
-        return false;
-    }
-    let page = host.call(c"HSCAN", &kept);
-    let Some((cursor, pairs)) = page.as_deref().and_then(Answer::page) else {
-        return false;
+    let page = (no_values != with_pttl)
+        .then(|| host.call(c"HSCAN", &kept))
+        .flatten();
+    let Some((cursor, words)) = page.as_deref().and_then(Answer::page) else {
+        return Ok(false);
     };
-    let client = host.server.client();
+    let (client, pairs, mut timed) = (call.client, words.as_chunks().0, Hash::default());
+    if with_pttl {
+        read::add(
+            host,
+            host.arguments.strings[0],
+            pairs,
+            Deadlines::Kept,
+            &mut timed,
+        )?;
+    }
     client.array(2);
     client.bulk(cursor);
-    client.array(pairs.len() / 2);
-    pairs.iter().step_by(2).for_each(|name| client.bulk(name));
-    true
+    if no_values {
+        client.array(pairs.len());
+        pairs.iter().for_each(|[name, _]| client.bulk(name));
+        return Ok(true);
+    }
+    let list = Command::named(b"xhgetall").expect("it is in the table");
+    list.run_on(
+        &mut Some(timed),
+        &[b"WITHPTTL"],
+        clock,
+        Reclaim::Names,
+        &mut ToClient(client),
+    )
+    .0
+    .map(|()| true)
 }

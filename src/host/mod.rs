@@ -5,7 +5,7 @@ pub mod status;
 
 use crate::data_type::Xhash;
 use crate::state::{FREED, State, state};
-use server_api::{Arguments, Called, OwnedStr, Scan, Server, Str, log, time};
+use server_api::{Arguments, Called, OwnedStr, ReadKey, Scan, Server, Str, log, time};
 use std::ffi::CStr;
 use std::time::{Duration, Instant};
 use xhash_commands::WrongType;
@@ -32,13 +32,26 @@ impl<'s, 'a> ServerHost<'s, 'a> {
 
     /// Whether the server itself has the command, under this name.
     pub fn has_command(&mut self, name: &CStr) -> bool {
-        !self.state().drop_in.is_placeholder(name.to_bytes()) && self.server.has_command(name)
+        !self.state().drop_in.lacks(name.to_bytes()) && self.server.has_command(name)
     }
 
     /// `None` if the server lacks the command or will not run it.
     pub fn call(&mut self, command: &CStr, words: &[&[u8]]) -> Option<Called<'a>> {
-        let is_ours = self.state().drop_in.is_placeholder(command.to_bytes());
-        (!is_ours).then(|| self.server.call(command, words))?
+        let is_lacking = self.state().drop_in.lacks(command.to_bytes());
+        (!is_lacking).then(|| self.server.call(command, words))?
+    }
+
+    /// Opens a key without counting that as a use of it.
+    pub fn peek<'k>(&'k mut self, name: &'k Str) -> ReadKey<'k> {
+        // Before 7.2 only a key that is opened to write stays out of the hits and misses. On a
+        // writable replica, that could delete it.
+        match self.server.is_primary() {
+            true => self
+                .server
+                .open_to_write(name, server_api::Touch::No)
+                .into_read(),
+            false => self.server.open_to_read(name, server_api::Touch::No),
+        }
     }
 }
 
@@ -236,11 +249,7 @@ impl Holds<Hash> for ServerHost<'_, '_> {
                 .server
                 .open_to_read(name, server_api::Touch::Yes)
                 .read::<Xhash, _>(read),
-            // Before 7.2 only a key that is opened to write stays out of the hits and misses.
-            Touch::No => self
-                .server
-                .open_to_write(name, server_api::Touch::No)
-                .read::<Xhash, _>(read),
+            Touch::No => self.peek(name).read::<Xhash, _>(read),
         }
     }
 

@@ -3,7 +3,7 @@
 pub mod command;
 
 use crate::drop_in::filter;
-use crate::prefixes::Prefixes;
+use crate::prefixes::{Coverage, Prefixes};
 use crate::state::{FREED, state};
 use server_api::{Context, Lock, Setting as _};
 use std::ops::RangeInclusive;
@@ -14,9 +14,9 @@ pub struct Setting {
     name: &'static str,
     /// It reaches keys that the caller's ACL may not, and before 7.2 `-@admin` does not bar `XHCONFIG`.
     is_privileged: bool,
-    get: fn(&Settings, &Prefixes) -> Vec<u8>,
+    get: fn(&Settings, &Coverage) -> Vec<u8>,
     /// It changes nothing on an error, which says what the value must be.
-    set: fn(&mut Settings, &mut Prefixes, &[u8]) -> Result<(), String>,
+    set: fn(&mut Settings, &mut Coverage, &[u8]) -> Result<(), String>,
 }
 
 impl Setting {
@@ -34,23 +34,19 @@ impl server_api::Setting for Setting {
 
     fn get(&self, lock: Lock) -> Vec<u8> {
         let state = state(lock);
-        (self.get)(
-            &state.engine.settings(),
-            &state.drop_in.native_names.borrow(),
-        )
+        (self.get)(&state.engine.settings(), &state.drop_in.coverage.borrow())
     }
 
     fn set(&self, lock: Lock, value: &[u8]) -> Result<(), String> {
         let state = state(lock);
         let set = |settings: &mut _| {
-            (self.set)(
-                settings,
-                &mut state.drop_in.native_names.borrow_mut(),
-                value,
-            )
+            (self.set)(settings, &mut state.drop_in.coverage.borrow_mut(), value)
         };
+        let before = self.get(lock);
         state.engine.change_settings(&FREED, set)?;
-        filter::follow_setting(lock);
+        if matches!(self.name, "drop-in" | "native-names") && self.get(lock) != before {
+            filter::follow_settings(lock);
+        }
         Ok(())
     }
 }
@@ -131,9 +127,17 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         name: "native-names",
         is_privileged: true,
-        get: |_, native_names| native_names.text().to_vec(),
-        set: |_, native_names, value| {
-            Prefixes::parse(value).map(|prefixes| *native_names = prefixes)
+        get: |_, coverage| coverage.native_names.text().to_vec(),
+        set: |_, coverage, value| {
+            Prefixes::parse(value).map(|prefixes| coverage.native_names = prefixes)
+        },
+    },
+    Setting {
+        name: "drop-in",
+        is_privileged: true,
+        get: |_, coverage| coverage.drop_in.text().to_vec(),
+        set: |_, coverage, value| {
+            Prefixes::parse(value).map(|prefixes| coverage.drop_in = prefixes)
         },
     },
 ];
@@ -148,7 +152,7 @@ pub fn load(context: Context, arguments: &[&[u8]]) -> Result<(), String> {
             ..Settings::DEFAULT
         }
     });
-    state.drop_in.native_names.replace(Prefixes::NONE);
+    state.drop_in.coverage.replace(Coverage::NONE);
     for pair in arguments.chunks(2) {
         let name = pair[0].escape_ascii();
         let setting =

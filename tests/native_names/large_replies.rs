@@ -47,7 +47,7 @@ fn assert_dropped_within(server: &Server, command: &str, room: usize) {
         server.client().try_run(command).is_err(),
         "{command} was answered"
     );
-    let growth = peak(server) - before;
+    let growth = peak(server).saturating_sub(before);
     assert!(growth < room, "{command} took {} MB", growth / MB);
     server.client().check("TYPE native", "hash");
 }
@@ -95,7 +95,7 @@ fn a_command_about_deadlines_copies_no_value() {
             );
         }
         client.check("HSETEX native FNX EX 9 FIELDS 1 f0 new", "0");
-        assert!(peak(&server) - before < 20 * MB);
+        assert!(peak(&server) < before + 20 * MB);
     });
 }
 

@@ -43,11 +43,15 @@ impl<'a> Server<'a> {
         unsafe { self.call_with(c"v", command, words) }
     }
 
-    /// Runs a command instead of the current one, with its reply and its replication. False, with no
-    /// reply, if the server would not run it.
+    /// Runs a command instead of the current one, with its replication, for [`Client::relay`](crate::Client::relay).
     ///
-    /// On 6.x a write overtakes what the current command has replicated, so it must be the only one.
-    pub fn forward(&mut self, command: &CStr, words: &[&Str], writes: bool) -> bool {
+    /// On 6.x a write overtakes what the current command has replicated, so the two do not mix.
+    pub fn call_for_client(
+        &mut self,
+        command: &CStr,
+        words: &[&Str],
+        writes: bool,
+    ) -> Option<Called<'a>> {
         // `0` answers in the client's protocol, and `!` replicates.
         let format = match (self.lock().capabilities().speaks_resp3, writes) {
             (true, true) => c"0!v",
@@ -56,12 +60,12 @@ impl<'a> Server<'a> {
             (false, false) => c"v",
         };
         // SAFETY: the format has one `v`.
-        let Some(reply) = (unsafe { self.call_with(format, command, words) }) else {
-            return false;
-        };
-        // SAFETY: the context and the reply are alive, and the server copies the reply.
-        unsafe { checked!(RedisModule_ReplyWithCallReply(self.raw(), reply.raw())) };
-        true
+        unsafe { self.call_with(format, command, words) }
+    }
+
+    /// As [`Server::call`], and the server replicates the call.
+    pub fn call_replicated(&mut self, command: &CStr, words: &[&[u8]]) -> Option<Called<'a>> {
+        self.call_for_client(command, OwnedStr::borrow_all(&OwnedStr::all(words)), true)
     }
 
     /// # Safety
@@ -82,7 +86,7 @@ impl<'a> Server<'a> {
 }
 
 impl Answer {
-    fn raw(&self) -> *mut RedisModuleCallReply {
+    pub(crate) fn raw(&self) -> *mut RedisModuleCallReply {
         ptr::from_ref(self).cast_mut().cast()
     }
 
@@ -93,6 +97,17 @@ impl Answer {
 
     pub fn is_error(&self) -> bool {
         self.is(raw::REDISMODULE_REPLY_ERROR)
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.is(raw::REDISMODULE_REPLY_NULL)
+    }
+
+    /// The elements, if it is an array.
+    pub fn elements(&self) -> Option<Vec<&Self>> {
+        let elements = (0..).map_while(|index| self.element(index));
+        self.is(raw::REDISMODULE_REPLY_ARRAY)
+            .then(|| elements.collect())
     }
 
     pub fn integer(&self) -> Option<i64> {
@@ -127,6 +142,12 @@ impl Answer {
             .map_while(|index| words.element(index))
             .map(Self::bytes);
         Some((self.element(0)?.bytes()?, words.collect::<Option<_>>()?))
+    }
+}
+
+impl Called<'_> {
+    pub(crate) fn leak(self) -> NonNull<RedisModuleCallReply> {
+        std::mem::ManuallyDrop::new(self).0
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Capabilities {
     pub speaks_resp3: bool,
     /// A module can ask what a user may run. From 7.0.
     pub checks_acl: bool,
+    /// A module's commands can be in ACL categories. From 7.2.
+    pub has_acl_categories: bool,
     /// A module's settings can join `CONFIG`. From 7.0.
     pub has_module_config: bool,
     /// A module may listen to generic keyspace events. On Valkey 9 any listener makes `MOVE` and
@@ -49,7 +51,7 @@ pub(crate) struct Extensions {
 }
 
 static CAPABILITIES: Locked<Cell<Capabilities>> =
-    Locked::new(Cell::new(Capabilities::of(false, false)));
+    Locked::new(Cell::new(Capabilities::of(false, false, false)));
 static EXTENSIONS: Locked<Cell<Extensions>> = Locked::new(Cell::new(Extensions {
     notify_with_subkeys: None,
     must_obey_client: None,
@@ -58,13 +60,14 @@ static EXTENSIONS: Locked<Cell<Extensions>> = Locked::new(Cell::new(Extensions {
 }));
 
 impl Capabilities {
-    const fn of(has_api_7: bool, is_valkey: bool) -> Self {
+    const fn of(has_api_7: bool, has_acl_categories: bool, is_valkey: bool) -> Self {
         Self {
             loads_know_their_database: has_api_7,
             replicates_in_order: has_api_7,
             timers_wake_clients: has_api_7,
             speaks_resp3: has_api_7,
             checks_acl: has_api_7,
+            has_acl_categories,
             has_module_config: has_api_7,
             has_safe_key_events: !is_valkey,
             is_valkey,
@@ -104,6 +107,7 @@ pub(crate) fn detect(lock: Lock) {
     let has_api_7 = has_function(c"RedisModule_LoadConfigs");
     CAPABILITIES.get(lock).set(Capabilities::of(
         has_api_7,
+        has_function(c"RedisModule_SetCommandACLCategories"),
         has_function(c"ValkeyModule_Alloc"),
     ));
     // SAFETY: each type is the function's signature in its server's module header.

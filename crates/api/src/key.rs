@@ -171,7 +171,12 @@ impl<T: DataType> Drop for Loan<T> {
     }
 }
 
-impl WriteKey<'_> {
+impl<'k> WriteKey<'k> {
+    #[inline]
+    pub fn into_read(self) -> ReadKey<'k> {
+        self.0
+    }
+
     /// Lends `edit` the key's value, which is `None` if the key is missing. A value that is left empty,
     /// or taken away, deletes the key.
     #[inline(always)]

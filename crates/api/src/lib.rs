@@ -47,6 +47,7 @@ mod lock;
 pub mod log;
 mod native_key;
 mod notify;
+mod old_resp3;
 mod options;
 mod replicate;
 mod reply;

@@ -1,7 +1,7 @@
 //! The server's own types in an open key, and the key's TTL.
 
 use crate::key::{ReadKey, WriteKey};
-use crate::string::OwnedStr;
+use crate::string::{OwnedStr, Str};
 use crate::{log, time};
 use redis_module::raw;
 use std::ffi::{c_int, c_void};
@@ -23,7 +23,7 @@ impl ReadKey<'_> {
     }
 
     /// Whether a native hash has the field. Its value is not copied.
-    pub fn has_native_field(&self, name: &[u8]) -> bool {
+    pub fn has_native_field(&self, name: &Str) -> bool {
         let mut exists: c_int = 0;
         // SAFETY: under this flag the server writes an int.
         unsafe { self.get_native(raw::REDISMODULE_HASH_EXISTS, name, (&raw mut exists).cast()) };
@@ -31,7 +31,7 @@ impl ReadKey<'_> {
     }
 
     /// A copy of a value in a native hash.
-    pub fn native_field(&self, name: &[u8]) -> Option<OwnedStr> {
+    pub fn native_field(&self, name: &Str) -> Option<OwnedStr> {
         let mut value = ptr::null_mut::<raw::RedisModuleString>();
         // SAFETY: under this flag the server writes a string that the caller owns, or null.
         unsafe {
@@ -42,9 +42,9 @@ impl ReadKey<'_> {
 
     /// # Safety
     /// `result` has room for what the server writes under `flag`.
-    unsafe fn get_native(&self, flag: u32, name: &[u8], result: *mut c_void) {
+    unsafe fn get_native(&self, flag: u32, name: &Str, result: *mut c_void) {
         if self.is_native_hash() {
-            let (name, end) = (OwnedStr::new(name), ptr::null::<c_void>());
+            let end = ptr::null::<c_void>();
             // SAFETY: the handle is open, the name outlives the call, and null ends the list.
             unsafe {
                 checked!(RedisModule_HashGet(
@@ -79,8 +79,7 @@ impl ReadKey<'_> {
 impl WriteKey<'_> {
     /// Sets a field of a native hash, which it creates if the key is missing. Unlike a call of
     /// `HSET`, this cannot be redirected while the key's slot migrates.
-    pub fn set_native_field(&mut self, name: &[u8], value: &[u8]) {
-        let (name, value) = (OwnedStr::new(name), OwnedStr::new(value));
+    pub fn set_native_field(&mut self, name: &Str, value: &Str) {
         // SAFETY: the handle is open, the strings outlive the call, and null ends the list.
         unsafe {
             api!(RedisModule_HashSet)(

@@ -1,23 +1,57 @@
 //! Replies to the client of a command.
 
+use crate::call::Answer;
 use crate::context::Context;
 use redis_module::raw;
-use std::ffi::{CString, c_void};
+use std::ffi::{CStr, CString, c_void};
 use xhash_long_double::LongDouble;
 
 /// A reply is written one element at a time. The functions cannot fail: what is sent to a client that
 /// has gone is dropped.
 #[derive(Clone, Copy)]
-pub struct Client<'a>(Context<'a>);
+pub struct Client<'a>(Context<'a>, Shapes);
+
+/// What a RESP3 client gets on Redis 6, where a module normally has only the shapes of RESP2.
+#[derive(Clone, Copy, PartialEq)]
+enum Shapes {
+    OfModules,
+    OfTheServer,
+}
 
 impl<'a> Context<'a> {
     #[inline]
     pub fn client(self) -> Client<'a> {
-        Client(self)
+        Client(self, Shapes::OfModules)
     }
 }
 
 impl Client<'_> {
+    /// Gives RESP3 shapes to RESP3 clients on Redis 6 too.
+    #[inline]
+    pub fn as_the_server_would(self) -> Self {
+        Self(self.0, Shapes::OfTheServer)
+    }
+
+    /// Whether the client expects RESP3 shapes where a called command gives those of RESP2.
+    pub fn needs_reshaping(self) -> bool {
+        self.1 == Shapes::OfTheServer && self.0.is_old_resp3()
+    }
+
+    /// Sends what a called command replied.
+    pub fn relay(self, answer: &Answer) {
+        if self.0.is_old_resp3() {
+            // The call spoke RESP2, whose null is another.
+            if answer.is_null() {
+                return self.null();
+            } else if let Some(elements) = answer.elements() {
+                self.array(elements.len());
+                return elements.into_iter().for_each(|element| self.relay(element));
+            }
+        }
+        // SAFETY: the context and the reply are alive, and the server copies the reply.
+        unsafe { checked!(RedisModule_ReplyWithCallReply(self.0.raw(), answer.raw())) };
+    }
+
     /// `text` starts with the error's code, and holds no NUL and no line break.
     pub fn error(self, text: &[u8]) {
         let text = CString::new(text).unwrap_or_default();
@@ -26,8 +60,13 @@ impl Client<'_> {
     }
 
     pub fn ok(self) {
-        // SAFETY: the context is valid.
-        unsafe { api!(RedisModule_ReplyWithSimpleString)(self.0.raw(), c"OK".as_ptr()) };
+        self.status(c"OK");
+    }
+
+    /// `text` holds no line break.
+    pub fn status(self, text: &CStr) {
+        // SAFETY: the context is valid, and the server copies the text.
+        unsafe { api!(RedisModule_ReplyWithSimpleString)(self.0.raw(), text.as_ptr()) };
     }
 
     #[inline]
@@ -83,12 +122,12 @@ impl Client<'_> {
         let sent = unsafe {
             optional_api!(RedisModule_ReplyWithMap).map(|map| map(self.0.raw(), pairs as _))
         };
-        if sent.is_none() {
+        if sent.is_none() && !(self.needs_reshaping() && self.0.send_old_map_header(pairs)) {
             self.array(pairs * 2);
         }
     }
 
-    /// Replies with a map or an array whose elements `write` sends and counts.
+    /// Replies with a map or an array whose elements `write` sends and counts. On Redis 6 it is an array.
     pub fn counted_later(self, as_map: bool, write: impl FnOnce() -> usize) {
         let (context, later) = (self.0.raw(), raw::REDISMODULE_POSTPONED_LEN.into());
         // SAFETY: the context is valid, and the length is set once, by the function for its kind.
@@ -106,8 +145,7 @@ impl Client<'_> {
         }
     }
 
-    /// Always false on 6.x, which does not tell.
     pub fn is_resp3(self) -> bool {
-        self.0.has_flag(raw::REDISMODULE_CTX_FLAGS_RESP3)
+        self.0.has_flag(raw::REDISMODULE_CTX_FLAGS_RESP3) || self.needs_reshaping()
     }
 }

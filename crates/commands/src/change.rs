@@ -154,6 +154,13 @@ impl<'a> Change<'a> {
         self.effects.is_empty() && self.reclaimed.is_empty()
     }
 
+    /// Whether some field was left with a deadline.
+    pub fn gives_deadline(&self) -> bool {
+        self.effects.iter().any(|effect| {
+            matches!(effect.action, Action::Put(_, deadline) | Action::Retime(deadline) if deadline != Deadline::NEVER)
+        })
+    }
+
     /// How many fields were written or given a deadline, and the bytes that came with them.
     pub fn written(&self) -> (usize, usize) {
         let sizes = self

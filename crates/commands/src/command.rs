@@ -4,7 +4,7 @@
 //! given a handler that writes, and the arity follows from the documented arguments.
 
 use crate::syntax::{Argument, word_count};
-use crate::{Change, Clock, Error, Key, Reading, Reclaim, Reply, Request, Writing};
+use crate::{Change, Clock, Dialect, Error, Key, Reading, Reclaim, Reply, Request, Writing};
 use std::cell::Cell;
 use xhash_store::Hash;
 
@@ -54,6 +54,8 @@ pub enum Looks {
     /// The fields that it names, and it replies with a value each time that one is named.
     AtEachMention,
     AtRandomFields,
+    /// Fields that it need not name. This is right for any command, at the cost of reading them all.
+    AtAnyField,
     AtOnePage,
     AtEveryField {
         names: bool,
@@ -65,7 +67,6 @@ pub enum Looks {
 #[derive(Clone, Copy)]
 pub struct Twin {
     pub age: Age,
-    pub looks: Looks,
     /// Its arguments, where they differ.
     arguments: Option<&'static [Argument]>,
 }
@@ -81,7 +82,9 @@ pub struct Command {
     pub fast: bool,
     /// It has no condition and no time, so it can be replicated as it is unless it meets an expired field.
     pub is_plain: bool,
+    pub looks: Looks,
     pub twin: Option<Twin>,
+    pub dialect: Dialect,
     pub tip: Option<&'static str>,
     pub summary: &'static str,
     pub complexity: &'static str,
@@ -130,9 +133,14 @@ impl Command {
     /// What the handler takes, if `args`, the words after the key, are the right number.
     #[inline]
     pub fn request<'a>(&self, args: &'a [&'a [u8]], clock: Clock) -> Result<Request<'a>, Error> {
-        let name = self.name;
+        let (name, dialect) = (self.name, self.dialect);
         match self.accepts(args.len() + 2) {
-            true => Ok(Request { name, args, clock }),
+            true => Ok(Request {
+                name,
+                args,
+                clock,
+                dialect,
+            }),
             false => Err(Error::arity(name)),
         }
     }
@@ -197,7 +205,9 @@ impl Row {
             grows: false,
             fast: true,
             is_plain: false,
+            looks: Looks::AtAnyField,
             twin: None,
+            dialect: Dialect::Redis,
             tip: None,
             summary: "",
             complexity: "O(1) for each field named",
@@ -233,17 +243,18 @@ impl Row {
         self
     }
 
-    pub const fn twin(mut self, age: Age, looks: Looks) -> Self {
+    pub const fn looks(mut self, looks: Looks) -> Self {
+        self.0.looks = looks;
+        self
+    }
+
+    pub const fn twin(mut self, age: Age) -> Self {
         assert!(
             self.0.writes() || !matches!(age, Age::SetsDeadlines),
             "only a write sets deadlines"
         );
         let arguments = None;
-        self.0.twin = Some(Twin {
-            age,
-            looks,
-            arguments,
-        });
+        self.0.twin = Some(Twin { age, arguments });
         self
     }
 

@@ -30,7 +30,7 @@ pub use error::{Error, WrongType};
 pub use handlers::random::restart_sampling;
 pub use key::{Key, Reclaim, Writing};
 pub use reply::{Discard, Reply, Value};
-pub use request::Request;
+pub use request::{Dialect, Request};
 pub use table::COMMANDS;
 pub use view::{Reading, View};
 pub use xhash_long_double::LongDouble;

@@ -1,7 +1,7 @@
 //! Words and numbers, read exactly as Redis reads them.
 
-use crate::Error;
 use crate::error::before_nul;
+use crate::{Dialect, Error};
 
 /// Whether `argument` is `keyword`, in any case.
 #[inline]
@@ -93,9 +93,15 @@ pub(crate) const FIELDS_MISSING: Error = Error::fixed("ERR missing FIELDS argume
 
 /// `FIELDS n field...` and nothing else.
 #[inline]
-pub(crate) fn only_fields<'a>(args: &'a [&'a [u8]]) -> Result<&'a [&'a [u8]], Error> {
+pub(crate) fn only_fields<'a>(
+    args: &'a [&'a [u8]],
+    dialect: Dialect,
+) -> Result<&'a [&'a [u8]], Error> {
     let (count, fields) = match args {
-        [keyword, count, fields @ ..] if is(keyword, "FIELDS") => (integer(count), fields),
+        // Valkey does not look at the keyword.
+        [keyword, count, fields @ ..] if is(keyword, "FIELDS") || dialect == Dialect::Valkey => {
+            (integer(count), fields)
+        }
         _ => {
             return Err(Error::fixed(
                 "ERR Mandatory argument FIELDS is missing or not at the right position",

@@ -9,4 +9,13 @@ pub struct Request<'a> {
     /// The arguments after the key.
     pub args: &'a [&'a [u8]],
     pub clock: Clock,
+    pub dialect: Dialect,
+}
+
+/// Whose syntax a command takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Redis,
+    /// That of Redis, and also what only Valkey accepts. It is for the native names on Valkey.
+    Valkey,
 }

@@ -27,105 +27,111 @@ const WHOLE_HASH: &str = "O(N) for a hash of N fields";
 #[rustfmt::skip]
 pub static COMMANDS: &[Command] = &[
     write("xhsetex", Update, setex::run).grows()
-        .twin(SetsDeadlines, AtComparedValues)
+        .looks(AtComparedValues).twin(SetsDeadlines)
         .docs("Sets fields and their deadline, optionally under a condition or a cap.", setex::ARGUMENTS),
     write("xhgetex", ReadUpdate, getex::run)
-        .twin(SetsDeadlines, AtValues)
+        .looks(AtEachMention).twin(SetsDeadlines)
         .docs("Returns fields and optionally changes their deadline.", &[TIME_OR_PERSIST.optional(), TIME_CONDITION, FIELDS]),
     write("xhgetdel", ReadDelete, delete::getdel).plain()
-        .twin(Recent, AtValues)
+        .looks(AtValues).twin(Recent)
         .docs("Returns fields and deletes them.", &[FIELDS]),
 
     read("xhttl", Read, |request, key, reply| expire::show(Unit::EX, request, key, reply)).tip(VARIES)
-        .twin(Recent, AtNames)
+        .looks(AtNames).twin(Recent)
         .docs("Returns the seconds that fields have left.", &[FIELDS]),
     read("xhpttl", Read, |request, key, reply| expire::show(Unit::PX, request, key, reply)).tip(VARIES)
-        .twin(Recent, AtNames)
+        .looks(AtNames).twin(Recent)
         .docs("Returns the milliseconds that fields have left.", &[FIELDS]),
     read("xhexpiretime", Read, |request, key, reply| expire::show(Unit::EXAT, request, key, reply))
-        .twin(Recent, AtNames)
+        .looks(AtNames).twin(Recent)
         .docs("Returns the deadlines of fields in Unix seconds.", &[FIELDS]),
     read("xhpexpiretime", Read, |request, key, reply| expire::show(Unit::PXAT, request, key, reply))
-        .twin(Recent, AtNames)
+        .looks(AtNames).twin(Recent)
         .docs("Returns the deadlines of fields in Unix milliseconds.", &[FIELDS]),
     write("xhexpire", Update, |request, key, reply| expire::set(Unit::EX, request, key, reply))
-        .twin(SetsDeadlines, AtNames)
+        .looks(AtNames).twin(SetsDeadlines)
         .docs("Makes fields expire after some seconds.", &[SECONDS, TIME_CONDITION, FIELDS]),
     write("xhpexpire", Update, |request, key, reply| expire::set(Unit::PX, request, key, reply))
-        .twin(SetsDeadlines, AtNames)
+        .looks(AtNames).twin(SetsDeadlines)
         .docs("Makes fields expire after some milliseconds.", &[MILLISECONDS, TIME_CONDITION, FIELDS]),
     write("xhexpireat", Update, |request, key, reply| expire::set(Unit::EXAT, request, key, reply))
-        .twin(SetsDeadlines, AtNames)
+        .looks(AtNames).twin(SetsDeadlines)
         .docs("Makes fields expire at a time in Unix seconds.", &[UNIX_SECONDS, TIME_CONDITION, FIELDS]),
     write("xhpexpireat", Update, |request, key, reply| expire::set(Unit::PXAT, request, key, reply))
-        .twin(SetsDeadlines, AtNames)
+        .looks(AtNames).twin(SetsDeadlines)
         .docs("Makes fields expire at a time in Unix milliseconds.", &[UNIX_MILLISECONDS, TIME_CONDITION, FIELDS]),
     write("xhpersist", Update, expire::persist)
-        .twin(Recent, AtNames)
+        .looks(AtNames).twin(Recent)
         .docs("Removes the deadlines of fields.", &[FIELDS]),
 
     write("xhset", Update, set::set).grows().plain()
-        .twin(Classic, AtNames)
+        .looks(AtNames).twin(Classic)
         .docs("Sets fields with no deadline and returns how many are new.", &[PAIRS]),
     write("xhmset", Update, set::mset).grows()
-        .twin(Classic, AtNames)
+        .looks(AtNames).twin(Classic)
         .docs("Sets fields with no deadline.", &[PAIRS]),
     write("xhsetnx", Insert, set::setnx).grows()
-        .twin(Classic, AtNames)
+        .looks(AtNames).twin(Classic)
         .docs("Sets a field only if it is missing.", &[FIELD, VALUE]),
     write("xhdel", Delete, delete::del).plain()
-        .twin(Classic, AtNames)
+        .looks(AtNames).twin(Classic)
         .docs("Deletes fields.", &[FIELD.multiple()]),
     write("xhincrby", ReadUpdate, increment::by_integer).grows()
-        .twin(Classic, AtValues)
+        .looks(AtValues).twin(Classic)
         .docs("Adds an integer to a field and keeps its deadline.", &[FIELD, integer("increment")]),
     write("xhincrbyfloat", ReadUpdate, increment::by_float).grows()
-        .twin(Classic, AtValues)
+        .looks(AtValues).twin(Classic)
         .docs("Adds a decimal number to a field and keeps its deadline.", &[FIELD, argument("increment", Kind::Double)]),
 
     read("xhget", Read, read::get)
-        .twin(Classic, AtValues)
+        .looks(AtValues).twin(Classic)
         .docs("Returns the value of a field.", &[FIELD]),
     read("xhmget", Read, read::mget)
-        .twin(Classic, AtEachMention)
+        .looks(AtEachMention).twin(Classic)
         .docs("Returns the values of fields.", &[FIELD.multiple()]),
     read("xhexists", Inspect, read::exists)
-        .twin(Classic, AtNames)
+        .looks(AtNames).twin(Classic)
         .docs("Tells whether a field is live.", &[FIELD]),
     read("xhstrlen", Inspect, read::strlen)
-        .twin(Classic, AtValues)
+        .looks(AtValues).twin(Classic)
         .docs("Returns the length of a field's value.", &[FIELD]),
     read("xhlen", Inspect, read::len).costs("O(1), plus a step for each page that holds expired fields")
-        .twin(Classic, AtNames)
+        .looks(AtAnyField).twin(Classic)
         .docs("Returns the number of live fields.", &[]),
     read("xhkeys", Read, read::keys).slow(WHOLE_HASH).tip(ORDER_VARIES)
-        .twin(Classic, AtEveryField { names: true, values: false })
+        .looks(AtEveryField { names: true, values: false }).twin(Classic)
         .docs("Returns all field names.", &[]),
     read("xhvals", Read, read::values).slow(WHOLE_HASH).tip(ORDER_VARIES)
-        .twin(Classic, AtEveryField { names: false, values: true })
+        .looks(AtEveryField { names: false, values: true }).twin(Classic)
         .docs("Returns all values.", &[]),
     read("xhgetall", Read, read::getall).slow(WHOLE_HASH).tip(ORDER_VARIES)
-        .twin(Classic, AtEveryField { names: true, values: true }).twin_takes(&[])
+        .looks(AtEveryField { names: true, values: true }).twin(Classic).twin_takes(&[])
         .docs("Returns all fields and values, optionally with their time left.", &[flag("WITHPTTL").optional()]),
     read("xhrandfield", Read, random::run).slow("O(1) for each field returned").tip(VARIES)
-        .twin(Recent, AtRandomFields)
+        .looks(AtRandomFields).twin(Recent)
         .docs("Returns random fields.", random::ARGUMENTS),
     read("xhscan", Read, scan::run).slow("O(1) for each field visited").tip(VARIES)
-        .twin(Classic, AtOnePage)
+        .looks(AtOnePage).twin(Classic)
         .docs("Returns the fields a few at a time.", scan::ARGUMENTS),
 
     write("xhdelex", Delete, delete::delex)
+        .looks(AtComparedValues)
         .docs("Deletes a field if its value passes a comparison.", &[FIELD, one_of("condition", &[IFEQ, IFNE]).optional()]),
     write("xhincrex", ReadUpdate, increx::run).grows()
+        .looks(AtValues)
         .docs("Adds to a field within bounds and sets its deadline.", increx::ARGUMENTS),
 
     write("xhobjset", Update, object::set).grows().slow(LEAF_OR_WALK)
+        .looks(AtAnyField)
         .docs("Stores JSON at a path, as one field for each leaf.", object::SET_ARGUMENTS),
     read("xhobjget", Read, object::get).slow(LEAF_OR_WALK)
+        .looks(AtAnyField)
         .docs("Returns the value at a path as JSON.", &[object::PATH.optional()]),
     write("xhobjdel", Delete, object::delete).slow("O(N + M log M) for N fields, M of them under the path")
+        .looks(AtAnyField)
         .docs("Deletes the value at a path.", &[object::PATH]),
     write("xhobjexpire", Update, object::expire).slow(LEAF_OR_WALK)
+        .looks(AtAnyField)
         .docs("Changes the deadline of every leaf under a path.", &[object::PATH, TIME_OR_PERSIST]),
 ];
 

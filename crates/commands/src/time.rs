@@ -1,10 +1,10 @@
 //! Time arguments, and the conditions under which a deadline may change.
 
-use crate::{Error, parse};
+use crate::{Dialect, Error, parse};
 use xhash_store::Deadline;
 
 /// How a time is written: the options `EX`, `PX`, `EXAT` and `PXAT`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Unit {
     millis: u64,
     relative: bool,
@@ -71,12 +71,14 @@ pub(crate) fn invalid_time(command: &str) -> Error {
 }
 
 /// `NX`, `XX`, `GT` or `LT`.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Condition {
     Unset,
     Set,
     Later,
     Earlier,
+    /// Valkey's `XX LT`.
+    SetAndEarlier,
 }
 
 impl Condition {
@@ -93,12 +95,26 @@ impl Condition {
         parse::keyword(argument, &conditions)
     }
 
+    /// The condition that holds when both do, or `None` if they may not be given together.
+    pub fn and(self, other: Self, dialect: Dialect) -> Option<Self> {
+        match (self.min(other), self.max(other), dialect) {
+            (first, second, _) if first == second => Some(self),
+            // No time is later than no deadline, so `GT` already asks for one.
+            (Self::Set, Self::Later, Dialect::Valkey) => Some(Self::Later),
+            (Self::Set | Self::Earlier, Self::Earlier | Self::SetAndEarlier, Dialect::Valkey) => {
+                Some(Self::SetAndEarlier)
+            }
+            _ => None,
+        }
+    }
+
     pub fn allows(self, old: Deadline, new: Deadline) -> bool {
         match self {
             Self::Unset => old == Deadline::NEVER,
             Self::Set => old != Deadline::NEVER,
             Self::Later => new > old,
             Self::Earlier => new < old,
+            Self::SetAndEarlier => old != Deadline::NEVER && new < old,
         }
     }
 }

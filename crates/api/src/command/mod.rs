@@ -7,10 +7,11 @@ pub use description::{Argument, ArgumentKind, Description, KeyAccess};
 use crate::OK;
 use crate::context::{Loader, Server};
 use crate::lock::{Lock, Locked};
+use crate::old_resp3::{CARRIERS, Carrier};
 use crate::string::{Arguments, Str};
 use redis_module::raw::{RedisModuleCtx, RedisModuleString};
 use std::cell::Cell;
-use std::ffi::{CString, c_int};
+use std::ffi::{CStr, CString, c_int};
 
 /// How many commands a module can register.
 pub const MAX_COMMANDS: usize = 256;
@@ -107,5 +108,37 @@ impl Loader<'_> {
         HANDLERS.get(self.lock())[number].set(Some(Box::leak(Box::new(handler))));
         COUNT.get(self.lock()).set(number + 1);
         description.attach(self).then_some(()).ok_or_else(refusal)
+    }
+}
+
+impl Loader<'_> {
+    /// Makes [`Client::as_the_server_would`](crate::Client::as_the_server_would) work on Redis 6.
+    ///
+    /// That takes an integer reply of each length. Only a command can make one, and any of the server's
+    /// may be renamed, so `own_command` stands in for a moment. It must take no key.
+    pub fn prepare_resp3(&mut self, own_command: &CStr) {
+        let lock = self.lock();
+        if lock.capabilities().speaks_resp3 {
+            return;
+        }
+        let echo: &Handler = &|server: &mut Server, _: &Str, words: Arguments| {
+            server
+                .client()
+                .integer(10_i64.pow(words.bytes.len() as u32));
+        };
+        let handlers = HANDLERS
+            .get(lock)
+            .each_ref()
+            .map(|handler| handler.replace(Some(echo)));
+        let mut server = self.detached();
+        let carriers = (0..10).map(|zeroes| {
+            Some(Carrier(
+                server.call(own_command, &vec![&b""[..]; zeroes])?.leak(),
+            ))
+        });
+        *CARRIERS.get(lock).borrow_mut() = carriers.collect::<Option<_>>().unwrap_or_default();
+        for (cell, handler) in HANDLERS.get(lock).iter().zip(handlers) {
+            cell.set(handler);
+        }
     }
 }

@@ -18,7 +18,7 @@ pub fn del<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply
 
 pub fn getdel<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     let key = &mut key?;
-    let names = parse::only_fields(request.args)?;
+    let names = parse::only_fields(request.args, request.dialect)?;
     reply.array(names.len());
     for &name in names {
         key.update(name, |field| {

@@ -3,7 +3,7 @@
 use super::Outcome;
 use crate::parse::{self, Rest};
 use crate::time::{Condition, Unit};
-use crate::{Error, Key, Reading, Reply, Request, Update, Writing};
+use crate::{Dialect, Error, Key, Reading, Reply, Request, Update, Writing};
 use xhash_store::Deadline;
 
 const NO_FIELD: i64 = -2;
@@ -14,13 +14,17 @@ const DELETED: i64 = 2;
 
 type Names<'a> = &'a [&'a [u8]];
 
-fn parse_options<'a>(mut rest: Rest<'a>) -> Result<(Names<'a>, Option<Condition>), Error> {
+fn parse_options<'a>(
+    mut rest: Rest<'a>,
+    dialect: Dialect,
+) -> Result<(Names<'a>, Option<Condition>), Error> {
     let (mut names, mut condition, mut conflict) = (None, None, false);
     while let Some(argument) = rest.next() {
         if !parse::is(argument, "FIELDS") {
             let new = Condition::from_keyword(argument)
                 .ok_or_else(|| Error::unknown_argument(argument))?;
-            conflict |= condition.replace(new).is_some_and(|earlier| earlier != new);
+            condition = condition.map_or(Some(new), |earlier| new.and(earlier, dialect));
+            conflict |= condition.is_none();
         } else if names.is_some() {
             return Err(parse::FIELDS_REPEATED);
         } else if let Some(count) = rest.next().filter(|_| !rest.0.is_empty()) {
@@ -67,7 +71,7 @@ pub fn set<'a>(
     let key = &mut key?;
     let clock = request.clock;
     let new = unit.deadline(request.args[0], clock.now, request.name)?;
-    let (names, condition) = parse_options(Rest(&request.args[1..]))?;
+    let (names, condition) = parse_options(Rest(&request.args[1..]), request.dialect)?;
     update_each(names, key, reply, |old| match Update::to(new, clock) {
         _ if condition.is_some_and(|condition| !condition.allows(old, new)) => {
             (CONDITION_FAILED, Update::Keep)
@@ -80,7 +84,7 @@ pub fn set<'a>(
 
 pub fn persist<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     let key = &mut key?;
-    let names = parse::only_fields(request.args)?;
+    let names = parse::only_fields(request.args, request.dialect)?;
     update_each(names, key, reply, |old| match old {
         Deadline::NEVER => (NO_DEADLINE, Update::Keep),
         _ => (CHANGED, Update::Retime(Deadline::NEVER)),
@@ -91,7 +95,7 @@ pub fn persist<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn R
 #[inline]
 pub fn show(unit: Unit, request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
     let key = key?;
-    let names = parse::only_fields(request.args)?;
+    let names = parse::only_fields(request.args, request.dialect)?;
     reply.array(names.len());
     for name in names {
         let time = key

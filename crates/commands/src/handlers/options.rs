@@ -2,7 +2,7 @@
 
 use crate::parse::{self, Rest};
 use crate::time::Unit;
-use crate::{Error, Request};
+use crate::{Dialect, Error, Request};
 use xhash_store::{Deadline, Field};
 
 /// `IFEQ value` or `IFNE value`.
@@ -31,6 +31,7 @@ pub struct Timed<'a> {
     width: usize,
     /// `Some(None)` for the alternative.
     pub time: Option<Option<Deadline>>,
+    unit: Option<Unit>,
     fields: Option<&'a [&'a [u8]]>,
 }
 
@@ -40,6 +41,7 @@ impl<'a> Timed<'a> {
             alternative,
             width,
             time: None,
+            unit: None,
             fields: None,
         }
     }
@@ -69,7 +71,10 @@ impl<'a> Timed<'a> {
         if unit.is_none() && !parse::is(argument, self.alternative) {
             return Ok(false);
         }
-        if self.time.is_some() {
+        // Valkey takes the last of several, if they are all the same option.
+        let is_repeat =
+            std::mem::replace(&mut self.unit, unit) == unit && request.dialect == Dialect::Valkey;
+        if self.time.is_some() && !is_repeat {
             let options = format!("EX, PX, EXAT, PXAT or {}", self.alternative);
             return Err(Error::new(format!(
                 "ERR Only one of {options} arguments can be specified"

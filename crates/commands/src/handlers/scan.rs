@@ -13,6 +13,13 @@ pub const ARGUMENTS: &[Argument] = &[
     one_of("shape", &[flag("NOVALUES"), flag("WITHPTTL")]).optional(),
 ];
 
+/// A hash of up to this many fields comes whole in one reply, as a native one does. Some clients count on it.
+const WHOLE_REPLY_FIELDS: usize = 128;
+
+/// Set in every cursor that is given out. One without it comes from a scan of the native hash that
+/// this one was converted from, and means nothing here, so that scan starts again.
+const OWN_CURSOR: u64 = 1 << 48;
+
 struct Scan<'a> {
     pattern: &'a [u8],
     count: usize,
@@ -54,8 +61,14 @@ impl<'a> Scan<'a> {
     }
 
     /// Takes whole pages until it has visited `count` fields, expired and unmatched ones included.
-    fn collect<'h>(&self, key: View, hash: &'h Hash, mut cursor: u64) -> (u64, Vec<Field<'h>>) {
+    fn collect<'h>(&self, key: View, hash: &'h Hash, cursor: u64) -> (u64, Vec<Field<'h>>) {
         let (mut found, mut visited) = (Vec::new(), 0);
+        let count = if hash.len() <= WHOLE_REPLY_FIELDS {
+            usize::MAX
+        } else {
+            self.count
+        };
+        let mut cursor = cursor.saturating_sub(OWN_CURSOR);
         loop {
             let (fields, next) = hash.scan(cursor);
             let fields = fields.inspect(|_| visited += 1);
@@ -64,8 +77,10 @@ impl<'a> Scan<'a> {
                     key.is_live(field) && glob::matches(self.pattern, field.name)
                 }));
             cursor = next;
-            if cursor == 0 || visited >= self.count {
-                return (cursor, found);
+            if cursor == 0 {
+                return (0, found);
+            } else if visited >= count {
+                return (cursor | OWN_CURSOR, found);
             }
         }
     }

@@ -4,7 +4,7 @@ use super::Outcome;
 use super::options::{Comparison, Timed};
 use crate::parse::{self, Rest};
 use crate::syntax::{Argument, IFEQ, IFNE, PAIRS, TIME_OR_KEEPTTL, block, flag, integer, one_of};
-use crate::{Clock, Error, Expiry, Key, Reply, Request, Writing};
+use crate::{Clock, Dialect, Error, Expiry, Key, Reply, Request, Writing};
 use std::collections::BTreeSet;
 
 pub const ARGUMENTS: &[Argument] = &[
@@ -26,6 +26,8 @@ struct SetEx<'a> {
     expiry: Expiry,
     /// True for `FXX`, false for `FNX`.
     must_exist: Option<bool>,
+    /// True for Valkey's `XX`, false for its `NX`.
+    key_must_exist: Option<bool>,
     comparison: Option<Comparison<'a>>,
     max_fields: Option<usize>,
     evict: bool,
@@ -38,6 +40,7 @@ impl<'a> SetEx<'a> {
             pairs: &[],
             expiry: Expiry::Clear,
             must_exist: None,
+            key_must_exist: None,
             comparison: None,
             max_fields: None,
             evict: false,
@@ -45,7 +48,7 @@ impl<'a> SetEx<'a> {
         let (mut timed, mut rest) = (Timed::new("KEEPTTL", 2), Rest(request.args));
         while let Some(argument) = rest.next() {
             if !timed.read(argument, &mut rest, request, now)? {
-                set.read_option(argument, &mut rest)?;
+                set.read_option(argument, &mut rest, request.dialect)?;
             }
         }
         set.pairs = timed.fields()?.as_chunks().0;
@@ -66,12 +69,23 @@ impl<'a> SetEx<'a> {
         Ok(set)
     }
 
-    fn read_option(&mut self, argument: &[u8], rest: &mut Rest<'a>) -> Outcome {
+    fn read_option(&mut self, argument: &[u8], rest: &mut Rest<'a>, dialect: Dialect) -> Outcome {
+        let is_valkey = dialect == Dialect::Valkey;
         if let Some(must_exist) = parse::keyword(argument, &[("FXX", true), ("FNX", false)]) {
-            if self.must_exist.replace(must_exist).is_some() {
+            if self
+                .must_exist
+                .replace(must_exist)
+                .is_some_and(|earlier| earlier != must_exist || !is_valkey)
+            {
                 return Err(Error::fixed(
                     "ERR Only one of FXX or FNX arguments can be specified",
                 ));
+            }
+        } else if let Some(must_exist) =
+            parse::keyword(argument, &[("XX", true), ("NX", false)]).filter(|_| is_valkey)
+        {
+            if self.key_must_exist.replace(must_exist) == Some(!must_exist) {
+                return Err(Error::SYNTAX);
             }
         } else if let Some(equal) = Comparison::keyword(argument) {
             let value = rest.next().ok_or(Error::SYNTAX)?;
@@ -107,7 +121,10 @@ impl<'a> SetEx<'a> {
         let all_exist = |exist| self.names().all(|name| key.get(name).is_some() == exist);
         let all_compare =
             |comparison: Comparison| self.names().all(|name| comparison.passes(key.get(name)));
-        self.must_exist.is_none_or(all_exist) && self.comparison.is_none_or(all_compare)
+        let key_exists = |exists| key.view().fields().next().is_some() == exists;
+        self.key_must_exist.is_none_or(key_exists)
+            && self.must_exist.is_none_or(all_exist)
+            && self.comparison.is_none_or(all_compare)
     }
 
     /// The names evicted, or `None` if the cap refuses the write.

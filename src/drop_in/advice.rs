@@ -1,0 +1,58 @@
+//! What an operator must know about the native names, said in the log when they are turned on.
+
+use super::{keyspace, twins};
+use crate::state::state;
+use server_api::{Lock, log};
+
+fn rule<'n>(sign: char, names: impl IntoIterator<Item = &'n str>) -> String {
+    names
+        .into_iter()
+        .map(|name| format!(" {sign}xhash.{name}"))
+        .collect()
+}
+
+pub fn log(lock: Lock) {
+    let (can, coverage) = (lock.capabilities(), state(lock).drop_in.coverage.borrow());
+    let commands = || twins(lock).iter().map(|twin| &twin.command);
+    if !can.checks_acl {
+        let setting = if coverage.drop_in.is_empty() {
+            "native-names"
+        } else {
+            "drop-in"
+        };
+        let writes = rule(
+            '-',
+            commands()
+                .filter(|command| command.writes())
+                .map(|command| command.name),
+        );
+        log::warning(&format!(
+            "this server checks ACL rules against the names that {setting} rewrites to. Where a \
+             user has a rule such as -hset, add -xhash.hset. Where a user has -@write, add:{writes}"
+        ));
+    }
+    if coverage.drop_in.is_empty() {
+        return;
+    }
+    log::warning(
+        "under drop-in, TYPE and SCAN call an xhash a hash. A copier that goes by TYPE loses the \
+         deadlines, and an xhash tool without drop-in support misses the key. XHTYPE tells the real type",
+    );
+    let who = match can.has_acl_categories {
+        true => "names a hash command, TYPE, SCAN or SORT one by one",
+        false => "lacks +@all",
+    };
+    let (hashes, others) = (
+        rule('+', commands().map(|command| command.name)),
+        rule('+', keyspace::NAMES),
+    );
+    log::warning(&format!(
+        "under drop-in, a user who {who} also needs the matching ones of:{hashes}{others}"
+    ));
+    if !can.checks_acl {
+        log::warning(&format!(
+            "under drop-in, a user who is denied TYPE, SCAN or SORT needs the matching ones of:{}",
+            rule('-', keyspace::NAMES)
+        ));
+    }
+}

@@ -1,0 +1,127 @@
+//! `TYPE` and `SCAN ... TYPE hash`, which take an xhash for a hash under `drop-in`, and `XHTYPE`, which
+//! does not.
+
+use super::{Holding, acl, holding};
+use crate::data_type::Xhash;
+use crate::host::ServerHost;
+use crate::prefixes::Mode;
+use crate::state::state;
+use server_api::{Call, DataType, Lock};
+use std::ffi::CStr;
+use xhash_commands::{Error, parse};
+
+/// The commands that are rewritten beside the hash commands.
+pub const NAMES: [&str; 2] = ["type", "scan"];
+
+/// Two scans from one cursor end at the same one, unless the first deleted expired keys or the server
+/// began or ended a resize in between.
+const SCAN_TRIES: usize = 16;
+
+/// The name that a call is rewritten to, if it could meet an xhash under `drop-in`.
+#[inline(never)]
+pub fn new_name(lock: Lock, name: &[u8], call: &Call) -> Option<&'static str> {
+    let drop_in = &state(lock).drop_in;
+    let prefixes = &drop_in.coverage.borrow().drop_in;
+    let new_name = if name.eq_ignore_ascii_case(b"type") {
+        (call.word_count() == 2 && prefixes.cover(call.word(1)?)).then_some("xhash.type")
+    } else if name.eq_ignore_ascii_case(b"scan") {
+        let words: Vec<_> = (1..=u16::MAX).map_while(|at| call.word(at)).collect();
+        let pattern = last_option(&words, "MATCH").map_or(&[][..], |at| words[at]);
+        let start = pattern.split(|byte| b"*?[\\".contains(byte)).next()?;
+        (asks_for_hashes(&words).is_some() && prefixes.may_cover(start)).then_some("xhash.scan")
+    } else {
+        None
+    };
+    new_name.filter(|_| !drop_in.lacks(name))
+}
+
+/// Where the value of an option of `SCAN` is among the words after the command's name.
+fn last_option(words: &[&[u8]], option: &str) -> Option<usize> {
+    (2..words.len())
+        .step_by(2)
+        .rfind(|&at| parse::is(words[at - 1], option))
+}
+
+fn asks_for_hashes(words: &[&[u8]]) -> Option<usize> {
+    last_option(words, "TYPE").filter(|&at| parse::is(words[at], "HASH"))
+}
+
+fn refusal(command: &CStr) -> Error {
+    Error::new(format!(
+        "ERR the server refused '{}'",
+        command.to_string_lossy()
+    ))
+}
+
+fn forward(host: &mut ServerHost, command: &CStr) -> Result<(), Error> {
+    let answer = host
+        .server
+        .call_for_client(command, host.arguments.strings, false);
+    answer
+        .map(|answer| host.server.client().relay(&answer))
+        .ok_or_else(|| refusal(command))
+}
+
+/// `XHTYPE key`.
+pub fn real_type(host: &mut ServerHost) -> Result<(), Error> {
+    reply_with_type(host, "xhtype", Xhash::NAME)
+}
+
+/// `XHASH.TYPE key`.
+pub fn apparent_type(host: &mut ServerHost) -> Result<(), Error> {
+    acl::check_native(host, "type")?;
+    let is_covered = super::mode_of(host) == Some(Mode::DropIn);
+    reply_with_type(host, "type", if is_covered { c"hash" } else { Xhash::NAME })
+}
+
+fn reply_with_type(host: &mut ServerHost, command: &str, of_an_xhash: &CStr) -> Result<(), Error> {
+    let &[name] = host.arguments.strings else {
+        return Err(Error::arity(command));
+    };
+    if holding(host, name) != Holding::Xhash {
+        return forward(host, c"TYPE");
+    }
+    host.server.client().status(of_an_xhash);
+    Ok(())
+}
+
+/// `XHASH.SCAN cursor ...` scans the same stretch once for each kind of hash. Looking at the keys
+/// instead would miss some in a cluster, where a transaction or a script can open only its own slot.
+pub fn scan(host: &mut ServerHost) -> Result<(), Error> {
+    let (words, coverage) = (host.arguments.bytes, &host.state().drop_in.coverage);
+    if coverage.borrow().drop_in.is_empty() {
+        return Err(Error::fixed(
+            "ERR XHASH.SCAN works only while drop-in is set",
+        ));
+    }
+    acl::check_native(host, "scan")?;
+    let Some(at) = asks_for_hashes(words) else {
+        return forward(host, c"SCAN");
+    };
+    let mut for_xhashes = words.to_vec();
+    for_xhashes[at] = Xhash::NAME.to_bytes();
+    let client = host.server.client();
+    for tries_left in (0..SCAN_TRIES).rev() {
+        let [native, ours] = [words, &for_xhashes].map(|words| host.call(c"SCAN", words));
+        let (native, ours) = native.zip(ours).ok_or_else(|| refusal(c"SCAN"))?;
+        let Some(((cursor, mut keys), (our_cursor, our_keys))) = native.page().zip(ours.page())
+        else {
+            client.relay(&native);
+            break;
+        };
+        // After deletions the second scan has gone further, so the first one's cursor skips nothing.
+        if cursor == our_cursor || tries_left == 0 {
+            keys.extend(
+                our_keys
+                    .into_iter()
+                    .filter(|key| coverage.borrow().drop_in.cover(key)),
+            );
+            client.array(2);
+            client.bulk(cursor);
+            client.array(keys.len());
+            keys.into_iter().for_each(|key| client.bulk(key));
+            break;
+        }
+    }
+    Ok(())
+}
