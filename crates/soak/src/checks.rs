@@ -16,6 +16,8 @@ const MEMORY_MARGIN: i64 = 64 * 1024;
 /// The module's log lines that the profile calls for.
 const EXPECTED_WARNINGS: &[&str] = &[
     "checks ACL rules against the names",
+    "under drop-in, TYPE and SCAN call an xhash a hash",
+    "under drop-in, a user who",
     "xhash: UNLINK is renamed",
     "xhash: CONFIG is renamed",
 ];
@@ -87,7 +89,7 @@ fn key_digests(server: &Server) -> BTreeSet<String> {
         client.ok(args!["SELECT", db]);
         for key in client.ok("KEYS *").texts() {
             let (kind, digest) = (
-                client.ok(["TYPE", &key]),
+                client.ok(["XHTYPE", &key]),
                 client.ok(["DEBUG", "DIGEST-VALUE", &key]),
             );
             lines.insert(format!("{key} in database {db}: {kind} {digest}"));

@@ -2,8 +2,8 @@
 //! option joins the mix by itself.
 
 use fastrand::Rng;
-use xhash_commands::COMMANDS;
 use xhash_commands::syntax::{Argument, Kind};
+use xhash_commands::{Age, COMMANDS};
 use xhash_testkit::{Command, args, now_ms};
 
 /// The databases that the traffic uses are those below this number.
@@ -14,7 +14,7 @@ const FAR_SECONDS: i64 = 365 * 24 * 3600;
 
 /// Keys that are used alike. A key is renamed and copied only within its family.
 pub struct Family {
-    prefix: &'static str,
+    pub prefix: &'static str,
     keys: u32,
     fields: u32,
     most_fields_at_once: usize,
@@ -38,15 +38,14 @@ const SMALL: Family = family("small:", 150, 6, 3);
 const WIDE: Family = family("wide:", 4, 1500, 120);
 const HEAVY: Family = family("heavy:", 3, 4, 2);
 const OBJECT: Family = family("object:", 20, 6, 3);
-const DROP_IN: Family = family("dropin:", 30, 60, 8);
+const NATIVE_NAMES: Family = family("named:", 30, 60, 8);
+pub const DROP_IN: Family = family("dropin:", 30, 12, 6);
 const CONVERTED: Family = family("converted:", 10, 200, 40);
 
 impl Family {
-    /// Whether such a key is sometimes a native hash.
-    pub fn may_be_native(key: &[u8]) -> bool {
-        [DROP_IN, CONVERTED]
-            .iter()
-            .any(|family| key.starts_with(family.prefix.as_bytes()))
+    /// Whether such a key is sometimes a native hash that no setting covers.
+    pub fn may_refuse_xh_names(key: &[u8]) -> bool {
+        key.starts_with(CONVERTED.prefix.as_bytes())
     }
 }
 
@@ -59,16 +58,17 @@ pub struct Generator {
 impl Generator {
     /// A few commands that belong together.
     pub fn next(&mut self) -> Vec<Command> {
-        match self.rng.u32(..200) {
+        match self.rng.u32(..260) {
             0 => vec![self.field_command(&HEAVY)],
             1..80 => vec![self.field_command(&SMALL)],
             80..100 => vec![self.field_command(&WIDE)],
             100..106 => vec![self.field_command(&CONVERTED)],
-            106..112 => vec![self.field_command(&DROP_IN)],
-            112..160 => vec![self.drop_in_command()],
+            106..112 => vec![self.field_command(&NATIVE_NAMES)],
+            112..160 => vec![self.native_command(&NATIVE_NAMES, |row| row.has_native_twin())],
             160..184 => vec![self.object_command()],
             184..190 => self.conversion(),
-            _ => vec![self.key_command()],
+            190..200 => vec![self.key_command()],
+            _ => self.drop_in_commands(),
         }
     }
 
@@ -94,10 +94,53 @@ impl Generator {
         self.table_command(&OBJECT, |row| row.name.starts_with("xhobj"))
     }
 
+    /// Both sets of names on the same keys. Deletions keep some of those keys native.
+    fn drop_in_commands(&mut self) -> Vec<Command> {
+        let command = match self.rng.u32(..30) {
+            0..2 => return self.sort(),
+            2..4 => args!["DEL", self.key(&DROP_IN)],
+            4..6 => args![self.pick(&["TYPE", "XHTYPE"]), self.key(&DROP_IN)],
+            6 => args!["SCAN", self.rng.u32(..256), "TYPE", "hash"],
+            7..12 => self.field_command(&DROP_IN),
+            12..20 if self.native_deadlines => {
+                self.native_command(&DROP_IN, |row| row.has_native_twin())
+            }
+            _ => self.native_command(&DROP_IN, |row| {
+                row.twin.is_some_and(|twin| twin.age == Age::Classic)
+            }),
+        };
+        vec![command]
+    }
+
+    /// Sorts a list of key numbers by a field of those keys.
+    fn sort(&mut self) -> Vec<Command> {
+        let mut fill = args!["RPUSH", "numbers"];
+        for _ in 0..self.rng.u32(1..20) {
+            fill.push(self.rng.u32(..DROP_IN.keys));
+        }
+        let mut sort = args!["SORT", "numbers"];
+        for option in ["BY", "GET", "GET"] {
+            if self.rng.u32(..4) > 0 {
+                sort.push(option);
+                sort.push(format!("{}*->{}", DROP_IN.prefix, self.field(&DROP_IN)));
+            }
+        }
+        for option in ["ALPHA", "DESC", "LIMIT 1 5", "STORE sorted"] {
+            if self.rng.bool() {
+                option.split(' ').for_each(|word| sort.push(word));
+            }
+        }
+        vec![args!["DEL", "numbers"], fill, sort]
+    }
+
     /// A command under its native name, with only the options that Redis has.
-    fn drop_in_command(&mut self) -> Command {
+    fn native_command(
+        &mut self,
+        family: &Family,
+        suits: fn(&xhash_commands::Command) -> bool,
+    ) -> Command {
         loop {
-            let mut command = self.table_command(&DROP_IN, |row| row.has_native_twin());
+            let mut command = self.table_command(family, suits);
             let has = |words: &[&str]| {
                 words
                     .iter()
@@ -238,7 +281,7 @@ impl Generator {
     }
 
     fn conversion(&mut self) -> Vec<Command> {
-        let family = self.pick(&[&DROP_IN, &CONVERTED]);
+        let family = self.pick(&[&NATIVE_NAMES, &DROP_IN, &CONVERTED]);
         let key = self.key(family);
         let to_native = args!["XHCONVERT", key, "TOHASH"];
         match self.rng.u32(..3) {
@@ -254,7 +297,16 @@ impl Generator {
     }
 
     fn key_command(&mut self) -> Command {
-        let family = self.pick(&[&SMALL, &SMALL, &SMALL, &WIDE, &OBJECT, &DROP_IN, &CONVERTED]);
+        let family = self.pick(&[
+            &SMALL,
+            &SMALL,
+            &SMALL,
+            &WIDE,
+            &OBJECT,
+            &NATIVE_NAMES,
+            &DROP_IN,
+            &CONVERTED,
+        ]);
         let (key, other) = (self.key(family), self.key(family));
         let db = self.rng.u32(..DATABASES);
         match self.rng.u32(..16) {

@@ -3,6 +3,7 @@
 
 mod checks;
 mod generate;
+mod kinds;
 mod phases;
 mod tally;
 mod traffic;

@@ -8,7 +8,7 @@ use xhash_commands::syntax::{Argument, Kind};
 use xhash_testkit::{Command, Reply};
 
 /// Commands outside the table that must have taken effect, and not merely replied 0.
-const OTHER_COMMANDS: [&str; 8] = [
+const OTHER_COMMANDS: [&str; 14] = [
     "xhconvert FROMHASH",
     "xhconvert TOHASH",
     "rename",
@@ -17,6 +17,12 @@ const OTHER_COMMANDS: [&str; 8] = [
     "swapdb",
     "restore",
     "pexpire",
+    "type",
+    "xhtype",
+    "scan TYPE",
+    "sort BY",
+    "sort GET",
+    "sort STORE",
 ];
 
 #[derive(Default)]

@@ -9,8 +9,9 @@ use crate::tally::Tally;
 pub const STREAM: &str = "expired";
 
 /// Objects and converted hashes have no stream, so both ways of reclaiming are used.
-pub const MODULE_ARGS: &str = "native-names dropin: notify-field-events ST expiry-stream-maxlen 2000 \
-    expiry-stream small:=expired,wide:=expired,heavy:=expired,dropin:=expired,logged:=expired";
+pub const MODULE_ARGS: &str = "drop-in dropin: native-names named: \
+    notify-field-events ST expiry-stream-maxlen 2000 expiry-stream \
+    small:=expired,wide:=expired,heavy:=expired,dropin:=expired,named:=expired,logged:=expired";
 
 /// Runs the commands in ARGV, each of which comes after its length, and returns their replies.
 const SCRIPT: &str = "local replies, at = {}, 1
@@ -36,6 +37,7 @@ const EARNED_ERRORS: &[(&str, &str)] = &[
     ("xhobjset", "INSERT needs a path"),
     ("xhobjset", "is before the first element"),
     ("XHCONVERT", "a native hash cannot hold"),
+    ("SORT", "scores can't be converted into double"),
     ("RENAME", "no such key"),
     ("MOVE", "source and destination objects are the same"),
     ("COPY", "source and destination objects are the same"),
@@ -85,6 +87,7 @@ impl Soak {
             self.transaction(client);
             self.script(client);
             self.dump_and_restore(client);
+            self.check_kinds(client);
             self.consume_stream(&mut clients[0]);
             self.consume_events(&mut subscriber);
         }
@@ -206,7 +209,7 @@ impl Soak {
             (EARNED_ERRORS.iter()).any(|(of, error)| name.contains(of) && text.contains(error));
         let met_native_hash = text.contains("WRONGTYPE")
             && name.starts_with("xh")
-            && Family::may_be_native(&command.0[1]);
+            && Family::may_refuse_xh_names(&command.0[1]);
         let is_provoked = self
             .provoked_error
             .is_some_and(|error| text.contains(error));
