@@ -20,7 +20,10 @@ fn add(
     run: impl Fn(&mut ServerHost) -> Result<(), Error> + Sync + 'static,
 ) -> Result<(), String> {
     loader.add_command(description, move |server, _, arguments| {
-        reply::send_error(server.context(), run(&mut ServerHost { server, arguments }));
+        reply::send_error(
+            server.context(),
+            run(&mut ServerHost::for_command(server, arguments)),
+        );
     })
 }
 
@@ -64,7 +67,8 @@ pub fn commands(loader: &mut Loader) -> Result<(), String> {
 
 /// This comes before any placeholder takes one of the names.
 fn note_what_the_server_lacks(loader: &mut Loader) {
-    let names = drop_in::twins(loader.lock())
+    drop_in::find_twins(loader);
+    let names = drop_in::twins()
         .iter()
         .map(|twin| twin.command.name)
         .chain(keyspace::NAMES);
@@ -127,7 +131,7 @@ fn twins(loader: &mut Loader) -> Result<(), String> {
     let coverage = state(lock).drop_in.coverage.borrow();
     let has_drop_in = !coverage.drop_in.is_empty();
     let wants_placeholders = has_drop_in || (loader.is_cluster() && !coverage.is_empty());
-    for twin in drop_in::twins(lock) {
+    for twin in drop_in::twins() {
         // The handler checks the arity, so that the error quotes the native name.
         let description = Description {
             name: &twin.registered_name,
@@ -136,7 +140,7 @@ fn twins(loader: &mut Loader) -> Result<(), String> {
         };
         add(loader, &description, |host| drop_in::run_twin(host, twin))?;
         let was_taken_away = has_drop_in && twin.age == Age::Classic;
-        if wants_placeholders && !twin.is_on_server(lock) && !was_taken_away {
+        if wants_placeholders && !twin.is_on_server && !was_taken_away {
             let setting = if has_drop_in {
                 "drop-in"
             } else {

@@ -34,10 +34,9 @@ pub fn warn(host: &mut ServerHost) {
             ));
         }
     }
-    let lock = host.server.lock();
-    for twin in twins(lock)
+    for twin in twins()
         .iter()
-        .filter(|twin| twin.age == Age::Classic && !twin.is_on_server(lock))
+        .filter(|twin| twin.age == Age::Classic && !twin.is_on_server)
     {
         log::warning(&format!(
             "{} is renamed or disabled: its new name does not work on an xhash. Its old one does, under native-names only",

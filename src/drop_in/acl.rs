@@ -30,9 +30,9 @@ pub fn check_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
         return Ok(());
     };
     let (name, key) = (twin.command.name, arguments[0]);
-    let denied = match user.may_run(name, arguments) {
+    let denied = match user.may_run_named(twin.word.get(lock), arguments) {
         Some(false) => Some(name),
-        Some(true) if twin.is_on_server(lock) => None,
+        Some(true) if twin.is_on_server => None,
         _ => (stand_ins(twin.command.access).iter())
             .find(|(stand_in, count)| user.may_run(stand_in, &[key; 3][..*count]) != Some(true))
             .map(|(stand_in, _)| *stand_in),

@@ -13,7 +13,7 @@ fn rule<'n>(sign: char, names: impl IntoIterator<Item = &'n str>) -> String {
 
 pub fn log(lock: Lock) {
     let (can, coverage) = (lock.capabilities(), state(lock).drop_in.coverage.borrow());
-    let commands = || twins(lock).iter().map(|twin| &twin.command);
+    let commands = || twins().iter().map(|twin| &twin.command);
     if !can.checks_acl {
         let setting = if coverage.drop_in.is_empty() {
             "native-names"

@@ -1,6 +1,6 @@
 //! The command filter that rewrites the native names. It is registered only while a setting needs it.
 
-use super::{advice, keyspace, twins};
+use super::{Twin, advice, keyspace};
 use crate::prefixes::{Coverage, Mode};
 use crate::state::state;
 use server_api::{Call, Filter, Lock};
@@ -47,13 +47,11 @@ impl Filter for Rewrite {
 
 fn hash_command(lock: Lock, name: &[u8], call: &Call) -> Option<&'static str> {
     let mode = Coverage::mode_of(&state(lock).drop_in.coverage.borrow(), call.word(1)?)?;
-    let twin = twins(lock)
-        .iter()
-        .find(|twin| name.eq_ignore_ascii_case(twin.command.name.as_bytes()))?;
+    let twin = Twin::named(name)?;
     // The server's own refusal of a wrong arity also aborts a transaction. Under `drop-in`, so does its
     // refusal of a command that was renamed.
     let is_left_to_the_server = twin.age == Age::Classic
         && (!twin.command.accepts(call.word_count())
-            || (mode == Mode::DropIn && !twin.is_on_server(lock)));
+            || (mode == Mode::DropIn && !twin.is_on_server));
     (!is_left_to_the_server).then_some(&twin.registered_name)
 }

@@ -95,7 +95,7 @@ pub fn scan(host: &mut ServerHost) -> Result<(), Error> {
         ));
     }
     acl::check_native(host, "scan")?;
-    let Some(at) = asks_for_hashes(words) else {
+    let Some(at) = asks_for_hashes(words).filter(|_| Xhash::handle().has_had_values()) else {
         return forward(host, c"SCAN");
     };
     let mut for_xhashes = words.to_vec();

@@ -14,7 +14,7 @@ mod native_write;
 mod shortcuts;
 mod twin;
 
-pub use twin::{Twin, twins};
+pub use twin::{Twin, find_twins, twins};
 
 use crate::data_type::Xhash;
 use crate::dispatch;
@@ -73,7 +73,9 @@ pub fn run_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
         (Holding::NativeHash, _) | (Holding::Nothing, Mode::DropIn) => {
             native_hash::serve(host, call)
         }
-        (Holding::Other, Mode::DropIn) if twin.forward(host, client) => Ok(()),
+        (Holding::Other, Mode::DropIn) if !host.has_touched_key && twin.forward(host, client) => {
+            Ok(())
+        }
         _ => dispatch::run(host, command, client),
     }
 }
@@ -101,7 +103,7 @@ fn run_row_on_other_type(host: &mut ServerHost, command: &Command) -> Result<(),
             && twin.age == Age::Classic
             && twin.command.accepts(words)
     };
-    let twin = twins(host.server.lock()).iter().find(is_same);
+    let twin = twins().iter().find(is_same);
     native_hash::serve(
         host,
         Call {

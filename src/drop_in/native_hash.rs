@@ -75,7 +75,7 @@ fn let_the_server_answer(
     call: Call,
     check_syntax: impl Fn() -> Result<(), Error>,
 ) -> Result<bool, Error> {
-    if !twin.is_on_server(host.server.lock()) {
+    if !twin.is_on_server {
         return match twin.age {
             Age::Classic => Err(refusal(twin)),
             _ => Ok(false),

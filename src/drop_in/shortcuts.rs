@@ -3,17 +3,16 @@
 
 use super::Twin;
 use crate::host::ServerHost;
-use server_api::{EventClass, Replicator, Touch};
+use server_api::{EventClass, Touch};
 
-/// Says whether it has answered. The server has these commands, or they would not have been rewritten.
+/// Says whether it has answered.
 #[inline]
 pub fn serve(host: &mut ServerHost, twin: &Twin) -> bool {
     // Where native fields expire, the server's commands do more than the API does.
-    let is_simple =
-        !host.state().server.has_field_expiry.get() && twin.is_on_server(host.server.lock());
+    let is_simple = !host.state().server.has_field_expiry.get() && twin.is_on_server;
     match twin.command.name {
         "hget" => is_simple && get(host),
-        "hset" => is_simple && set(host),
+        "hset" => is_simple && set(host, twin),
         _ => false,
     }
 }
@@ -22,22 +21,19 @@ fn get(host: &mut ServerHost) -> bool {
     let (client, &[name, field]) = (host.server.client(), host.arguments.strings) else {
         return false;
     };
-    // Another kind of key must not count as used twice.
-    if !host.peek(name).is_native_hash() {
+    let key = host.server.open_to_read(name, Touch::Yes);
+    if !key.is_native_hash() && !key.is_missing() {
+        host.has_touched_key = true;
         return false;
     }
-    match host
-        .server
-        .open_to_read(name, Touch::Yes)
-        .native_field(field)
-    {
+    match key.native_field(field) {
         Some(value) => client.bulk(value.bytes()),
         None => client.null(),
     }
     true
 }
 
-fn set(host: &mut ServerHost) -> bool {
+fn set(host: &mut ServerHost, twin: &Twin) -> bool {
     let (context, words) = (host.server.context(), host.arguments.strings);
     let (name, (pairs, [])) = (words[0], words[1..].as_chunks()) else {
         return false;
@@ -52,7 +48,7 @@ fn set(host: &mut ServerHost) -> bool {
     }
     context.client().integer((key.native_len() - before) as i64);
     key.close_modified();
-    Replicator::new(context, host.arguments).replicate_strings(c"HSET", words);
+    host.server.replicate_renamed(twin.word.get(context.lock()));
     host.server.notify(EventClass::Hash, c"hset", name, &[]);
     true
 }

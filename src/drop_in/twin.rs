@@ -1,8 +1,7 @@
 //! The commands that have a native name.
 
 use crate::host::ServerHost;
-use crate::state::state;
-use server_api::{Answer, Called, Client, Lock};
+use server_api::{Answer, Called, Client, Literal, Server};
 use std::ffi::CString;
 use std::sync::OnceLock;
 use xhash_commands::{Age, COMMANDS, Command, Dialect, Looks};
@@ -12,52 +11,74 @@ pub struct Twin {
     pub command: Command,
     /// Such as `xhash.hset`.
     pub registered_name: String,
-    pub native_name: CString,
     pub age: Age,
+    /// Whether the server has the native command, under its own name.
+    pub is_on_server: bool,
+    /// The native name, in the forms that the API takes.
+    pub word: &'static Literal,
+    c_name: CString,
 }
 
-pub fn twins(lock: Lock) -> &'static [Twin] {
-    static TWINS: OnceLock<Vec<Twin>> = OnceLock::new();
+/// What is known of the server cannot change, so this is filled once and needs no lock.
+static TWINS: OnceLock<Vec<Twin>> = OnceLock::new();
+
+/// The load calls this before any placeholder takes a native name.
+pub fn find_twins(server: &mut Server) {
     TWINS.get_or_init(|| {
-        let dialect = if lock.capabilities().is_valkey {
+        let mut twins: Vec<_> = COMMANDS
+            .iter()
+            .filter_map(|row| Twin::of(row, server))
+            .collect();
+        // The shortest names are the most used, and are then found first.
+        twins.sort_by_key(|twin| twin.command.name.len());
+        twins
+    });
+}
+
+#[inline]
+pub fn twins() -> &'static [Twin] {
+    TWINS.get().map_or(&[], Vec::as_slice)
+}
+
+impl Twin {
+    fn of(row: &Command, server: &mut Server) -> Option<Self> {
+        let dialect = if server.lock().capabilities().is_valkey {
             Dialect::Valkey
         } else {
             Dialect::Redis
         };
-        COMMANDS
-            .iter()
-            .filter_map(|row| Twin::of(row, dialect))
-            .collect()
-    })
-}
-
-impl Twin {
-    fn of(row: &Command, dialect: Dialect) -> Option<Self> {
         let command = Command {
             dialect,
             ..row.under_native_name()?
         };
+        let c_name = CString::new(command.name).ok()?;
         Some(Self {
             registered_name: format!("xhash.{}", command.name),
-            native_name: CString::new(command.name).ok()?,
             age: row.twin?.age,
+            is_on_server: server.has_command(&c_name),
+            word: Literal::new(server.lock(), command.name.as_bytes()),
+            c_name,
             command,
         })
     }
 
-    /// Whether the server has the native command, under its own name.
+    /// The twin with this native name, in any case. The filter asks for every hash command.
     #[inline]
-    pub fn is_on_server(&self, lock: Lock) -> bool {
-        !state(lock).drop_in.lacks(self.native_name.as_bytes())
+    pub fn named(name: &[u8]) -> Option<&'static Self> {
+        let second_letter = name.get(1)?.to_ascii_lowercase();
+        twins().iter().find(|twin| {
+            let known = twin.command.name.as_bytes();
+            known.len() == name.len()
+                && known[1] == second_letter
+                && known.eq_ignore_ascii_case(name)
+        })
     }
 
     /// Has the server run its own command. `None` if it would not.
     pub(super) fn call<'a>(&self, host: &mut ServerHost<'_, 'a>) -> Option<Called<'a>> {
         let (words, writes) = (host.arguments.strings, self.command.writes());
-        self.is_on_server(host.server.lock()).then(|| {
-            host.server
-                .call_for_client(&self.native_name, words, writes)
-        })?
+        self.is_on_server
+            .then(|| host.server.call_for_client(&self.c_name, words, writes))?
     }
 
     /// Has the server's own command answer the client, and says whether it would.

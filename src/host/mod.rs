@@ -16,13 +16,23 @@ pub struct ServerHost<'s, 'a> {
     pub server: &'s mut Server<'a>,
     /// Those of the running command, whose strings replication can share.
     pub arguments: Arguments<'s>,
+    /// The command has already counted its read of the key, and must not count a second.
+    pub has_touched_key: bool,
 }
 
 impl<'s, 'a> ServerHost<'s, 'a> {
     /// For a callback that is not a command.
     pub fn new(server: &'s mut Server<'a>) -> Self {
-        let arguments = Arguments::default();
-        Self { server, arguments }
+        Self::for_command(server, Arguments::default())
+    }
+
+    #[inline]
+    pub fn for_command(server: &'s mut Server<'a>, arguments: Arguments<'s>) -> Self {
+        Self {
+            server,
+            arguments,
+            has_touched_key: false,
+        }
     }
 
     #[inline]
@@ -245,11 +255,11 @@ impl Holds<Hash> for ServerHost<'_, '_> {
     ) -> R {
         let read = |found: Result<Option<&Hash>, _>| read(found.map_err(|_| WrongType));
         match touch {
-            Touch::Yes => self
+            Touch::Yes if !self.has_touched_key => self
                 .server
                 .open_to_read(name, server_api::Touch::Yes)
                 .read::<Xhash, _>(read),
-            Touch::No => self.peek(name).read::<Xhash, _>(read),
+            _ => self.peek(name).read::<Xhash, _>(read),
         }
     }
 

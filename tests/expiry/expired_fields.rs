@@ -97,18 +97,9 @@ fn assert_twins_agree(client: &mut Client, case: usize, command: &str) {
             .iter()
             .any(|name| command.starts_with(name))
             && !command.contains(" EVICT ");
-        if has_order { reply } else { sorted(&reply) }
+        if has_order { reply } else { reply.sorted() }
     });
     assert_eq!(expired, twin, "{command}, with and without expired fields");
-}
-
-fn sorted(reply: &Reply) -> Reply {
-    let Reply::Array(items) = reply else {
-        return reply.clone();
-    };
-    let mut items: Vec<_> = items.iter().map(sorted).collect();
-    items.sort();
-    Reply::Array(items)
 }
 
 #[test]

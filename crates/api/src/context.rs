@@ -14,7 +14,10 @@ pub struct Context<'a>(*mut RedisModuleCtx, Lock<'a>);
 
 /// The one handle, in a callback, through which other code can come to run: the server's commands,
 /// other modules, and this module's own callbacks.
-pub struct Server<'a>(Context<'a>);
+pub struct Server<'a>(Context<'a>, pub(crate) RunningCommand);
+
+/// The server's own array of the running command's words, or null outside a command.
+pub(crate) type RunningCommand = *mut *mut raw::RedisModuleString;
 
 /// The handle of the module's load, which alone can register things.
 pub struct Loader<'a>(pub(crate) Server<'a>);
@@ -27,7 +30,7 @@ impl<'a> Server<'a> {
     #[inline]
     pub(crate) unsafe fn from_raw(raw: *mut RedisModuleCtx) -> Self {
         // SAFETY: the server makes such callbacks only under its lock.
-        Self(Context(raw, unsafe { Lock::assume() }))
+        Self(Context(raw, unsafe { Lock::assume() }), ptr::null_mut())
     }
 
     #[inline]
@@ -37,7 +40,7 @@ impl<'a> Server<'a> {
 
     /// A handle with no client behind it. It has a selected database of its own.
     pub fn detached(&mut self) -> Server<'_> {
-        Server(self.lock().detached_context())
+        Server(self.lock().detached_context(), ptr::null_mut())
     }
 
     /// Makes the context behind [`Lock::detached_context`]. The load does that before it hands out a lock.

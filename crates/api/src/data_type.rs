@@ -12,7 +12,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
 /// Offered a block of the server's allocator, it either returns `None` and leaves it alone, or moves
 /// it whole, frees the old block and returns the new one.
@@ -66,16 +66,34 @@ pub trait DataType: Pointer + Sized + 'static {
 }
 
 /// The server's name for the data type `T`, kept in a `static`.
-pub struct TypeHandle<T>(AtomicPtr<RedisModuleType>, PhantomData<fn(T) -> T>);
+pub struct TypeHandle<T> {
+    raw: AtomicPtr<RedisModuleType>,
+    has_had_values: AtomicBool,
+    of: PhantomData<fn(T) -> T>,
+}
 
 impl<T> TypeHandle<T> {
     pub const fn unregistered() -> Self {
-        Self(AtomicPtr::new(ptr::null_mut()), PhantomData)
+        Self {
+            raw: AtomicPtr::new(ptr::null_mut()),
+            has_had_values: AtomicBool::new(false),
+            of: PhantomData,
+        }
     }
 
     #[inline]
     pub(crate) fn raw(&self) -> *mut RedisModuleType {
-        self.0.load(Relaxed)
+        self.raw.load(Relaxed)
+    }
+
+    /// False until the first value of this type is made or loaded.
+    pub fn has_had_values(&self) -> bool {
+        self.has_had_values.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn note_value(&self) {
+        self.has_had_values.store(true, Relaxed);
     }
 }
 
@@ -102,7 +120,7 @@ impl Loader<'_> {
         let created = unsafe {
             api!(RedisModule_CreateDataType)(self.raw(), T::NAME.as_ptr(), T::VERSION, &mut methods)
         };
-        T::handle().0.store(created, Relaxed);
+        T::handle().raw.store(created, Relaxed);
         match created.is_null() {
             true => Err(format!(
                 "the data type {} is taken",
@@ -127,6 +145,7 @@ fn give<T: DataType>(value: T::Value) -> *mut c_void {
 // Only the server calls the functions below, each with the arguments that its header describes.
 
 unsafe extern "C" fn load<T: DataType>(io: *mut RedisModuleIO, version: c_int) -> *mut c_void {
+    T::handle().note_value();
     // SAFETY: the server loads under its lock.
     T::load(unsafe { Lock::assume() }, &mut Load(io), version).map_or(ptr::null_mut(), give::<T>)
 }

@@ -150,6 +150,7 @@ impl<T: DataType> Drop for Loan<T> {
         unsafe {
             if self.old.is_none() {
                 assert!(!handle.is_null(), "the data type is not registered");
+                T::handle().note_value();
                 checked!(RedisModule_ModuleTypeSetValue(
                     self.key,
                     handle,

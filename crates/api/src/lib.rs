@@ -75,7 +75,7 @@ pub use options::ModuleOption;
 pub use replicate::Replicator;
 pub use reply::Client;
 pub use scan::{Scan, ScannedKey};
-pub use string::{Arguments, OwnedStr, Str};
+pub use string::{Arguments, Literal, OwnedStr, Str};
 pub use user::User;
 pub use value_io::{Digest, Load, Rewrite, Save};
 

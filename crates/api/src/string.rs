@@ -1,5 +1,6 @@
 //! The server's strings, as bytes.
 
+use crate::lock::Lock;
 use redis_module::raw::RedisModuleString;
 use std::cell::UnsafeCell;
 use std::ffi::c_int;
@@ -121,6 +122,23 @@ pub(crate) struct Kept<T>(pub T);
 
 // SAFETY: they are made, counted and freed only under the server's lock, as the server's own are.
 unsafe impl<const N: usize> Send for Kept<[OwnedStr; N]> {}
+
+/// A string that is made once and kept for ever, for a word that every call needs.
+pub struct Literal(OwnedStr);
+
+// SAFETY: the string is reached only with the server's lock, and is never freed.
+unsafe impl Sync for Literal {}
+
+impl Literal {
+    pub fn new(_: Lock, bytes: &[u8]) -> &'static Self {
+        Box::leak(Box::new(Self(OwnedStr::new(bytes))))
+    }
+
+    #[inline]
+    pub fn get<'a>(&'static self, _: Lock<'a>) -> &'a Str {
+        &self.0
+    }
+}
 
 /// The words of a command after its name, as strings and as their bytes.
 #[derive(Clone, Copy, Default)]

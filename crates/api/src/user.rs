@@ -2,9 +2,11 @@
 
 use crate::OK;
 use crate::context::{Context, Server};
+use crate::lock::Locked;
 use crate::string::{OwnedStr, Str};
 use redis_module::raw::{self, RedisModuleUser};
 use smallvec::SmallVec;
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::io;
 use std::ptr::{self, NonNull};
@@ -17,6 +19,10 @@ pub struct User<'s> {
     rules: Option<NonNull<RedisModuleUser>>,
 }
 
+/// The id of the last caller that proved to be a connection with a user. Ids are never used again, and
+/// such a caller's user is quicker to ask for.
+static LAST_CONNECTED: Locked<Cell<Option<u64>>> = Locked::new(Cell::new(None));
+
 impl Server<'_> {
     /// `None` if the command runs with all rights, as one that another module calls does, or if the
     /// server cannot tell.
@@ -25,11 +31,16 @@ impl Server<'_> {
             return None;
         }
         let (context, raw) = (self.context(), self.raw());
+        let connected = LAST_CONNECTED.get(context.lock());
         // SAFETY: the context is valid, and the server has the 7.0 API. Both functions return a string
         // that the caller owns, or null.
         unsafe {
             let id = api!(RedisModule_GetClientId)(raw);
-            let mut name = api!(RedisModule_GetClientUserNameById)(raw, id);
+            let mut name = match connected.get() == Some(id) {
+                true => api!(RedisModule_GetCurrentUserName)(raw),
+                false => api!(RedisModule_GetClientUserNameById)(raw, id),
+            };
+            connected.set((!name.is_null()).then_some(id));
             // A script's client has no id to look up. The other way to ask crashes 7.x if there is no user.
             if name.is_null() {
                 match self.has_user() {
@@ -72,14 +83,18 @@ impl User<'_> {
 
     /// `None` if the server has no such command. Redis 8 refuses a wrong number of `arguments`.
     pub fn may_run(&self, command: &str, arguments: &[&Str]) -> Option<bool> {
+        self.may_run_named(&OwnedStr::new(command.as_bytes()), arguments)
+    }
+
+    /// As [`User::may_run`], without making a string of the name.
+    pub fn may_run_named(&self, command: &Str, arguments: &[&Str]) -> Option<bool> {
         let Some(rules) = self.rules else {
             return Some(false);
         };
-        let command = OwnedStr::new(command.as_bytes());
         let mut words = SmallVec::<[_; 16]>::new();
-        words.push(command.raw());
-        words.extend(arguments.iter().map(|word| word.raw()));
-        let (count, words) = (words.len() as c_int, words.as_mut_ptr());
+        words.push(command);
+        words.extend_from_slice(arguments);
+        let (count, words) = (words.len() as c_int, words.as_mut_ptr().cast());
         // SAFETY: the user and the `count` words are alive, and the reason is optional.
         let status = unsafe {
             match self.context.lock().extensions().check_permissions {

@@ -94,6 +94,20 @@ impl Reply {
         pairs.find_map(|(key, value)| (key.bytes() == name.as_bytes()).then_some(value))
     }
 
+    /// The reply with every array and map in order, for one whose order is unspecified.
+    pub fn sorted(&self) -> Reply {
+        let mut reply = self.clone();
+        match &mut reply {
+            Reply::Array(items) => {
+                *items = items.iter().map(Reply::sorted).collect();
+                items.sort();
+            }
+            Reply::Map(entries) => entries.sort(),
+            _ => {}
+        }
+        reply
+    }
+
     /// Reads one reply of either protocol.
     pub fn read(input: &mut impl BufRead) -> io::Result<Reply> {
         let mut line = Vec::new();

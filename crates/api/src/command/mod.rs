@@ -57,6 +57,7 @@ unsafe extern "C" fn run(
             Str::slice(words.add(1), count - 1),
         )
     };
+    server.1 = words;
     // A plain array is quicker to fill than a `SmallVec`, and most commands fit.
     let (mut few, mut many) = ([&[][..]; 12], Vec::new());
     let bytes = few.get_mut(..strings.len()).unwrap_or_else(|| {

@@ -1,0 +1,19 @@
+//! `drop-in`: on its keys the server looks like one that has field expiry.
+
+mod acl;
+mod hashes;
+mod keyspace;
+mod setting;
+mod unchanged;
+
+use xhash_testkit::{Builder, Client, Version};
+
+fn drop_in(version: &'static Version) -> Builder {
+    version.server().module_args("drop-in user:,cart:")
+}
+
+/// Makes an xhash with a distant deadline, whether or not the server has field expiry.
+fn plant_xhash(client: &mut Client, key: &str) {
+    client.ok(format!("XHSETEX {key} EXAT 4000000000 FIELDS 1 n 10"));
+    client.check(["XHTYPE", key], "xhash-ttl");
+}

@@ -1,0 +1,92 @@
+//! The setting itself, beside `native-names`, and what the server says of it.
+
+use crate::{drop_in, plant_xhash};
+use xhash_testkit::{calls, each_version, each_version_where};
+
+#[test]
+fn it_wins_over_native_names_which_keeps_its_own_ways() {
+    each_version(|version| {
+        let server = version
+            .server()
+            .module_args("native-names user:,cart: drop-in u")
+            .start();
+        let mut client = server.client();
+        client.load(["HSET user:1 f v", "HSET cart:1 f v"]);
+        client.check("XHTYPE user:1", "hash");
+        client.check("TYPE cart:1", "xhash-ttl");
+    });
+}
+
+#[test]
+fn it_is_guarded_as_native_names_is() {
+    each_version(|version| {
+        let server = version.start();
+        let mut client = server.client();
+        assert!(
+            client
+                .error("XHCONFIG SET drop-in *")
+                .contains("only at load")
+        );
+        assert!(client.error("XHASH.SCAN 0 TYPE hash").contains("drop-in"));
+        assert!(
+            version
+                .server()
+                .module_args("drop-in user:*")
+                .start_fails()
+                .contains("not patterns")
+        );
+    });
+}
+
+#[test]
+fn config_set_turns_it_on_and_off() {
+    each_version_where(
+        |version| version.has_module_api_7(),
+        |version| {
+            let server = version.start();
+            let mut client = server.client();
+            plant_xhash(&mut client, "user:1");
+            client.ok("CONFIG SET xhash.drop-in *");
+            assert!(server.log().contains("XHTYPE"));
+            client.check("TYPE user:1", "hash");
+            client.check("HGETEX user:1 FIELDS 1 n", r#"["10"]"#);
+            client.ok("CONFIG SET xhash.drop-in ''");
+            client.check("TYPE user:1", "xhash-ttl");
+        },
+    );
+}
+
+#[test]
+fn command_info_knows_every_native_name_and_other_keys_are_told_why_not() {
+    each_version(|version| {
+        let server = drop_in(version).start();
+        let mut client = server.client();
+        for name in calls::native_names() {
+            let info = client.ok(["COMMAND", "INFO", name]);
+            assert_eq!(info.items()[0].items()[0].text(), name);
+        }
+        client.check("COMMAND GETKEYS HSETEX k FIELDS 1 f v", r#"["k"]"#);
+        if !version.has_field_expiry() {
+            client.check(
+                "HTTL other FIELDS 1 f",
+                "-ERR unknown command 'HTTL' for a key with no prefix of drop-in",
+            );
+        }
+    });
+}
+
+#[test]
+fn the_log_warns_of_copiers_and_names_the_acl_rules() {
+    each_version(|version| {
+        let log = drop_in(version).start().log();
+        for words in [
+            "copier that goes by TYPE",
+            "+xhash.hset",
+            "+xhash.type",
+            "+xhash.scan",
+        ] {
+            assert!(log.contains(words), "{words}");
+        }
+        assert_eq!(log.contains("-xhash.scan"), !version.has_module_api_7());
+    });
+}
