@@ -4,7 +4,7 @@
 //! whenever they are replayed.
 
 use crate::Change;
-use crate::change::Action;
+use crate::change::{Action, Effect};
 use smallvec::SmallVec;
 use std::ffi::CStr;
 use xhash_store::{Deadline, Hash};
@@ -95,6 +95,33 @@ impl Change<'_> {
     /// expired field would empty the replica's hash for a moment, and cost the key its TTL.
     #[inline]
     pub fn encode(&self, hash: &Hash, emit: Emit) {
+        // By far the commonest change needs no batch.
+        if let [
+            Effect {
+                name,
+                action: Action::Put(value, deadline),
+                ..
+            },
+        ] = &self.effects[..]
+            && let Some(millis) = deadline.millis().filter(|_| self.reclaimed.is_empty())
+        {
+            let mut time = itoa::Buffer::new();
+            return emit(
+                c"XHSETEX",
+                &[
+                    b"PXAT",
+                    time.format(millis).as_bytes(),
+                    b"FIELDS",
+                    b"1",
+                    name,
+                    value,
+                ],
+            );
+        }
+        self.encode_in_batches(hash, emit);
+    }
+
+    fn encode_in_batches(&self, hash: &Hash, emit: Emit) {
         let mut batch = Batch::new(emit);
         let mut any_put = false;
         for effect in &self.effects {
