@@ -135,7 +135,7 @@ impl Subject {
     }
 }
 
-fn add_flat_key<'a>(batch: &'a mut Batch, field: &Field) -> &'a mut Batch {
+pub fn add_flat_key<'a>(batch: &'a mut Batch, field: &Field) -> &'a mut Batch {
     batch.joined(&flat_key(field))
 }
 

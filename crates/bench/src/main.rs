@@ -98,7 +98,7 @@ fn results_dir(name: &str) -> PathBuf {
 
 fn measure(options: &Options, all: &[Case]) -> Result<()> {
     let chosen = options.chosen_cases(all)?;
-    let setting = setting::describe(&options.chosen(Subject::ALL))?;
+    let setting = setting::describe(&options.chosen(Subject::all()))?;
     let dir = results_dir(if options.is_trial() { "trial" } else { "full" });
     std::fs::create_dir_all(&dir)?;
     eprintln!("{setting}");

@@ -14,6 +14,7 @@ pub enum Section {
     Memory,
     Commands,
     MoreCommands,
+    DropIn,
     Expiry,
     Scale,
     Persistence,
@@ -37,6 +38,8 @@ pub enum Target {
     Ratio(f64),
     /// xhash on 7.2 divided by flat keys on 7.2.
     RatioToFlat(f64),
+    /// 7.2 under `drop-in` divided by 7.2 with no module.
+    RatioToBare(f64),
     /// xhash on 8.8 minus native 8.8.
     Excess(f64),
     /// The figure of xhash on 8.8 itself.
@@ -144,6 +147,7 @@ impl Row {
     pub fn pair(&self) -> (Subject, Subject) {
         match self.metric.target {
             Some(Target::RatioToFlat(_)) => (Subject::Xhash72, Subject::Flat),
+            Some(Target::RatioToBare(_)) => (Subject::DropIn, Subject::Bare),
             _ => (Subject::Xhash, Subject::Native),
         }
     }
@@ -159,7 +163,9 @@ impl Row {
         let (subject, peer) = self.pair();
         let ours = self.summary(subject)?;
         let is_within = match self.metric.target? {
-            Target::Ratio(most) | Target::RatioToFlat(most) => self.ratio(subject)? <= most,
+            Target::Ratio(most) | Target::RatioToFlat(most) | Target::RatioToBare(most) => {
+                self.ratio(subject)? <= most
+            }
             Target::Excess(most) => ours.figure - self.summary(peer)?.figure <= most,
             Target::Limit(most) => ours.figure <= most,
         };
@@ -237,7 +243,7 @@ impl Results {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::subject::Subject::{Flat, Native, Xhash, Xhash72};
+    use crate::subject::Subject::{Bare, DropIn, Flat, Native, Xhash, Xhash72};
 
     fn row(target: Target, samples: &[(Subject, f64)]) -> Row {
         let mut outcome = Outcome::default();
@@ -278,10 +284,18 @@ mod tests {
 
     #[test]
     fn each_target_judges_its_own_pair() {
-        let samples = [(Xhash, 8.0), (Native, 10.0), (Xhash72, 9.0), (Flat, 30.0)];
+        let samples = [
+            (Xhash, 8.0),
+            (Native, 10.0),
+            (Xhash72, 9.0),
+            (Flat, 30.0),
+            (DropIn, 6.0),
+            (Bare, 4.0),
+        ];
         for (met, missed) in [
             (Target::Ratio(0.8), Target::Ratio(0.79)),
             (Target::RatioToFlat(0.3), Target::RatioToFlat(0.29)),
+            (Target::RatioToBare(1.5), Target::RatioToBare(1.49)),
             (Target::Excess(-2.0), Target::Excess(-2.1)),
             (Target::Limit(8.0), Target::Limit(7.9)),
         ] {

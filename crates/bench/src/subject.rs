@@ -17,16 +17,26 @@ pub enum Subject {
     Valkey,
     /// One string key for each field, on Redis 7.2
     Flat,
+    /// Native hashes on Redis 7.2, with xhash loaded and `drop-in *`
+    DropIn,
+    /// Native hashes on Redis 7.2, with no module
+    Bare,
 }
 
-use Subject::{Flat, Native, Valkey, Xhash, Xhash72};
+use Subject::{Bare, DropIn, Flat, Native, Valkey, Xhash, Xhash72};
 
 impl Subject {
-    pub const ALL: &[Subject] = &[Xhash, Native, Xhash72, Valkey, Flat];
+    /// Every way to give a field a deadline.
+    pub const EXPIRING: &[Subject] = &[Xhash, Native, Xhash72, Valkey, Flat];
+    pub const DROP_IN: &[Subject] = &[DropIn, Bare];
     pub const HASHES: &[Subject] = &[Xhash, Native, Xhash72, Valkey];
     pub const MODULES: &[Subject] = &[Xhash, Xhash72];
     /// The two whose ratio the targets are about.
     pub const JUDGED: &[Subject] = &[Xhash, Native];
+
+    pub fn all() -> &'static [Subject] {
+        Subject::value_variants()
+    }
 
     pub fn title(self) -> &'static str {
         match self {
@@ -35,9 +45,12 @@ impl Subject {
             Xhash72 => "xhash on 7.2",
             Valkey => "native Valkey 9.1",
             Flat => "flat keys on 7.2",
+            DropIn => "drop-in on 7.2",
+            Bare => "7.2 with no module",
         }
     }
 
+    /// Whether its commands have the XH names.
     pub fn is_module(self) -> bool {
         Subject::MODULES.contains(&self)
     }
@@ -45,7 +58,7 @@ impl Subject {
     pub fn version(self) -> Option<&'static Version> {
         Version::named(match self {
             Xhash | Native => "redis-8.8",
-            Xhash72 | Flat => "redis-7.2",
+            Xhash72 | Flat | DropIn | Bare => "redis-7.2",
             Valkey => "valkey-9.1",
         })
     }
@@ -53,20 +66,20 @@ impl Subject {
     /// A server with default settings. The peers run without the module.
     pub fn server(self) -> Builder {
         let builder = self.version().expect("checked at start-up").server();
-        if self.is_module() {
-            builder
-        } else {
-            builder.without_module()
+        match self {
+            Xhash | Xhash72 => builder,
+            DropIn => builder.module_args("drop-in *"),
+            Native | Valkey | Flat | Bare => builder.without_module(),
         }
     }
 
     /// The field of `INFO` that counts the expired fields that have been removed.
     pub fn expired_counter(self) -> &'static str {
         match self {
-            Xhash | Xhash72 => "xhash_expired_fields",
+            Xhash | Xhash72 | DropIn => "xhash_expired_fields",
             Native => "expired_subkeys",
             Valkey => "expired_fields",
-            Flat => "expired_keys",
+            Flat | Bare => "expired_keys",
         }
     }
 }

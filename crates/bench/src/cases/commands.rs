@@ -10,13 +10,15 @@ use crate::subject::Subject;
 
 const CORE: [Operation; 4] = [Set, Get, Slide, TimeToLive];
 pub const NO_LOSS: Target = Target::Ratio(1.0);
-pub const ROUNDS: Rounds = Rounds::each(13);
+pub const ROUNDS: Rounds = Rounds::each(5);
+/// For the cases whose rounds take the least time.
+const MORE_ROUNDS: Rounds = Rounds::each(7);
 
 pub fn cases(size: Size) -> Vec<Case> {
     let small = Shape::lasting_sessions(size.users());
     let unique = Shape::unique_names(size.users());
-    let core = |name, shape: Shape, title: String| {
-        Case::prepared(name, ROUNDS, move |subject| {
+    let core = |name, rounds, shape: Shape, title: String| {
+        Case::prepared(name, rounds, move |subject| {
             let mut load = Workload::new(Bench::with_data(subject, &shape), shape, size);
             let mut hash = vec![Field::default(); shape.fields_each as usize];
             let title = title.clone();
@@ -26,9 +28,24 @@ pub fn cases(size: Size) -> Vec<Case> {
     let users = short(size.users());
     let million = format!("a hash of {}", short(size.million()));
     vec![
-        core("cpu-small", small, format!("{users} small hashes")),
-        core("cpu-hundred", Shape::hashes(1, 100), "a hash of 100".into()),
-        core("cpu-million", Shape::hashes(1, size.million()), million),
+        core(
+            "cpu-small",
+            MORE_ROUNDS,
+            small,
+            format!("{users} small hashes"),
+        ),
+        core(
+            "cpu-hundred",
+            MORE_ROUNDS,
+            Shape::hashes(1, 100),
+            "a hash of 100".into(),
+        ),
+        core(
+            "cpu-million",
+            ROUNDS,
+            Shape::hashes(1, size.million()),
+            million,
+        ),
         Case::prepared("cpu-unique-names", ROUNDS, move |subject| {
             let mut load = Workload::new(Bench::with_data(subject, &unique), unique, size);
             move || {

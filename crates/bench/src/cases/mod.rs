@@ -1,6 +1,7 @@
 //! The workloads. A case prepares a trial for each subject; the runner takes the trials in turn.
 
 mod commands;
+mod drop_in;
 mod expiry;
 mod idle;
 mod memory;
@@ -55,7 +56,7 @@ impl Case {
     ) -> Case {
         Case {
             name,
-            subjects: Subject::ALL,
+            subjects: Subject::EXPIRING,
             rounds,
             prepare: Box::new(move |subject| Box::new(prepare(subject))),
         }
@@ -103,6 +104,7 @@ pub fn all(size: Size) -> Vec<Case> {
     let groups = [
         memory::cases,
         commands::cases,
+        drop_in::cases,
         expiry::cases,
         replicated::cases,
         idle::cases,

@@ -10,7 +10,7 @@ use crate::shape::Shape;
 
 pub fn cases(size: Size) -> Vec<Case> {
     let case = |name, shape: Shape, title: String| {
-        Case::prepared(name, Rounds::each(5), move |subject| {
+        Case::prepared(name, Rounds::each(3), move |subject| {
             let (bench, title) = (Bench::with_data(subject, &shape), title.clone());
             move || save_and_load(&bench, &shape, &title)
         })

@@ -21,10 +21,11 @@ const END_MARK: &str = "<!-- results: end -->";
 const CORE_ROWS: usize = 12;
 
 /// Each section with its heading, and the name of its plot.
-const SECTIONS: [(Section, &str, Option<&str>); 10] = [
+const SECTIONS: [(Section, &str, Option<&str>); 11] = [
     (Section::Memory, "Memory", Some("memory")),
     (Section::Commands, "Server CPU a command", Some("commands")),
     (Section::MoreCommands, "Server CPU, further cases", None),
+    (Section::DropIn, "Server CPU under `drop-in`", None),
     (Section::Expiry, "Expiry and pauses", Some("expiry")),
     (Section::Scale, "Ten times the users", None),
     (Section::Persistence, "RDB files", None),
@@ -94,7 +95,7 @@ fn render(cases: &[Case], results: &Results, dir: &Path) -> Result<String> {
         blocks.push(format!("### {heading}\n"));
         blocks.push(table(&rows));
         if let Some(name) = plot {
-            blocks.push(draw(name, heading, &rows, Subject::ALL)?);
+            blocks.push(draw(name, heading, &rows, Subject::EXPIRING)?);
         }
     }
     Ok(blocks.join("\n"))
@@ -141,6 +142,6 @@ fn geometric_mean(rows: &[&Row]) -> Row {
             in_headline: true,
             ..rows[0].metric.clone()
         },
-        samples: Subject::ALL.iter().filter_map(mean_of).collect(),
+        samples: Subject::EXPIRING.iter().filter_map(mean_of).collect(),
     }
 }

@@ -121,8 +121,8 @@ fn text(area: &Area, text: &str, at: (i32, i32), size: i32, side: HPos) -> Resul
 fn colour(subject: Subject) -> RGBColor {
     match subject {
         Subject::Xhash => RGBColor(0x1f, 0x77, 0xc8),
-        Subject::Xhash72 => RGBColor(0x8c, 0xc4, 0xf0),
+        Subject::Xhash72 | Subject::DropIn => RGBColor(0x8c, 0xc4, 0xf0),
         Subject::Valkey => RGBColor(0xe6, 0x9f, 0x00),
-        Subject::Native | Subject::Flat => RGBColor(0xa0, 0xa6, 0xad),
+        Subject::Native | Subject::Flat | Subject::Bare => RGBColor(0xa0, 0xa6, 0xad),
     }
 }

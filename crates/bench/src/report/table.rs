@@ -10,7 +10,7 @@ pub fn table(rows: &[&Row]) -> String {
         ratio.map_or(String::new(), |ratio| format!("{ratio:.3}"))
     }));
     columns.push(column("Target", rows, target));
-    for &subject in Subject::ALL {
+    for &subject in Subject::all() {
         columns.push(column(subject.title(), rows, |row| {
             let summary = row.summary(subject);
             summary.map_or(String::new(), |summary| figure(&summary, row.metric.unit))
@@ -38,7 +38,9 @@ fn column(heading: &str, rows: &[&Row], cell: impl Fn(&Row) -> String) -> Option
 fn target(row: &Row) -> String {
     let bound = match row.metric.target {
         None => return String::new(),
-        Some(Target::Ratio(most) | Target::RatioToFlat(most)) => format!("{most:.2}"),
+        Some(Target::Ratio(most) | Target::RatioToFlat(most) | Target::RatioToBare(most)) => {
+            format!("{most:.2}")
+        }
         Some(Target::Excess(most)) => format!("native + {}", amount(most, row.metric.unit)),
         Some(Target::Limit(most)) => format!("own ≤ {}", amount(most, row.metric.unit)),
     };
