@@ -253,14 +253,13 @@ impl Holds<Hash> for ServerHost<'_, '_> {
         touch: Touch,
         read: impl FnOnce(Result<Option<&Hash>, WrongType>) -> R,
     ) -> R {
-        let read = |found: Result<Option<&Hash>, _>| read(found.map_err(|_| WrongType));
-        match touch {
-            Touch::Yes if !self.has_touched_key => self
-                .server
-                .open_to_read(name, server_api::Touch::Yes)
-                .read::<Xhash, _>(read),
-            _ => self.peek(name).read::<Xhash, _>(read),
-        }
+        let key = match touch {
+            Touch::Yes if !self.has_touched_key => {
+                self.server.open_to_read(name, server_api::Touch::Yes)
+            }
+            _ => self.peek(name),
+        };
+        key.read::<Xhash, _>(|found| read(found.map_err(|_| WrongType)))
     }
 
     #[inline(always)]
