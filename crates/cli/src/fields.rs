@@ -17,7 +17,7 @@ pub struct Field {
 
 pub struct Page<'k> {
     pub key: &'k [u8],
-    /// The key's type, as TYPE names it.
+    /// The key's type, as XHTYPE names it.
     pub key_type: String,
     /// When the key's TTL runs out.
     pub key_expiry: Option<u64>,

@@ -117,11 +117,15 @@ impl Servers {
 
     pub fn has_native_field_expiry(&mut self) -> Result<bool> {
         let found: Vec<Value> = self.ask(0, cmd("COMMAND").arg("INFO").arg("HPEXPIREAT"))?;
-        // In a cluster, the module's `native-names` setting registers a command of this name on
-        // servers that lack it. Only the real one has the arity -6.
-        Ok(
-            matches!(found.as_slice(), [Value::Array(facts)] if facts.get(1) == Some(&Value::Int(-6))),
-        )
+        let [Value::Array(facts)] = found.as_slice() else {
+            return Ok(false);
+        };
+        let [_, Value::Int(arity), Value::Array(flags), ..] = facts.as_slice() else {
+            return Ok(false);
+        };
+        // The module's `drop-in` and `native-names` settings can register a command of this name on
+        // servers that lack it. Redis 6 does not flag it as a module's, but gives it another arity.
+        Ok(*arity == -6 && !flags.contains(&Value::SimpleString("module".into())))
     }
 
     /// Whether keys may have changed nodes since the tool connected.

@@ -2,6 +2,7 @@
 
 mod connecting;
 mod convert;
+mod drop_in;
 mod export;
 mod import;
 mod inspect;

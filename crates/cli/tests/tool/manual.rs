@@ -2,7 +2,7 @@
 
 use xhash_testkit::Version;
 
-use crate::support::{each_site, import, load_codes, plain};
+use crate::support::{documented_acl, each_site, import, load_codes, plain};
 
 #[test]
 fn the_documented_example_does_what_it_shows() {
@@ -38,23 +38,9 @@ fn the_documented_example_does_what_it_shows() {
 
 #[test]
 fn the_documented_acl_rules_are_enough() {
-    let page = include_str!("../../../../docs/migrating.md");
-    let (_, rest) = page.split_once("ACL SETUSER mover").unwrap();
-    let rules = rest
-        .split("```")
-        .next()
-        .unwrap()
-        .replace(['\\', '\n', '\''], " ");
-    let in_cluster = "+cluster|slots +cluster|nodes +asking";
-    assert!(page.contains(in_cluster));
     each_site(|site| {
         let expected = load_codes(site, 3);
-        let more = if site.nodes().len() > 1 {
-            in_cluster
-        } else {
-            ""
-        };
-        site.on_every_node(&format!("ACL SETUSER mover {rules} {more}"));
+        site.on_every_node(&documented_acl(site));
         let login = "--user mover -a secret";
         let mover = |line: &str| site.xhash(&format!("{login} {line}"));
 
@@ -71,5 +57,11 @@ fn the_documented_acl_rules_are_enough() {
         mover("export --dry-run").check_error("at key private");
         let converted = mover("convert user:* --to hash --expiring persist");
         assert_eq!(converted.status, Some(0), "{converted:?}");
+
+        // Before 7.2 these rules lack XHTYPE, which only a native hash calls for.
+        site.on_every_node("FLUSHALL");
+        site.ok("HSET user:native a 1");
+        mover("export --dry-run --include-native").check(0, "fields 1, keys 1");
+        mover("convert user:* --to xhash").check(0, "converted 1");
     });
 }

@@ -6,7 +6,7 @@ local flat_key = {}
 
 -- Returns 'string', 'gone' or 'not_strings'.
 function flat_key.state(key)
-  local found = key_type.of(key)
+  local found = key_type.apparent(key)
   if found == key_type.STRING then return 'string' end
   return found == key_type.NONE and 'gone' or 'not_strings'
 end

@@ -1,9 +1,11 @@
 //! What the tests share.
 
+mod acl;
 mod data;
 mod run;
 mod site;
 
+pub use acl::documented_acl;
 pub use data::{FAR, field, load_codes};
 pub use run::{Run, import, plain, process, spawn, xhash};
-pub use site::{Site, each_cluster, each_site};
+pub use site::{Site, each_cluster, each_site, each_site_with};

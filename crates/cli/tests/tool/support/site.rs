@@ -11,17 +11,26 @@ pub enum Site {
 }
 
 /// Runs a test on a standalone server of every version, and on clusters of the oldest and the newest.
-pub fn each_site(mut test: impl FnMut(&Site)) {
-    each_version(|version| test(&Site::standalone(version.server())));
-    each_cluster(test);
+pub fn each_site(test: impl FnMut(&Site)) {
+    each_site_with("", test);
 }
 
-pub fn each_cluster(mut test: impl FnMut(&Site)) {
+pub fn each_site_with(module_args: &str, mut test: impl FnMut(&Site)) {
+    each_version(|version| test(&Site::standalone(version.server().module_args(module_args))));
+    each_cluster_with(module_args, test);
+}
+
+pub fn each_cluster(test: impl FnMut(&Site)) {
+    each_cluster_with("", test);
+}
+
+fn each_cluster_with(module_args: &str, mut test: impl FnMut(&Site)) {
     let mut versions = Version::all();
     versions.drain(1..versions.len().max(2) - 1);
     for version in versions {
         eprintln!("on a cluster of {version}");
-        test(&Site::Cluster(version.server().start_cluster(3, 0)));
+        let builder = version.server().module_args(module_args);
+        test(&Site::Cluster(builder.start_cluster(3, 0)));
     }
 }
 
