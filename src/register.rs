@@ -146,8 +146,18 @@ fn twins(loader: &mut Loader) -> Result<(), String> {
             } else {
                 "native-names"
             };
+            // Under `native-names` the loose arity stays: older versions of the tool tell a placeholder by it.
+            let arity = if has_drop_in {
+                twin.command.arity
+            } else {
+                description.arity
+            };
+            let placeholder = Description {
+                arity,
+                ..describe(&twin.command)
+            };
             // Only a call that was not rewritten gets here.
-            loader.add_command(&describe(&twin.command), move |server, name, _| {
+            loader.add_command(&placeholder, move |server, name, _| {
                 let name = name.bytes().escape_ascii();
                 let text =
                     format!("ERR unknown command '{name}' for a key with no prefix of {setting}");
