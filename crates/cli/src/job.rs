@@ -3,8 +3,30 @@
 use crate::net::ConnectOptions;
 use crate::report::Report;
 
+#[derive(clap::Args)]
+pub struct JobOptions {
+    /// Say what would happen and change nothing
+    #[arg(long, global = true, display_order = 99)]
+    dry_run: bool,
+    /// Report as JSON Lines; the last line is the summary
+    #[arg(long, global = true, display_order = 99)]
+    json: bool,
+    #[command(flatten)]
+    connect: ConnectOptions,
+}
+
 pub struct Job {
     pub connect: ConnectOptions,
     pub dry_run: bool,
     pub report: Report,
+}
+
+impl Job {
+    pub fn start(options: JobOptions) -> Self {
+        Self {
+            connect: options.connect,
+            dry_run: options.dry_run,
+            report: Report::new(options.json, options.dry_run),
+        }
+    }
 }

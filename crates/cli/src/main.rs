@@ -1,12 +1,16 @@
 //! The `xhash` tool: moves data into and out of xhash, and shows what expires when.
 
+mod checks;
 mod commands;
 mod fields;
 mod format;
+mod headroom;
+mod interrupt;
 mod job;
 mod json_bytes;
 mod layout;
 mod ledger;
+mod mirror;
 mod net;
 mod outcome;
 mod output_file;
@@ -21,10 +25,10 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
 
-use commands::{convert, export, import, inspect, migrate, orphans};
-use job::Job;
-use net::ConnectOptions;
-use report::Report;
+use commands::{
+    convert, diff, doctor, export, flatten, import, inspect, migrate, orphans, plan, sync,
+};
+use job::{Job, JobOptions};
 
 /// Moves data into and out of xhash, and shows what expires when.
 #[derive(Parser)]
@@ -37,17 +41,11 @@ use report::Report;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Say what would happen and change nothing
-    #[arg(long, global = true, display_order = 100)]
-    dry_run: bool,
-    /// Report as JSON Lines; the last line is the summary
-    #[arg(long, global = true, display_order = 100)]
-    json: bool,
     /// Print help
     #[arg(long, global = true, display_order = 100, action = ArgAction::Help)]
     help: Option<bool>,
     #[command(flatten)]
-    connect: ConnectOptions,
+    job: JobOptions,
 }
 
 #[derive(Subcommand)]
@@ -64,15 +62,21 @@ enum Command {
     Import(import::Options),
     /// Show when each field of a key expires, or a histogram for the whole database
     Inspect(inspect::Options),
+    /// List how another server's hashes differ from this one's
+    Diff(diff::Options),
+    /// Make another server's hashes equal to this one's
+    Sync(sync::Options),
+    /// Undo migrate: each field of the matching xhashes becomes a flat key
+    Flatten(flatten::Options),
+    /// Estimate what migrate would save, and the memory that it would need
+    Plan(plan::Options),
+    /// Check every node for what could lose or strand data
+    Doctor(doctor::Options),
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let mut job = Job {
-        connect: cli.connect,
-        dry_run: cli.dry_run,
-        report: Report::new(cli.json, cli.dry_run),
-    };
+    let mut job = Job::start(cli.job);
     let result = match &cli.command {
         Command::Migrate(options) => migrate::run(options, &mut job),
         Command::Orphans(options) => orphans::run(options, &mut job),
@@ -80,6 +84,11 @@ fn main() -> ExitCode {
         Command::Export(options) => export::run(options, &mut job),
         Command::Import(options) => import::run(options, &mut job),
         Command::Inspect(options) => inspect::run(options, &mut job),
+        Command::Doctor(options) => doctor::run(options, &mut job),
+        Command::Plan(options) => plan::run(options, &mut job),
+        Command::Flatten(options) => flatten::run(options, &mut job),
+        Command::Sync(options) => sync::run(options, &mut job),
+        Command::Diff(options) => diff::run(options, &mut job),
     };
     job.report.finish(result)
 }

@@ -2,14 +2,23 @@
 
 mod connecting;
 mod convert;
+mod doctor;
 mod drop_in;
 mod export;
+mod flatten;
+mod followed_ttl;
+mod generated;
+mod headroom;
 mod import;
 mod inspect;
 mod manual;
 mod migrate;
 mod orphans;
+mod plan;
 mod reports;
+mod resuming;
+mod sentinel;
 mod support;
+mod sync;
 mod tls;
 mod usage;

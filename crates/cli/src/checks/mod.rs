@@ -1,0 +1,1 @@
+//! Checks of the servers, for `doctor` and for the commands that write.

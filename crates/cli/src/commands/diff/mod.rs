@@ -1,0 +1,12 @@
+//! `xhash diff`.
+
+use anyhow::{Result, bail};
+
+use crate::job::Job;
+
+#[derive(clap::Args)]
+pub struct Options {}
+
+pub fn run(_: &Options, _: &mut Job) -> Result<()> {
+    bail!("diff is not built yet")
+}

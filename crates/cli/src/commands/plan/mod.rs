@@ -1,0 +1,12 @@
+//! `xhash plan`.
+
+use anyhow::{Result, bail};
+
+use crate::job::Job;
+
+#[derive(clap::Args)]
+pub struct Options {}
+
+pub fn run(_: &Options, _: &mut Job) -> Result<()> {
+    bail!("plan is not built yet")
+}

@@ -1,0 +1,12 @@
+//! `xhash sync`.
+
+use anyhow::{Result, bail};
+
+use crate::job::Job;
+
+#[derive(clap::Args)]
+pub struct Options {}
+
+pub fn run(_: &Options, _: &mut Job) -> Result<()> {
+    bail!("sync is not built yet")
+}

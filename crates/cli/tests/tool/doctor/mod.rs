@@ -1,0 +1,1 @@
+//! `xhash doctor`, and the checks before a write.

@@ -1,0 +1,1 @@
+//! `xhash flatten`.

@@ -1,0 +1,1 @@
+//! The tool beside the `key-ttl-follows` setting.

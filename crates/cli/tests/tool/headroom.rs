@@ -1,0 +1,1 @@
+//! Writes on a server that is short of memory.

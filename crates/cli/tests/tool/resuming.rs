@@ -1,0 +1,1 @@
+//! Lost connections, Ctrl-C and pacing.

@@ -1,0 +1,1 @@
+//! The tool and the upgrade steps under Sentinel.

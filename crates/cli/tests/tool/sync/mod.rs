@@ -1,0 +1,1 @@
+//! `xhash sync` and `xhash diff`.
