@@ -10,5 +10,9 @@ data=$PWD/.cache/run/$1
 [ -d ".cache/servers/$1" ] || data=$PWD/.cache/run/system
 mkdir -p "$data"
 
-printf '\nConnect with: %s -p %s\n\n' "$(command -v redis-cli)" "$2"
+# The README names this link, since a fetched redis-cli is not on the user's PATH.
+if cli=$(command -v redis-cli); then
+    ln -sf "$cli" .cache/redis-cli
+    printf '\nConnect with: %s/.cache/redis-cli -p %s\n\n' "$PWD" "$2"
+fi
 exec redis-server redis.conf.example --bind 127.0.0.1 --port "$2" --dir "$data" --loadmodule "$3"
