@@ -69,7 +69,7 @@ pub struct Reclaimed {
 }
 
 impl Reclaimed {
-    pub(crate) fn push(&mut self, field: Field, with_value: bool) {
+    pub fn push(&mut self, field: Field, with_value: bool) {
         self.size += field.name.len() + field.value.len();
         let value = if with_value { field.value } else { &[] };
         self.bytes.reserve((field.name.len() + value.len()).max(64));

@@ -1,6 +1,7 @@
 //! Keeps the index in step with the keyspace as values arrive, move and go. The host calls these.
 
 use crate::collection::Collection;
+use crate::fault::Fault;
 use crate::freed::{Freed, Gone};
 use crate::host::{Holds, Host, Touch};
 use crate::state::{Engine, Goal, Search};
@@ -17,7 +18,9 @@ pub fn created(engine: &Engine, value: &mut impl Collection, key: Option<(u32, &
 pub fn refile<H: Holds<C>, C: Collection>(host: &mut H, name: &H::Name) -> bool {
     let (engine, db, mut is_found) = (host.engine(), host.db(), false);
     host.lend(name, Touch::No, |found| {
-        if let Ok(Some(value)) = found {
+        if let Ok(Some(value)) = found
+            && !H::has_fault(Fault::RenameNotFiled)
+        {
             engine.file(value, db, name.as_ref());
             is_found = true;
         }
@@ -81,13 +84,16 @@ pub fn taken_out(engine: &Engine, value: &impl Collection) {
 }
 
 /// Releases one batch of the entries that had to wait, and says whether there was one.
-pub(crate) fn release_freed(host: &mut impl Host) -> bool {
+pub(crate) fn release_freed<H: Host>(host: &mut H) -> bool {
     let Some(batch) = host.freed().pop_batch() else {
         return false;
     };
     let engine = host.engine();
     let in_cluster = engine.settings().in_cluster;
     for gone in batch {
+        if H::has_fault(Fault::IndexEntryNotReleased) {
+            continue;
+        }
         release(&engine, gone, |db, key| !in_cluster || host.serves(db, key));
     }
     true

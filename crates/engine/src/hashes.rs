@@ -2,6 +2,7 @@
 
 use crate::collection::{self, Collection, EventClass};
 use crate::edit::{Cause, edit};
+use crate::fault::Fault;
 use crate::host::{Holds, Touch};
 use crate::reclaim;
 use std::cell::Cell;
@@ -22,7 +23,10 @@ pub fn run<H: Holds<Hash>>(
 ) -> Result<(), Error> {
     let clock = Clock {
         now: host.command_time(),
-        replaying: command.writes() && host.is_replaying(),
+        replaying: command.writes()
+            && host.is_replaying()
+            && !H::has_fault(Fault::ReplicaReadsItsClock)
+            && !(H::has_fault(Fault::AofLoadReadsTheClock) && host.is_primary()),
     };
     let (request, saw_expired) = (command.request(args, clock)?, Cell::new(false));
     let mut outcome = Ok(());

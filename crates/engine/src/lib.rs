@@ -8,7 +8,7 @@
 //!
 //! | Modules | Job |
 //! | --- | --- |
-//! | `budget`, `waiting`, `routes`, `settings`, `stats`, `freed` | Plain state and rules |
+//! | `budget`, `waiting`, `routes`, `settings`, `stats`, `freed`, `fault` | Plain state and rules |
 //! | `state`, `collection`, `host` | The [`Engine`], and the traits for a value and a host |
 //! | `schedule`, `stream`, `notify` | Setting the timer; the expiry stream; events |
 //! | `edit` | The one way to change a key |
@@ -21,6 +21,7 @@ mod budget;
 mod chores;
 mod collection;
 mod edit;
+mod fault;
 pub mod follow;
 mod freed;
 pub mod hashes;
@@ -39,6 +40,8 @@ mod waiting;
 
 pub use collection::{Change, Collection, EventClass};
 pub use edit::{Cause, Editing, edit, edit_then};
+#[doc(hidden)]
+pub use fault::Fault;
 pub use freed::Freed;
 pub use host::{Abilities, Holds, Host, Replicator, StreamKey, Touch};
 pub use kind::Kind;

@@ -3,6 +3,7 @@
 //! A field leaves its hash only once the stream is known to take it. Until then it stays, hidden.
 
 use crate::collection::Collection;
+use crate::fault::Fault;
 use crate::host::{Holds, Host, Replicator, StreamKey, Touch};
 use crate::routes;
 use crate::waiting::Obstacle;
@@ -115,7 +116,11 @@ impl<H: Host> Stream<H> {
             let (member, value) = (H::name(field.name), H::name(field.value));
             let deadline = number::<H>(field.deadline.millis().unwrap_or_default());
             let value = [&*value_label, &*value];
-            let value = if C::HAS_VALUES { &value[..] } else { &[] };
+            let value = if C::HAS_VALUES && !H::has_fault(Fault::StreamEntryLacksValue) {
+                &value[..]
+            } else {
+                &[]
+            };
             let entry = [
                 &[&*key_label, key, &*member_label, &*member],
                 value,
@@ -157,6 +162,7 @@ impl<H: Host> Stream<H> {
                 c"XADD",
                 &[&[stream, &trim, &number::<H>(length), &id], entry].concat(),
             ),
+            _ if H::has_fault(Fault::StreamEntryNotReplicated) => {}
             _ => replicator.replicate_names(c"XADD", &[&[stream, &id], entry].concat()),
         }
         true
