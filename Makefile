@@ -42,6 +42,7 @@ run:
 test:
 	@scripts/setup.sh
 	@scripts/setup-clients.sh || echo "*** The tests of client libraries will be skipped"
+	@scripts/setup-monitoring.sh || echo "*** The tests of monitoring/ will be skipped"
 	$(BUILD)
 	cargo test --workspace --locked --no-fail-fast
 
@@ -98,7 +99,7 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
-	luacheck --quiet crates/cli/src/lua
+	luacheck --quiet crates/cli/src/lua monitoring
 	PYTHONPATH=.cache/clients/python python3 -m ruff check --no-cache tests/clients
 	NODE_PATH=.cache/clients/node_modules .cache/clients/node_modules/.bin/eslint \
 		--config tests/clients/eslint.config.js tests/clients
