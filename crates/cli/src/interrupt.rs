@@ -1,1 +1,123 @@
-//! Ctrl-C.
+//! Ctrl-C and SIGTERM. The first asks the command to stop after its batch; a second ends the tool.
+
+#![allow(dead_code)]
+
+use std::io::{self, ErrorKind, Read};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use std::{fmt, fs, thread};
+
+use anyhow::{Result, ensure};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
+
+/// How often a wait looks for a signal.
+const POLL: Duration = Duration::from_millis(50);
+
+/// The first signal that came, or 0.
+static SIGNAL: AtomicI32 = AtomicI32::new(0);
+static TEMPORARY_FILES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// The error of a command that stopped early because it was asked to.
+#[derive(Debug)]
+pub struct Interrupted;
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+pub fn listen() {
+    // If this fails, a signal ends the tool at once, which is as safe as a lost connection.
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else {
+        return;
+    };
+    thread::spawn(move || {
+        for signal in &mut signals {
+            if SIGNAL.swap(signal, Ordering::Relaxed) != 0 {
+                exit();
+            }
+        }
+    });
+}
+
+pub fn requested() -> bool {
+    SIGNAL.load(Ordering::Relaxed) != 0
+}
+
+/// Fails with [`Interrupted`] once a signal has come. Call it between batches.
+pub fn check() -> Result<()> {
+    ensure!(!requested(), Interrupted);
+    Ok(())
+}
+
+/// Sleeps, but no longer than until a signal comes.
+pub fn sleep(duration: Duration) {
+    let end = Instant::now() + duration;
+    while !requested()
+        && let Some(left) = end.checked_duration_since(Instant::now())
+    {
+        thread::sleep(left.min(POLL));
+    }
+}
+
+/// Names a file to remove if a second signal leaves no time for destructors.
+pub fn remove_on_exit(path: PathBuf) {
+    let mut files = (TEMPORARY_FILES.lock()).unwrap_or_else(PoisonError::into_inner);
+    files.push(path);
+}
+
+/// Ends the process by the signal that came, so that a shell script which runs the tool stops too.
+pub fn exit() {
+    let files = (TEMPORARY_FILES.lock()).unwrap_or_else(PoisonError::into_inner);
+    for path in files.iter() {
+        let _ = fs::remove_file(path);
+    }
+    let _ = emulate_default_handler(SIGNAL.load(Ordering::Relaxed));
+}
+
+/// Wraps an input that may stay silent, such as a pipe, so that a signal makes a read fail.
+pub fn reader(mut input: impl Read + Send + 'static) -> impl Read {
+    let (sender, chunks) = sync_channel(1);
+    thread::spawn(move || {
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            let chunk = match input.read(&mut buffer) {
+                Ok(0) => return,
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                result => result.map(|length| buffer[..length].to_vec()),
+            };
+            if sender.send(chunk).is_err() {
+                return;
+            }
+        }
+    });
+    let chunk = io::Cursor::default();
+    Reader { chunks, chunk }
+}
+
+struct Reader {
+    chunks: Receiver<io::Result<Vec<u8>>>,
+    chunk: io::Cursor<Vec<u8>>,
+}
+
+impl Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.chunk.position() == self.chunk.get_ref().len() as u64 {
+            match self.chunks.recv_timeout(POLL) {
+                _ if requested() => return Err(io::Error::other(Interrupted)),
+                Ok(chunk) => self.chunk = io::Cursor::new(chunk?),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Ok(0),
+            }
+        }
+        self.chunk.read(buffer)
+    }
+}

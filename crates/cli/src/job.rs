@@ -23,6 +23,7 @@ pub struct Job {
 
 impl Job {
     pub fn start(options: JobOptions) -> Self {
+        crate::interrupt::listen();
         Self {
             connect: options.connect,
             dry_run: options.dry_run,

@@ -7,6 +7,7 @@ use anyhow::{Error, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Map, Value, json};
 
+use crate::interrupt;
 use crate::json_bytes::Bytes;
 use crate::text::{printable, quoted};
 use crate::usage::Usage;
@@ -21,6 +22,8 @@ pub struct Report {
     /// Standard output carries a list or an export, so the summary goes to standard error.
     stdout_is_data: bool,
     counts: Vec<(&'static str, u64)>,
+    /// Members of the summary that are not counts.
+    values: Vec<(&'static str, Value)>,
     complete: bool,
     /// The first error of a batch, held until the rest of the batch is counted.
     failure: Option<Error>,
@@ -34,6 +37,7 @@ impl Report {
             dry_run,
             stdout_is_data: false,
             counts: Vec::new(),
+            values: Vec::new(),
             complete: true,
             failure: None,
             bar: ProgressBar::hidden(),
@@ -57,6 +61,26 @@ impl Report {
     pub fn total(&self, name: &str) -> u64 {
         let count = self.counts.iter().find(|count| count.0 == name);
         count.expect("the command named this count").1
+    }
+
+    /// Sets a member of the `--json` summary that is not a count. For people, print it with `result`.
+    #[allow(dead_code)]
+    pub fn set(&mut self, name: &'static str, value: impl Into<Value>) {
+        self.values.push((name, value.into()));
+    }
+
+    /// Prints a result that makes the exit status 3, such as a difference.
+    #[allow(dead_code)]
+    pub fn finding(&mut self, text: &str, event: Value) -> io::Result<()> {
+        self.complete = false;
+        self.result(text, event)
+    }
+
+    /// Tells of a risk, and leaves the exit status alone.
+    #[allow(dead_code)]
+    pub fn warn(&self, reason: &str, message: &str) -> io::Result<()> {
+        let event = json!({"event": "warning", "reason": reason, "message": message});
+        self.print(&format!("warning: {}", printable(message)), &event, false)
     }
 
     /// Counts keys or lines that the server refused, or left unanswered.
@@ -171,6 +195,9 @@ impl Report {
             Some(error) => {
                 // If standard error is closed too, only the exit status can report the error.
                 let _ = writeln!(io::stderr(), "xhash: {}", printable(&error));
+                if interrupt::requested() {
+                    interrupt::exit();
+                }
                 ExitCode::from(if is_usage { EXIT_USAGE } else { EXIT_ERROR })
             }
             None if self.complete => ExitCode::SUCCESS,
@@ -185,6 +212,7 @@ impl Report {
         event.insert("dry_run".into(), json!(self.dry_run));
         event.extend(error.map(|error| ("error".into(), json!(error))));
         event.extend(self.counts.iter().map(|&(name, n)| (name.into(), json!(n))));
+        event.extend((self.values.iter()).map(|(name, value)| ((*name).into(), value.clone())));
 
         let worked = self.counts.iter().any(|&(_, n)| n > 0);
         if !self.json && !worked && (error.is_some() || self.counts.is_empty()) {

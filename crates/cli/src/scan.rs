@@ -38,6 +38,7 @@ pub fn scan(
         cursors.retain(|&(_, cursor)| cursor != 0);
         batch.sort_unstable();
         batch.dedup();
+        servers.pace(batch.len())?;
         visit(servers, report, batch)?;
         report.stop_if_failed()?;
     }

@@ -58,6 +58,27 @@ pub struct ConnectOptions {
     /// Accepted as in redis-cli; a cluster is recognised without it
     #[arg(short, global = true)]
     cluster: bool,
+    #[arg(skip)]
+    is_target: bool,
+}
+
+impl ConnectOptions {
+    /// The options for the second deployment. It gets none of the first one's credentials.
+    pub fn for_target(&self, target: &super::TargetOptions) -> Self {
+        Self {
+            uri: Some(target.to.clone()),
+            db: None,
+            user: None,
+            pass: None,
+            tls: false,
+            cacert: target.to_cacert.clone(),
+            cert: target.to_cert.clone(),
+            private_key: target.to_key.clone(),
+            insecure: false,
+            is_target: true,
+            ..self.clone()
+        }
+    }
 }
 
 /// Opens connections to any node with the same credentials.
@@ -122,7 +143,12 @@ fn with_login(info: ConnectionInfo, options: &ConnectOptions) -> Result<Connecti
         (word, None) => (None, word),
         both => both,
     };
-    let from_environment = std::env::var("REDISCLI_AUTH").ok();
+    let from_environment = std::env::var(if options.is_target {
+        "XHASH_TO_AUTH"
+    } else {
+        "REDISCLI_AUTH"
+    })
+    .ok();
     let password = (options.pass.as_deref())
         .or(uri_password)
         .or(from_environment.as_deref().filter(|word| !word.is_empty()));

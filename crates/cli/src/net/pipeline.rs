@@ -85,7 +85,7 @@ impl Servers {
                 let request = &requests[item.index];
                 let cached = match request.action {
                     Action::Script(script) => !node.cached_scripts.insert(script.sha()),
-                    Action::Command(_) => false,
+                    Action::Command(..) => false,
                 };
                 request.encode(cached, &mut bytes);
             }

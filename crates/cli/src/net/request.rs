@@ -6,24 +6,39 @@ use crate::script::Script;
 use crate::text::quoted;
 
 pub(super) enum Action {
-    Command(&'static str),
+    /// A name, and perhaps a subcommand.
+    Command(&'static str, Option<&'static str>),
     Script(&'static Script),
 }
 
 pub struct Request {
     pub(super) action: Action,
     keys: Vec<Vec<u8>>,
-    /// A script's arguments, as pairs of a name and a value.
+    /// What follows the keys. A script's arguments are pairs of a name and a value.
     arguments: Vec<Vec<u8>>,
 }
 
 impl Request {
     pub fn command(name: &'static str, key: &[u8]) -> Self {
         Self {
-            action: Action::Command(name),
+            action: Action::Command(name, None),
             keys: vec![key.to_vec()],
             arguments: Vec::new(),
         }
+    }
+
+    /// A command whose key is not its first argument: `subcommand("MEMORY", "USAGE", key)`.
+    pub fn subcommand(name: &'static str, subcommand: &'static str, key: &[u8]) -> Self {
+        Self {
+            action: Action::Command(name, Some(subcommand)),
+            ..Self::command(name, key)
+        }
+    }
+
+    /// Adds arguments after a command's key. A slice or a tuple adds one for each item.
+    pub fn with(mut self, arguments: impl ToRedisArgs) -> Self {
+        arguments.write_redis_args(&mut self.arguments);
+        self
     }
 
     /// Starts a call of a script, which must then be given at least one key.
@@ -65,10 +80,13 @@ impl Request {
 
     pub(super) fn encode(&self, script_is_cached: bool, out: &mut Vec<u8>) {
         let mut command = cmd(match self.action {
-            Action::Command(name) => name,
+            Action::Command(name, _) => name,
             Action::Script(_) if script_is_cached => "EVALSHA",
             Action::Script(_) => "EVAL",
         });
+        if let Action::Command(_, subcommand) = self.action {
+            command.arg(subcommand);
+        }
         if let Action::Script(script) = self.action {
             let script = match script_is_cached {
                 true => script.sha(),

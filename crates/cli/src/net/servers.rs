@@ -21,6 +21,8 @@ pub struct Servers {
     /// Whether any request has been answered with MOVED or ASK.
     pub(super) redirected: bool,
     pub has_module: bool,
+    /// Set by `checks::before_writing`.
+    pub is_written: bool,
 }
 
 impl Servers {
@@ -33,6 +35,7 @@ impl Servers {
             ranges: Vec::new(),
             redirected: false,
             has_module: false,
+            is_written: false,
         };
         servers.node_at(servers.connector.first_address())?;
 
@@ -92,6 +95,12 @@ impl Servers {
         let connection = self.connector.open(&address)?;
         self.nodes.push(Node::new(address, connection));
         Ok(self.nodes.len() - 1)
+    }
+
+    /// One more connection to a node, logged in and on the same database.
+    pub fn open_another(&self, node: usize) -> Result<super::Connection> {
+        let connection = self.connector.open(&self.nodes[node].address)?;
+        Ok(super::Connection(connection, self.connector.timeout))
     }
 
     pub fn is_cluster(&self) -> bool {

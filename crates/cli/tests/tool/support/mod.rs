@@ -7,5 +7,6 @@ mod site;
 
 pub use acl::documented_acl;
 pub use data::{FAR, field, load_codes};
-pub use run::{Run, import, plain, process, spawn, xhash};
+#[allow(unused_imports)]
+pub use run::{Run, import, plain, process, signal, spawn, xhash};
 pub use site::{Site, each_cluster, each_site, each_site_with};

@@ -1,6 +1,7 @@
 //! Running the tool, and checking what it reports.
 
 use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command as Process, Stdio};
 
 use serde_json::Value;
@@ -45,8 +46,22 @@ pub fn import(server: &Server, options: &str, input: impl AsRef<[u8]>) -> Run {
     })
 }
 
+/// Sends a signal, such as `INT`, to a tool that has not been waited for.
+#[allow(dead_code)]
+pub fn signal(child: &Child, name: &str) {
+    let kill = format!("kill -{name} {}", child.id());
+    assert!(
+        Process::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
 #[derive(Debug)]
 pub struct Run {
+    /// As a shell gives it: 128 more than the signal, if one ended the tool.
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -56,7 +71,7 @@ impl Run {
     pub fn of(child: Child) -> Run {
         let output = child.wait_with_output().unwrap();
         Run {
-            status: output.status.code(),
+            status: (output.status.code()).or(output.status.signal().map(|signal| 128 + signal)),
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
         }

@@ -1,0 +1,20 @@
+//! The second deployment of a command that works on two.
+
+use std::path::PathBuf;
+
+/// Flatten it into a command's options, and connect with `job.connect.for_target(&options.target)`.
+#[derive(clap::Args)]
+pub struct TargetOptions {
+    /// The other server: redis://[[USER:]PASSWORD@]HOST[:PORT][/DB], or rediss:// for TLS. XHASH_TO_AUTH in the environment keeps its password out of the process list
+    #[arg(long, value_name = "URI")]
+    pub to: String,
+    /// Trust this CA certificate (PEM) for the other server, instead of the system's
+    #[arg(long, value_name = "FILE")]
+    pub(super) to_cacert: Option<PathBuf>,
+    /// Client certificate (PEM) for the other server
+    #[arg(long, value_name = "FILE", requires = "to_key")]
+    pub(super) to_cert: Option<PathBuf>,
+    /// Private key of that certificate (PEM)
+    #[arg(long, value_name = "FILE", requires = "to_cert")]
+    pub(super) to_key: Option<PathBuf>,
+}
