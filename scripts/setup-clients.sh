@@ -13,12 +13,12 @@ python3 -m pip --version >/dev/null 2>&1 || set -- python3-pip
 command -v npm >/dev/null || set -- "$@" nodejs npm
 scripts/need-packages.sh "$@"
 
-echo "Installing redis-py and node-redis"
+echo "Installing the client libraries"
 rm -rf "$cache"
 mkdir -p "$cache"
 # shellcheck disable=SC2086 # A list of words.
 (cd tests/clients && cp $pins "$cache")
 cd "$cache"
-python3 -m pip install --quiet --disable-pip-version-check --target python -r requirements.txt
-npm ci --silent --no-audit --no-fund
+python3 -m pip install --quiet --disable-pip-version-check --no-deps --target python -r requirements.txt
+npm ci --silent --ignore-scripts --no-audit --no-fund
 echo "$wanted" >installed

@@ -1,22 +1,43 @@
-// node-redis's own hash methods, on keys under native-names.
-// Usage: node_redis.js PORT PROTOCOL [cluster]
-// It logs in with XHASH_USER and XHASH_PASSWORD, if they are set.
+// node-redis's own hash methods. Usage: node_redis.js [cluster]
 
 const assert = require("node:assert/strict");
-const process = require("node:process");
 const { createClient, createCluster } = require("redis");
+const { FAR, isCluster, login, same, url } = require("./support");
 
-const FAR = 4_000_000_000;
+const seconds = (value) => ({ expiration: { type: "EX", value } });
+
+function realType(client, key) {
+  const command = ["XHTYPE", key];
+  return isCluster ? client.sendCommand(key, true, command) : client.sendCommand(command);
+}
+
+// The first name is outside the prefixes of native-names.
+async function plantNative(client, key) {
+  await client.hSet(`{${key}}`, "name", "ada");
+  await client.rename(`{${key}}`, key);
+  await same(realType(client, key), "hash");
+}
+
+async function checkReads(client, key, fields) {
+  const names = Object.keys(fields);
+  await same({ ...(await client.hGetAll(key)) }, fields);
+  await same((await client.hScanNoValues(key, "0")).fields.sort(), names);
+  await same(client.hTTL(key, ["name", "missing"]), [-1, -2]);
+  for (const run of ["execAsPipeline", "exec"]) {
+    const [all, ...rest] = await client.multi().hGetAll(key).hLen(key).hTTL(key, "name")[run]();
+    await same([{ ...all }, ...rest], [fields, names.length, [-1]]);
+  }
+}
 
 async function exercise(client, key) {
-  const same = async (reply, expected) => assert.deepEqual(await reply, expected);
-  const seconds = (value) => ({ expiration: { type: "EX", value } });
-
   await client.hSet(key, "name", "ada");
-  await same({ ...(await client.hGetAll(key)) }, { name: "ada" });
-  await same(client.hTTL(key, ["name", "missing"]), [-1, -2]);
+  await checkReads(client, key, { name: "ada" });
+  await same(client.hRandFieldCountWithValues(key, 1), [{ field: "name", value: "ada" }]);
 
   await same(client.hSetEx(key, { otp: "123", token: "abc" }, seconds(1000)), 1);
+  await same(realType(client, key), "xhash-ttl");
+  await checkReads(client, key, { name: "ada", otp: "123", token: "abc" });
+
   await same(client.hSetEx(key, { otp: "456" }, { mode: "FNX" }), 0);
   const [left] = await client.hTTL(key, "otp");
   assert(left > 0 && left <= 1000);
@@ -28,7 +49,6 @@ async function exercise(client, key) {
   await same(client.hpExpireAt(key, "otp", FAR * 1000 + 1), [1]);
   await same(client.hpExpireTime(key, "otp"), [FAR * 1000 + 1]);
   await same(client.hPersist(key, ["token", "name"]), [1, -1]);
-  await same((await client.hScanNoValues(key, "0")).fields.sort(), ["name", "otp", "token"]);
 
   const spendTwice = client.multi().hGetDel(key, "otp").hGetDel(key, "otp");
   await same(spendTwice.exec(), [["123"], [null]]);
@@ -38,18 +58,17 @@ async function exercise(client, key) {
 }
 
 async function main() {
-  const [port, RESP] = process.argv.slice(2).map(Number);
-  const socket = { host: "127.0.0.1", port, reconnectStrategy: false, connectTimeout: 90_000 };
-  const login = { username: process.env.XHASH_USER, password: process.env.XHASH_PASSWORD };
-  const client = process.argv.includes("cluster")
-    ? createCluster({ rootNodes: [{ socket }], defaults: login, RESP })
-    : createClient({ socket, ...login, RESP });
-  await client.connect();
-  // The test has made user:old, a native hash.
-  for (const key of ["user:old", "user:new"]) {
-    await exercise(client, key);
+  // The default is RESP3.
+  for (const [name, options] of Object.entries({ default: {}, resp2: { RESP: 2 } })) {
+    const client = isCluster
+      ? createCluster({ rootNodes: [{ url }], defaults: login, ...options })
+      : createClient({ url, ...options });
+    await client.connect();
+    await plantNative(client, `user:${name}:old`);
+    await exercise(client, `user:${name}:old`);
+    await exercise(client, `user:${name}:new`);
+    await client.close();
   }
-  await client.close();
 }
 
 main();

@@ -1,33 +1,55 @@
-"""redis-py's own hash methods, on keys under native-names.
+"""redis-py's own hash methods. Usage: redis_py.py [cluster]"""
 
-Usage: redis_py.py PORT PROTOCOL [cluster]
-It logs in with XHASH_USER and XHASH_PASSWORD, if they are set.
-"""
-
-import os
 import sys
 
 import redis
 from redis.commands.core import HashDataPersistOptions
+from support import URL
 
 FAR = 4_000_000_000
 
-port, protocol = map(int, sys.argv[1:3])
-connect = redis.RedisCluster if "cluster" in sys.argv else redis.Redis
-login = {"username": os.getenv("XHASH_USER"), "password": os.getenv("XHASH_PASSWORD")}
-client = connect("127.0.0.1", port, protocol=protocol, decode_responses=True, **login)
+is_cluster = "cluster" in sys.argv
 
-# The test has made user:old, a native hash.
-for key in ["user:old", "user:new"]:
-    client.hset(key, "name", "ada")
-    assert client.hgetall(key) == {"name": "ada"}
+
+def speaks_resp3(client):
+    return client.get_connection_kwargs().get("protocol") != 2
+
+
+def plant_native(client, key):
+    """The first name is outside the prefixes of native-names."""
+    client.hset(f"{{{key}}}", "name", "ada")
+    client.rename(f"{{{key}}}", key)
+    assert client.execute_command("XHTYPE", key) == b"hash"
+
+
+def check_reads(client, key, fields):
+    assert client.hgetall(key) == fields
+    assert sorted(client.hkeys(key)) == sorted(fields)
+    assert dict(client.hscan_iter(key)) == fields
     assert client.httl(key, "name", "missing") == [-1, -2]
+    for is_transaction in [False, True]:
+        with client.pipeline(transaction=is_transaction) as pipeline:
+            pipeline.hgetall(key).hlen(key).httl(key, "name")
+            everything, *rest = pipeline.execute()
+        assert rest == [len(fields), [-1]]
+        if is_transaction and is_cluster and not speaks_resp3(client):
+            # Here redis-py leaves the reply as a list, whatever the server.
+            everything = dict(zip(everything[::2], everything[1::2], strict=True))
+        assert everything == fields
+
+
+def exercise(client, key):
+    client.hset(key, "name", "ada")
+    check_reads(client, key, {b"name": b"ada"})
 
     assert client.hsetex(key, mapping={"otp": "123", "token": "abc"}, ex=1000) == 1
+    assert client.execute_command("XHTYPE", key) == b"xhash-ttl"
+    check_reads(client, key, {b"name": b"ada", b"otp": b"123", b"token": b"abc"})
+
     only_new = HashDataPersistOptions.FNX
     assert client.hsetex(key, "otp", "456", data_persist_option=only_new) == 0
     assert 0 < client.httl(key, "otp")[0] <= 1000
-    assert client.hgetex(key, "token", "missing", ex=5000) == ["abc", None]
+    assert client.hgetex(key, "token", "missing", ex=5000) == [b"abc", None]
     assert client.hpttl(key, "token")[0] > 1_000_000
     assert client.hexpire(key, 2000, "otp", "name", gt=True) == [1, 0]
     assert client.hexpireat(key, FAR, "otp") == [1]
@@ -35,12 +57,20 @@ for key in ["user:old", "user:new"]:
     assert client.hpexpireat(key, FAR * 1000 + 1, "otp") == [1]
     assert client.hpexpiretime(key, "otp") == [FAR * 1000 + 1]
     assert client.hpersist(key, "token", "name") == [1, -1]
-    assert dict(client.hscan_iter(key)) == {"name": "ada", "otp": "123", "token": "abc"}
 
     with client.pipeline(transaction=True) as pipeline:
         pipeline.hgetdel(key, "otp").hgetdel(key, "otp")
-        assert pipeline.execute() == [["123"], [None]]
+        assert pipeline.execute() == [[b"123"], [None]]
     assert client.hincrbyfloat(key, "score", 1.5) == 1.5
 
     # The test waits for the key to go.
     assert client.hpexpire(key, 50, "name", "token", "score") == [1, 1, 1]
+
+
+kind = redis.RedisCluster if is_cluster else redis.Redis
+# The default is RESP3.
+for name, options in [("default", {}), ("resp2", {"protocol": 2})]:
+    with kind.from_url(URL, **options) as client:
+        plant_native(client, f"user:{name}:old")
+        exercise(client, f"user:{name}:old")
+        exercise(client, f"user:{name}:new")

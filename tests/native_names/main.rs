@@ -1,7 +1,6 @@
 //! Drop-in names: the native hash commands on keys under `native-names`.
 
 mod acl;
-mod clients;
 mod cluster;
 mod commands;
 mod large_replies;
