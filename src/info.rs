@@ -1,14 +1,20 @@
 //! `INFO xhash`.
 
+use crate::data_type::Xhash;
 use crate::state::state;
-use server_api::{Lock, Report, log, time};
+use server_api::{DataType, Lock, Report, log, time};
 use std::ffi::CStr;
 
 pub struct Info;
 
 impl Report for Info {
     fn fields(lock: Lock) -> Vec<(&'static CStr, u64)> {
-        let mut fields = state(lock).engine.report(time::now());
+        let mut fields = vec![
+            (c"hashes", Xhash::handle().value_count() as u64),
+            (c"fields", xhash_store::total_fields() as u64),
+            (c"bytes", xhash_store::total_bytes() as u64),
+        ];
+        fields.extend(state(lock).engine.report(time::now()));
         fields.push((c"failed_calls", log::failure_count()));
         fields
     }

@@ -2,8 +2,7 @@
 
 use xhash_testkit::calls::{self, READS};
 use xhash_testkit::{
-    Client, HASH_SIZES, Reply, args, each_version, fresh_key, now_ms, start_without_timer,
-    wait_past,
+    Client, HASH_SIZES, args, each_version, fresh_key, now_ms, start_without_timer, wait_past,
 };
 
 /// Calls beyond the examples in the test kit, which these tests run too.

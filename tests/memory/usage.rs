@@ -1,6 +1,6 @@
 //! The memory that a hash reports, and that it gives back.
 
-use xhash_testkit::{args, each_version, start_without_timer, wait_until};
+use xhash_testkit::{Client, args, each_version, run_timer, start_without_timer, wait_until};
 
 #[test]
 fn memory_usage_agrees_with_used_memory() {
@@ -68,5 +68,48 @@ fn memory_comes_back_when_all_but_one_field_expire() {
         wait_until("the memory is back", || {
             client.info_int("used_memory") < used + 200_000
         });
+    });
+}
+
+fn totals(client: &mut Client) -> [i64; 3] {
+    ["hashes", "fields", "bytes"].map(|name| client.info_int(&format!("xhash_{name}")))
+}
+
+#[test]
+fn info_counts_hashes_fields_and_bytes_however_they_come_and_go() {
+    each_version(|version| {
+        let mut server = start_without_timer(version);
+        let mut client = server.client();
+        assert_eq!(totals(&mut client), [0; 3]);
+        client.fill("small", "f", 3, "");
+        client.fill("large", "f", 1000, "EX 9000");
+        client.fill_expired("expired", "f", 5);
+        client.ok("XHDEL missing f");
+        client.ok("HSET native a 1 b 2");
+        let [hashes, fields, bytes] = totals(&mut client);
+        assert_eq!([hashes, fields], [3, 1008]);
+        let usage = |key| client.int(format!("MEMORY USAGE {key} SAMPLES 1000"));
+        let used: i64 = ["small", "large", "expired"].map(usage).iter().sum();
+        // MEMORY USAGE adds what the server spends on each key.
+        assert!((0..3 * 150).contains(&(used - bytes)), "{bytes} of {used}");
+
+        let payload = client.ok("DUMP large");
+        client.ok(args!["RESTORE", "restored", 0, payload.bytes()]);
+        client.ok("COPY small copy DB 1");
+        client.ok("XHCONVERT native FROMHASH");
+        assert_eq!(totals(&mut client)[..2], [6, 2013]);
+        client.ok("XHCONVERT small TOHASH");
+        client.ok("RENAME restored large");
+        client.wait_for_info("xhash_hashes", 4);
+        client.wait_for_info("xhash_fields", 1010);
+
+        client.ok("SAVE");
+        server.restart();
+        let mut client = server.client();
+        assert_eq!(totals(&mut client)[..2], [4, 1010]);
+        run_timer(&mut client);
+        assert_eq!(totals(&mut client)[..2], [3, 1005]);
+        client.ok("FLUSHALL ASYNC");
+        wait_until("nothing is left", || totals(&mut client) == [0; 3]);
     });
 }

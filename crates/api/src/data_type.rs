@@ -12,7 +12,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
 /// Offered a block of the server's allocator, it either returns `None` and leaves it alone, or moves
 /// it whole, frees the old block and returns the new one.
@@ -69,6 +69,7 @@ pub trait DataType: Pointer + Sized + 'static {
 pub struct TypeHandle<T> {
     raw: AtomicPtr<RedisModuleType>,
     has_had_values: AtomicBool,
+    value_count: AtomicUsize,
     of: PhantomData<fn(T) -> T>,
 }
 
@@ -77,6 +78,7 @@ impl<T> TypeHandle<T> {
         Self {
             raw: AtomicPtr::new(ptr::null_mut()),
             has_had_values: AtomicBool::new(false),
+            value_count: AtomicUsize::new(0),
             of: PhantomData,
         }
     }
@@ -91,9 +93,16 @@ impl<T> TypeHandle<T> {
         self.has_had_values.load(Relaxed)
     }
 
+    /// The values that the server has been given and has not yet freed.
+    pub fn value_count(&self) -> usize {
+        self.value_count.load(Relaxed)
+    }
+
+    /// The server is being given a value.
     #[inline]
     pub(crate) fn note_value(&self) {
         self.has_had_values.store(true, Relaxed);
+        self.value_count.fetch_add(1, Relaxed);
     }
 }
 
@@ -139,13 +148,13 @@ unsafe fn borrow<T: DataType>(value: *const c_void) -> ManuallyDrop<T::Value> {
 }
 
 fn give<T: DataType>(value: T::Value) -> *mut c_void {
+    T::handle().note_value();
     T::into_raw(value).as_ptr().cast()
 }
 
 // Only the server calls the functions below, each with the arguments that its header describes.
 
 unsafe extern "C" fn load<T: DataType>(io: *mut RedisModuleIO, version: c_int) -> *mut c_void {
-    T::handle().note_value();
     // SAFETY: the server loads under its lock.
     T::load(unsafe { Lock::assume() }, &mut Load(io), version).map_or(ptr::null_mut(), give::<T>)
 }
@@ -186,6 +195,7 @@ unsafe extern "C" fn digest<T: DataType>(digest: *mut raw::RedisModuleDigest, va
 /// Redis 6.0 can pass null.
 unsafe extern "C" fn free<T: DataType>(value: *mut c_void) {
     if let Some(value) = NonNull::new(value) {
+        T::handle().value_count.fetch_sub(1, Relaxed);
         // SAFETY: the server is done with the value, and the lock does not outlive this call.
         unsafe { T::free(Lock::if_main_thread(), T::from_raw(value.cast())) }
     }

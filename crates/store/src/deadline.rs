@@ -8,6 +8,8 @@ impl Deadline {
     /// The latest time a field can be given, as in Redis.
     pub const MAX_MILLIS: u64 = (1 << 46) - 1;
     pub const NEVER: Self = Self(Self::MAX_MILLIS + 1);
+    /// Half an hour, the step of [`Deadline::rounded_up`].
+    pub const PERIOD_MILLIS: u64 = 30 * 60 * 1000;
     /// The earliest deadline of nothing at all, so that a search for the soonest skips empty pages.
     pub(crate) const VACANT: Self = Self((1 << (8 * Self::WIDTH)) - 1);
     /// Bytes in the packed form.
@@ -29,6 +31,12 @@ impl Deadline {
     #[inline]
     pub fn is_past(self, now: u64) -> bool {
         self.0 < now.min(Self::NEVER.0)
+    }
+
+    /// The next multiple of the period. Past the latest possible time, that is [`Deadline::NEVER`].
+    #[inline]
+    pub fn rounded_up(self) -> Self {
+        Self(self.0.next_multiple_of(Self::PERIOD_MILLIS)).min(Self::NEVER)
     }
 
     /// What an index entry holds instead of a time while it waits in a group. It is never due.

@@ -11,7 +11,8 @@
 
 use crate::due_tree::{Cell, DueTree, new_minimum};
 use crate::page::{MAX_FIELDS, Page};
-use crate::{Deadline, Edit, Field, keyed};
+use crate::periods::Periods;
+use crate::{Deadline, Edit, Field, keyed, totals};
 
 /// Two halves this small become one page again. It is below `MAX_FIELDS`, so that adding and
 /// removing one field does not split and merge a page each time.
@@ -31,15 +32,36 @@ impl Leaf {
     }
 }
 
-#[derive(Clone)]
 pub(crate) struct Directory {
     pages: DueTree<Leaf>,
     /// Covers the ending of every page.
     mask: u64,
     page_count: usize,
     field_count: usize,
+    /// Kept only once someone has asked for it.
+    periods: Option<Periods>,
     /// The id of the hash's index entry, or zero.
     pub entry_id: u32,
+}
+
+/// What a page costs the tree, whose nodes have on average three quarters of their cells in use.
+const BYTES_PER_PAGE: usize = size_of::<Cell<Leaf>>() * 4 / 3;
+
+impl Clone for Directory {
+    fn clone(&self) -> Self {
+        totals::BYTES.change(0, self.overhead());
+        Self {
+            pages: self.pages.clone(),
+            periods: self.periods.clone(),
+            ..*self
+        }
+    }
+}
+
+impl Drop for Directory {
+    fn drop(&mut self) {
+        totals::BYTES.change(self.overhead(), 0);
+    }
 }
 
 fn summarise(page: Page) -> Cell<Leaf> {
@@ -67,8 +89,10 @@ impl Directory {
             mask: 0,
             page_count: 0,
             field_count: page.len(),
+            periods: None,
             entry_id: page.entry_id(),
         };
+        totals::BYTES.change(0, directory.overhead());
         directory.file(0, page);
         directory
     }
@@ -92,6 +116,24 @@ impl Directory {
         self.pages.earliest()
     }
 
+    fn count_periods(&self) -> Periods {
+        Periods::of(self.pages(0).flat_map(Page::deadlines))
+    }
+
+    pub fn keep_periods(&mut self) {
+        if self.periods.is_none() {
+            self.periods = Some(self.count_periods());
+        }
+    }
+
+    /// The latest deadline, rounded up.
+    pub fn latest(&self) -> Option<Deadline> {
+        match &self.periods {
+            Some(periods) => periods.latest(),
+            None => self.count_periods().latest(),
+        }
+    }
+
     /// Files a page, splitting it as often as it needs.
     fn file(&mut self, ending: u64, mut page: Page) {
         while page.len() > MAX_FIELDS {
@@ -103,10 +145,12 @@ impl Directory {
         }
         self.pages.insert(ending, summarise(page));
         self.page_count += 1;
+        totals::BYTES.change(0, BYTES_PER_PAGE);
     }
 
     fn unfile(&mut self, ending: u64) -> Page {
         self.page_count -= 1;
+        totals::BYTES.change(BYTES_PER_PAGE, 0);
         self.pages.remove(ending).expect("the page is filed").page
     }
 
@@ -154,6 +198,9 @@ impl Directory {
         page.prefetch();
         let counts = self.pages.update(ending, |Cell { earliest, item }| {
             let edited = item.page.edit(name, Some(position), decide);
+            if let Some(periods) = &mut self.periods {
+                periods.change(edited.before, edited.after);
+            }
             let [old, new] = [edited.before, edited.after].map(|at| at.unwrap_or(Deadline::VACANT));
             *earliest = new_minimum(*earliest, (old, new), item.page.deadlines());
             match edited.after {
@@ -185,6 +232,11 @@ impl Directory {
         page.prefetch();
         let taken = page.split_off(chosen);
         self.field_count -= taken.len();
+        if let Some(periods) = &mut self.periods {
+            for deadline in taken.deadlines() {
+                periods.change(Some(deadline), None);
+            }
+        }
         self.file_merged(ending, page);
         Some(taken)
     }
@@ -230,9 +282,9 @@ impl Directory {
         next
     }
 
-    /// Bytes outside the pages. A node's cells are on average three quarters used.
+    /// Bytes outside the pages.
     pub fn overhead(&self) -> usize {
-        size_of::<Self>() + self.page_count * size_of::<Cell<Leaf>>() * 4 / 3
+        size_of::<Self>() + self.page_count * BYTES_PER_PAGE
     }
 
     pub fn validate(&self) {
@@ -252,6 +304,9 @@ impl Directory {
             pages += 1;
         }
         assert_eq!(covered, 1 << 64);
+        if let Some(periods) = &self.periods {
+            assert_eq!(*periods, self.count_periods());
+        }
         assert_eq!((fields, pages), (self.field_count, self.page_count));
     }
 }

@@ -17,7 +17,9 @@ mod indexed;
 mod keyed;
 #[allow(unsafe_code)]
 mod page;
+mod periods;
 pub mod saved;
+mod totals;
 
 pub use deadline::Deadline;
 pub use field::{Edit, Field};
@@ -26,3 +28,4 @@ pub use index::{Index, IndexEntry};
 pub use indexed::{EntryId, Indexed};
 pub use keyed::seed;
 pub use page::shared_name_count;
+pub use totals::{total_bytes, total_fields};

@@ -22,6 +22,7 @@ enum Step {
     Reclaim(u64),
     Copy,
     Reload,
+    TrackLatest,
 }
 
 /// Empty, short, and on both sides of the inline limit.
@@ -40,7 +41,8 @@ fn at(millis: u64) -> Deadline {
 fn step() -> impl Strategy<Value = Step> {
     let deadline = || {
         let edges = vec![Deadline::NEVER, at(0), at(Deadline::MAX_MILLIS)];
-        prop_oneof![prop::sample::select(edges), (0..100u64).prop_map(at)]
+        let hours = (0..4 * Deadline::PERIOD_MILLIS).prop_map(at);
+        prop_oneof![2 => prop::sample::select(edges), 3 => (0..100u64).prop_map(at), 1 => hours]
     };
     let number = || prop_oneof![0..8u16, 0..300u16];
     let length = prop::sample::select(vec![0, 1, 6, 40, 126, 127, 2000]);
@@ -53,6 +55,7 @@ fn step() -> impl Strategy<Value = Step> {
         2 => (0..110u64).prop_map(Step::Reclaim),
         1 => Just(Step::Copy),
         1 => Just(Step::Reload),
+        1 => Just(Step::TrackLatest),
     ]
 }
 
@@ -101,6 +104,7 @@ fn apply(hash: &mut Hash, model: &mut Model, step: Step) {
             });
             assert_eq!(reclaimed == 0, expired == 0);
         }
+        Step::TrackLatest => hash.track_latest(),
         Step::Copy => *hash = hash.clone(),
         Step::Reload if hash.is_empty() => {}
         Step::Reload => {
@@ -135,6 +139,8 @@ proptest! {
                 prop_assert_eq!(soonest.iter().map(|&name| model[name].1).collect::<Vec<_>>(), live);
             }
             prop_assert_eq!(hash.earliest(), earliest.unwrap_or(Deadline::NEVER));
+            let latest = model.values().map(|field| field.1).max();
+            prop_assert_eq!(hash.latest(), latest.unwrap_or(Deadline::NEVER).rounded_up());
         }
     }
 

@@ -92,6 +92,23 @@ impl Hash {
         })
     }
 
+    /// The latest deadline, [rounded up](Deadline::rounded_up). That is [`Deadline::NEVER`] if some
+    /// field has none, or there is no field. It reads every page, unless after [`Hash::track_latest`].
+    pub fn latest(&self) -> Deadline {
+        let latest = match &self.0 {
+            Layout::Page(page) => page.deadlines().max().map(Deadline::rounded_up),
+            Layout::Directory(directory) => directory.latest(),
+        };
+        latest.unwrap_or(Deadline::NEVER)
+    }
+
+    /// Makes [`Hash::latest`] quick for as long as the hash stays large. The first call reads every page.
+    pub fn track_latest(&mut self) {
+        if let Layout::Directory(directory) = &mut self.0 {
+            directory.keep_periods();
+        }
+    }
+
     #[inline]
     pub fn get(&self, name: &[u8]) -> Option<Field<'_>> {
         match &self.0 {

@@ -3,6 +3,7 @@
 //! A buffer gives its bytes no meaning, so any bytes may be written to it. Only `used` matters for
 //! safety, and nothing outside this file can change that.
 
+use crate::totals;
 use std::alloc::{self, Layout};
 use std::ops::Range;
 use std::ptr::{self, NonNull};
@@ -53,6 +54,7 @@ impl Buffer {
         // SAFETY: the layout holds at least a header, so its size is not zero.
         let memory = NonNull::new(unsafe { alloc::alloc_zeroed(layout) });
         let memory = memory.unwrap_or_else(|| alloc::handle_alloc_error(layout));
+        totals::BYTES.change(0, layout.size());
         let mut buffer = Self(memory.cast());
         // SAFETY: the allocation was made for this length, and its bytes are zeroed.
         unsafe { buffer.header_mut().used = length };
@@ -82,6 +84,7 @@ impl Buffer {
 
     #[inline]
     pub fn set_count(&mut self, count: u8) {
+        totals::FIELDS.change(self.header().count.into(), count.into());
         // SAFETY: `used` is not touched.
         unsafe { self.header_mut().count = count }
     }
@@ -156,6 +159,7 @@ impl Buffer {
             // SAFETY: the allocation was made with `from`, and `to` is a valid non-zero size.
             let memory = unsafe { alloc::realloc(self.0.as_ptr().cast(), from, to.size()) };
             self.0 = NonNull::new(memory.cast()).unwrap_or_else(|| alloc::handle_alloc_error(to));
+            totals::BYTES.change(from.size(), to.size());
         }
     }
 
@@ -187,8 +191,11 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        let layout = layout(self.bytes().len());
+        totals::BYTES.change(layout.size(), 0);
+        totals::FIELDS.change(self.header().count.into(), 0);
         // SAFETY: the allocation's layout always follows from `used`.
-        unsafe { alloc::dealloc(self.0.as_ptr().cast(), layout(self.bytes().len())) }
+        unsafe { alloc::dealloc(self.0.as_ptr().cast(), layout) }
     }
 }
 

@@ -15,7 +15,7 @@
 //! A name or value that is too long for the page is *spilled* to an allocation of its own.
 
 use super::{Relocate, names};
-use crate::{Deadline, Field, keyed};
+use crate::{Deadline, Field, keyed, totals};
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 
@@ -117,11 +117,21 @@ pub(super) fn timed(code: u8, deadline: Deadline) -> (u8, usize) {
 
 /// Copies `item` to an allocation of its own, and returns the bytes that refer to it.
 fn spill(item: &[u8]) -> [u8; SPILL] {
+    totals::BYTES.change(0, item.len());
     let address = Box::into_raw(Box::<[u8]>::from(item)).expose_provenance();
     let mut bytes = [0; SPILL];
     bytes[..8].copy_from_slice(&(address as u64).to_le_bytes());
     bytes[8..].copy_from_slice(&(item.len() as u64).to_le_bytes()[..SPILL - 8]);
     bytes
+}
+
+/// # Safety
+/// `bytes` start with a spill that nothing reads again.
+#[inline]
+unsafe fn free_spill(bytes: &[u8]) {
+    // SAFETY: a spill is a leaked box, and the caller vouches that this is its last use.
+    let item = unsafe { Box::from_raw(spilled(bytes)) };
+    totals::BYTES.change(item.len(), 0);
 }
 
 /// Reads the spill at the start of `bytes`. The pointer is good only if a spill was written there.
@@ -289,8 +299,8 @@ impl Record {
     #[inline]
     pub unsafe fn release_value(self, page: &[u8]) {
         if let Some(at) = self.value_spill() {
-            // SAFETY: the spill is a leaked box that only this record owns.
-            drop(unsafe { Box::from_raw(spilled(&page[at..])) });
+            // SAFETY: the spill belongs to this record alone.
+            unsafe { free_spill(&page[at..]) };
         }
     }
 
@@ -304,7 +314,7 @@ impl Record {
             if let Some(id) = self.shared_id(page) {
                 names::release(id);
             } else if let Some(at) = self.name_spill() {
-                drop(Box::from_raw(spilled(&page[at..])));
+                free_spill(&page[at..]);
             }
         }
     }
