@@ -82,6 +82,14 @@ impl DataType for Xhash {
             &mut hash,
             input.key().map(|key| (input.db().unwrap_or(0), key)),
         );
+        // Where the `restore` event cannot be heard, this is the only sign of that command.
+        if !lock.capabilities().has_safe_key_events
+            && let (Some(db), Some(key)) = (input.db(), input.key())
+            && lock.detached_context().is_primary()
+            && !lock.detached_context().is_loading()
+        {
+            follow::restored(&state.engine, db, key);
+        }
         Some(hash)
     }
 

@@ -52,6 +52,10 @@ impl Listener for Events {
         let host = &mut ServerHost::new(server);
         let refile = |host: &mut ServerHost| follow::refile::<_, Hash>(host, &OwnedStr::new(key));
         match event {
+            b"restore" if host.server.is_primary() && refile(host) => {
+                follow::restored(&host.state().engine, host.server.db(), key);
+                xhash_engine::schedule(host)
+            }
             b"loaded" if host.state().server.awaits_database.take() && host.server.db() != 0 => {
                 _ = refile(host)
             }

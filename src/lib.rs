@@ -16,6 +16,7 @@ mod data_type;
 mod dispatch;
 mod drop_in;
 mod events;
+mod followed_ttl;
 mod host;
 mod info;
 mod load;

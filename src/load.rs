@@ -4,7 +4,7 @@ use crate::data_type::Xhash;
 use crate::drop_in::filter;
 use crate::host::{ServerHost, clock, status};
 use crate::info::Info;
-use crate::{events, register, renamed, settings};
+use crate::{events, followed_ttl, register, renamed, settings};
 use server_api::{Loader, Module, ModuleOption};
 use std::ffi::{CStr, c_int, c_void};
 
@@ -39,7 +39,7 @@ impl Module for XhashModule {
 
     /// What a user can get wrong is checked first: old servers do not undo all of a failed load.
     fn start(loader: &mut Loader, arguments: &[&[u8]]) -> Result<(), String> {
-        settings::load(loader.context(), arguments)?;
+        settings::load(loader, arguments)?;
         loader.add_settings(settings::SETTINGS)?;
 
         xhash_store::seed(&loader.random_bytes());
@@ -51,6 +51,7 @@ impl Module for XhashModule {
         ]);
         loader.add_data_type::<Xhash>()?;
         register::commands(loader)?;
+        followed_ttl::register(loader)?;
         events::subscribe(loader)?;
         loader.add_info::<Info>();
         clock::install(loader.context());

@@ -13,7 +13,8 @@ pub fn warn(host: &mut ServerHost) {
     let losses = [
         (c"UNLINK", !lacks(c"DEL"), "a conversion is replicated with DEL instead"),
         (c"DEL", lacks(c"UNLINK"), "with UNLINK renamed too, no hash can be converted"),
-        (c"PEXPIREAT", true, "a hash whose key has a TTL cannot be converted"),
+        (c"PEXPIREAT", true, "a hash whose key has a TTL cannot be converted, and key-ttl-follows is refused"),
+        (c"PERSIST", true, "key-ttl-follows is refused"),
         (c"HSCAN", true, "a native hash cannot be converted to an xhash"),
         (c"HSET", !lacks(c"HMSET"), "a conversion to a native hash is replicated with HMSET instead"),
         (c"HMSET", lacks(c"HSET"), "with HSET renamed too, an xhash cannot be converted to a native hash"),

@@ -16,7 +16,7 @@ use std::ffi::CStr;
 use std::mem;
 use xhash_commands::syntax::{Argument, KEY, flag, one_of};
 use xhash_commands::{Clock, Error, parse};
-use xhash_engine::{Cause, Host, edit_then, follow, reclaim_all};
+use xhash_engine::{Cause, Host, edit_then, follow, follows, reclaim_all};
 use xhash_store::{Deadline, Hash};
 
 pub const NAME: &str = "xhconvert";
@@ -45,17 +45,20 @@ pub fn run(host: &mut ServerHost) -> Result<(), Error> {
 struct Found {
     is_native: bool,
     is_xhash: bool,
-    /// The key's own TTL, as a time.
+    /// The TTL that a client gave the key, as a time.
     expires_at: Option<i64>,
 }
 
 fn look(host: &mut ServerHost, name: &Str) -> Result<Found, Error> {
     let key = host.server.open_to_write(name, Touch::No);
-    let is_xhash = key.read::<Xhash, _>(|found| matches!(found, Ok(Some(_))));
+    let expires_at = key.expires_at();
+    let is_followed = |hash: &Hash| expires_at.is_some_and(|at| follows(hash, at.unsigned_abs()));
+    let is_followed = key.read::<Xhash, _>(|found| found.ok().flatten().map(is_followed));
+    let (is_xhash, is_native) = (is_followed.is_some(), key.is_native_hash());
     let found = Found {
-        is_native: key.is_native_hash(),
+        is_native,
         is_xhash,
-        expires_at: key.expires_at(),
+        expires_at: expires_at.filter(|_| is_followed != Some(true)),
     };
     (found.is_native || is_xhash || key.is_missing())
         .then_some(found)

@@ -183,6 +183,18 @@ impl<'s, 'a> Host for ServerHost<'s, 'a> {
         has_more
     }
 
+    fn replace_ttl(&mut self, name: &Str, old: Option<u64>, new: Option<u64>) -> bool {
+        let mut key = self.server.open_to_write(name, server_api::Touch::No);
+        if key.is_missing() || key.expires_at().map(i64::unsigned_abs) != old {
+            return false;
+        }
+        match new {
+            Some(time) => key.expire_at(time as i64),
+            None => key.persist(),
+        }
+        true
+    }
+
     fn owns_slot(&self, slot: usize) -> bool {
         self.server.can_access_slot(slot as u16) && !self.state().server.importing.borrow()[slot]
     }
@@ -267,14 +279,15 @@ impl Holds<Hash> for ServerHost<'_, '_> {
         &mut self,
         name: &Str,
         touch: Touch,
-        edit: impl FnOnce(Result<&mut Option<Hash>, WrongType>) -> bool,
+        edit: impl FnOnce(Result<&mut Option<Hash>, WrongType>, Option<u64>) -> bool,
     ) {
         let touch = match touch {
             Touch::Yes => server_api::Touch::Yes,
             Touch::No => server_api::Touch::No,
         };
         let mut key = self.server.open_to_write(name, touch);
-        if key.edit::<Xhash, _>(|found| edit(found.map_err(|_| WrongType))) {
+        let expires_at = key.expires_at().map(i64::unsigned_abs);
+        if key.edit::<Xhash, _>(|found| edit(found.map_err(|_| WrongType), expires_at)) {
             key.close_modified();
         }
     }

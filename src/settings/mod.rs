@@ -3,12 +3,12 @@
 pub mod command;
 
 use crate::drop_in::filter;
-use crate::prefixes::{Coverage, Prefixes};
+use crate::prefixes::Coverage;
 use crate::state::{FREED, state};
-use server_api::{Context, Lock, Setting as _};
+use server_api::{Lock, Server, Setting as _};
 use std::ops::RangeInclusive;
 use xhash_commands::parse;
-use xhash_engine::{CHANNEL_FLAGS, Routes, Settings};
+use xhash_engine::{CHANNEL_FLAGS, Prefixes, Routes, Settings};
 
 pub struct Setting {
     name: &'static str,
@@ -125,6 +125,17 @@ pub static SETTINGS: &[Setting] = &[
         },
     },
     Setting {
+        name: "key-ttl-follows",
+        is_privileged: true,
+        get: |settings, _| settings.followed.text().to_vec(),
+        set: |settings, _, value| {
+            if !value.is_empty() && !settings.can_replicate_ttls {
+                return Err("needs PEXPIREAT and PERSIST, and this server has renamed one".into());
+            }
+            Prefixes::parse(value).map(|prefixes| settings.followed = prefixes)
+        },
+    },
+    Setting {
         name: "native-names",
         is_privileged: true,
         get: |_, coverage| coverage.native_names.text().to_vec(),
@@ -143,12 +154,15 @@ pub static SETTINGS: &[Setting] = &[
 ];
 
 /// Applies the load arguments, `name value ...`, over the defaults.
-pub fn load(context: Context, arguments: &[&[u8]]) -> Result<(), String> {
+pub fn load(server: &mut Server, arguments: &[&[u8]]) -> Result<(), String> {
+    let can_replicate_ttls = server.has_command(c"PEXPIREAT") && server.has_command(c"PERSIST");
+    let context = server.context();
     // A library whose load failed can stay in memory until the next try.
     let (state, in_cluster) = (state(context.lock()), context.is_cluster());
     state.engine.change_settings(&FREED, |settings| {
         *settings = Settings {
             in_cluster,
+            can_replicate_ttls,
             ..Settings::DEFAULT
         }
     });

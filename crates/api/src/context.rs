@@ -108,6 +108,10 @@ impl<'a> Context<'a> {
         self.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER)
     }
 
+    pub fn is_loading(self) -> bool {
+        self.has_flag(raw::REDISMODULE_CTX_FLAGS_LOADING)
+    }
+
     pub fn has_aof(self) -> bool {
         self.has_flag(raw::REDISMODULE_CTX_FLAGS_AOF)
     }

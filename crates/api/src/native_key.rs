@@ -59,6 +59,7 @@ impl ReadKey<'_> {
     }
 
     /// When the key expires, in Unix milliseconds.
+    #[inline]
     pub fn expires_at(&self) -> Option<i64> {
         if self.is_missing() {
             return None;
@@ -96,6 +97,17 @@ impl WriteKey<'_> {
     pub fn unlink(&mut self) {
         // SAFETY: the handle is open.
         unsafe { checked!(RedisModule_UnlinkKey(self.raw())) };
+    }
+
+    /// Removes the key's TTL.
+    pub fn persist(&mut self) {
+        // SAFETY: the handle is open.
+        unsafe {
+            checked!(RedisModule_SetExpire(
+                self.raw(),
+                raw::REDISMODULE_NO_EXPIRE.into()
+            ))
+        };
     }
 
     pub fn expire_at(&mut self, millis: i64) {

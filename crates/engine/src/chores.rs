@@ -3,6 +3,7 @@
 //! there was one to take.
 //!
 //! A search is needed on Valkey, where xhash cannot hear of `RENAME` and `MOVE`, and after a resync.
+//! One also brings existing keys in line with `key-ttl-follows`.
 
 use crate::fault::Fault;
 use crate::host::Host;
@@ -57,7 +58,7 @@ pub fn search<H: Host>(host: &mut H, kinds: &[Kind<H>]) -> bool {
         let is_settled = index.get(id).is_some_and(|entry| {
             entry.is_at(db, key) && (misplaced.is_none() || entry.waiting_group() != misplaced)
         });
-        strays.extend((!is_settled).then(|| H::name(key)));
+        strays.extend((!is_settled || search.goal == Goal::KeyTtls).then(|| H::name(key)));
     });
     for name in strays {
         _ = kinds.iter().any(|kind| (kind.refile)(host, &name));

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 use xhash_commands::{Clock, Emit, Reclaim, Reclaimed};
-use xhash_store::Indexed;
+use xhash_store::{Deadline, Indexed};
 
 /// A value whose members have deadlines, such as a hash and its fields.
 pub trait Collection: Indexed + Sized {
@@ -18,6 +18,10 @@ pub trait Collection: Indexed + Sized {
     /// The number of members, and about how many bytes they take.
     fn size(&self) -> (usize, usize);
     fn count_expired(&self, now: u64) -> usize;
+    /// The latest deadline, [rounded up](Deadline::rounded_up): `NEVER` if some member has none.
+    fn latest(&self) -> Deadline;
+    /// A hint that [`Collection::latest`] will be asked for after each change.
+    fn track_latest(&mut self) {}
 
     /// Removes expired members until `limit` of them, or of their bytes, is reached. Says whether that
     /// left none.

@@ -1,11 +1,12 @@
 //! The one way to change a key. Commands, reclaim and conversion all come through here, and here the
-//! change reaches the index, replicas and the AOF, the expiry stream, watchers and subscribers.
+//! change reaches the index, replicas and the AOF, the key's TTL, the expiry stream, watchers and
+//! subscribers.
 
 use crate::collection::{Change, Collection, EventClass};
 use crate::fault::{self, Fault};
 use crate::host::{Holds, Host, Replicator, Touch};
 use crate::stream::Stream;
-use crate::{notify, schedule};
+use crate::{key_ttl, notify, schedule};
 use xhash_commands::{Clock, Reclaim, WrongType};
 
 /// Why a key is being changed.
@@ -17,8 +18,8 @@ pub enum Cause {
     },
     /// The key fell due.
     Timer,
-    /// A read met an expired field in it.
-    Read,
+    /// The key was queued, as by a read that met an expired field in it.
+    Queue,
     Conversion,
 }
 
@@ -79,18 +80,32 @@ pub fn edit_then<H: Holds<C>, C: Collection, X: Change<C>>(
         Touch::No
     };
     let (mut was_filed, mut deletes_key) = (false, false);
+    let mut ttl_move = None;
 
-    host.lend(name, touch, |mut value| {
+    host.lend(name, touch, |mut value, expires_at| {
+        let key = name.as_ref();
+        let ttl = match &mut value {
+            Ok(value) if !clock.replaying => {
+                let at = (|| replicator.db(), key);
+                key_ttl::Found::in_key(&engine, at, value.as_mut(), expires_at)
+            }
+            _ => None,
+        };
         let lent = value.as_deref_mut().map_err(|&mut wrong| wrong);
         action(Editing {
             value: lent,
             change,
             stream: stream.as_ref(),
         });
-        let (Ok(Some(value)), false) = (value, change.is_empty()) else {
+        let Ok(Some(value)) = value else { return false };
+        if let Some(ttl) = ttl
+            && (!change.is_empty() || matches!(cause, Cause::Timer | Cause::Queue))
+        {
+            ttl_move = ttl.next(&engine, key, value, clock.now);
+        }
+        if change.is_empty() {
             return false;
-        };
-        let key = name.as_ref();
+        }
         // Where the host does not report them, a write is the first news of a RENAME or MOVE.
         was_filed = change.needs_filing(value) || (!reports_moves && value.entry_id().is_some());
         was_filed &= !(H::has_fault(Fault::EarlierDeadlineNotFiled) && value.entry_id().is_some());
@@ -116,11 +131,16 @@ pub fn edit_then<H: Holds<C>, C: Collection, X: Change<C>>(
         deletes_key = change.deletes_key(value);
         true
     });
+    if !change.is_empty() {
+        finish(host, change);
+    }
+    if let Some(ttl_move) = ttl_move {
+        ttl_move.make(host, name);
+    }
     if change.is_empty() {
         return;
     }
 
-    finish(host, change);
     if let Some(reclaimed) = change.reclaimed() {
         match (cause, &mut *engine.stats.borrow_mut()) {
             (Cause::Timer, stats) => stats.expired_by_timer += reclaimed.len() as u64,

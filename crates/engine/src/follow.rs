@@ -5,27 +5,47 @@ use crate::fault::Fault;
 use crate::freed::{Freed, Gone};
 use crate::host::{Holds, Host, Touch};
 use crate::state::{Engine, Goal, Search};
+use crate::{key_ttl, reclaim};
 
 /// A value has been loaded, restored or copied. `key` is its database and name, if the host knows them.
 pub fn created(engine: &Engine, value: &mut impl Collection, key: Option<(u32, &[u8])>) {
     engine.note_written(|| value.size());
+    if engine.follows_ttls.get() {
+        // Making the value has read every page already, so one more pass is no new pause.
+        value.track_latest();
+    }
     if let Some((db, key)) = key {
         engine.file(value, db, key);
     }
 }
 
+/// `RESTORE` is making a key, whose TTL may be one that follows its members but has drifted.
+pub fn restored(engine: &Engine, db: u32, key: &[u8]) {
+    if engine.follows_ttls.get() {
+        engine.restored.borrow_mut().insert((db, key.to_vec()));
+        engine.queue.borrow_mut().insert((db, key.to_vec()));
+    }
+}
+
 /// A key may hold a value that was filed under another name. Says whether it holds one of this kind.
 pub fn refile<H: Holds<C>, C: Collection>(host: &mut H, name: &H::Name) -> bool {
-    let (engine, db, mut is_found) = (host.engine(), host.db(), false);
-    host.lend(name, Touch::No, |found| {
+    let (engine, db, key, now) = (host.engine(), host.db(), name.as_ref(), host.now());
+    let (mut is_found, mut ttl_must_move) = (false, false);
+    host.lend(name, Touch::No, |found, expires_at| {
         if let Ok(Some(value)) = found
             && !H::has_fault(Fault::RenameNotFiled)
         {
-            engine.file(value, db, name.as_ref());
+            engine.file(value, db, key);
+            let ttl = key_ttl::Found::in_key(&engine, (|| db, key), Some(value), expires_at);
+            ttl_must_move = ttl.is_some_and(|ttl| ttl.next(&engine, key, value, now).is_some());
             is_found = true;
         }
         false
     });
+    if ttl_must_move {
+        // What is replicated from here would overtake the command that brought the key.
+        reclaim::soon(host, key);
+    }
     is_found
 }
 
@@ -36,10 +56,12 @@ pub fn swapped_databases(engine: &Engine, first: u32, second: u32) {
 /// A primary drops keys past their TTL as it loads, and their expired fields must be counted.
 pub fn loading_from_disk(engine: &Engine, is_primary: bool) {
     engine.was_primary.set(is_primary);
+    engine.suspect_ttls();
 }
 
 /// A `swapdb` load on 7.0 and 7.2 reports database 0 for every key, so the others are walked afterwards.
 pub fn loading_from_primary(engine: &Engine) {
+    engine.suspect_ttls();
     // If this load fails, the data of an earlier one stays, and may have been swapped into database 0.
     let skipped = engine
         .search

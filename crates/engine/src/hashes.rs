@@ -10,7 +10,7 @@ use std::ffi::CStr;
 use xhash_commands::{
     Change, Clock, Command, Emit, Error, Handler, Key, Reclaim, Reclaimed, Reply, View,
 };
-use xhash_store::Hash;
+use xhash_store::{Deadline, Hash};
 
 /// Runs a command of the table on the key `name`. `args` are the words after the key.
 #[inline(always)]
@@ -81,6 +81,14 @@ impl Collection for Hash {
 
     fn count_expired(&self, now: u64) -> usize {
         self.count_expired(now, usize::MAX)
+    }
+
+    fn latest(&self) -> Deadline {
+        self.latest()
+    }
+
+    fn track_latest(&mut self) {
+        self.track_latest();
     }
 
     fn reclaim(

@@ -92,6 +92,9 @@ pub trait Host {
     /// Shows `visit` a few of the selected database's keys that have an index entry, and says whether
     /// more remain.
     fn scan(&mut self, from_start: bool, visit: impl FnMut(&[u8], EntryId)) -> bool;
+    /// Changes the time at which a key expires, unless that is no longer `old`, and says whether it did.
+    /// `None` stands for no TTL. Nothing is replicated or announced.
+    fn replace_ttl(&mut self, name: &Self::Name, old: Option<u64>, new: Option<u64>) -> bool;
     /// In a cluster: false for a slot that is being imported atomically, or has been given away.
     fn owns_slot(&self, slot: usize) -> bool;
     /// In a cluster: whether a client's write to the key would be served here, not redirected or refused.
@@ -135,12 +138,12 @@ pub trait Holds<C>: Host {
         read: impl FnOnce(Result<Option<&C>, WrongType>) -> R,
     ) -> R;
 
-    /// Lends `edit` the value. A value that is left empty deletes the key. If `edit` returns true, the
-    /// key counts as changed for `WATCH` and for clients' caches.
+    /// Lends `edit` the value, with the time at which the key expires. A value that is left empty deletes
+    /// the key. If `edit` returns true, the key counts as changed for `WATCH` and for clients' caches.
     fn lend(
         &mut self,
         name: &Self::Name,
         touch: Touch,
-        edit: impl FnOnce(Result<&mut Option<C>, WrongType>) -> bool,
+        edit: impl FnOnce(Result<&mut Option<C>, WrongType>, Option<u64>) -> bool,
     );
 }

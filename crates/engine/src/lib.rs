@@ -8,11 +8,11 @@
 //!
 //! | Modules | Job |
 //! | --- | --- |
-//! | `budget`, `waiting`, `routes`, `settings`, `stats`, `freed`, `fault` | Plain state and rules |
+//! | `budget`, `waiting`, `routes`, `prefixes`, `settings`, `stats`, `freed`, `fault` | Plain state and rules |
 //! | `state`, `collection`, `host` | The [`Engine`], and the traits for a value and a host |
-//! | `schedule`, `stream`, `notify` | Setting the timer; the expiry stream; events |
+//! | `schedule`, `stream`, `notify`, `key_ttl` | Setting the timer; the expiry stream; events; a TTL that follows the members |
 //! | `edit` | The one way to change a key |
-//! | `follow`, `reclaim`, `kind`, `chores`, `tick` | Keeping the index true, and background work |
+//! | `reclaim`, `follow`, `kind`, `chores`, `tick` | Keeping the index true, and background work |
 //! | `hashes` | Hashes as a collection, and their commands |
 
 #![forbid(unsafe_code)]
@@ -26,8 +26,10 @@ pub mod follow;
 mod freed;
 pub mod hashes;
 mod host;
+mod key_ttl;
 mod kind;
 mod notify;
+mod prefixes;
 mod reclaim;
 mod routes;
 mod schedule;
@@ -44,8 +46,10 @@ pub use edit::{Cause, Editing, edit, edit_then};
 pub use fault::Fault;
 pub use freed::Freed;
 pub use host::{Abilities, Holds, Host, Replicator, StreamKey, Touch};
+pub use key_ttl::follows;
 pub use kind::Kind;
 pub use notify::CHANNEL_FLAGS;
+pub use prefixes::Prefixes;
 pub use reclaim::reclaim_all;
 pub use routes::Routes;
 pub use schedule::{review, schedule};

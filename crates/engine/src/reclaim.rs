@@ -50,7 +50,7 @@ pub(crate) fn obstacle<H: Host>(host: &mut H, key: &[u8], now: u64) -> Option<Ob
     slot_obstacle(host, key).or_else(|| Stream::of(host, key, now)?.obstacle())
 }
 
-/// Reclaims a bounded number of fields. `due` is the index entry that led here, unless a read did.
+/// Reclaims a bounded number of fields. `due` is the index entry that led here, unless the key was queued.
 /// `None` if the key does not hold a value of this kind, or not the one that owns the entry.
 pub(crate) fn visit<H: Holds<C>, C: Collection>(
     host: &mut H,
@@ -60,7 +60,7 @@ pub(crate) fn visit<H: Holds<C>, C: Collection>(
     work: &mut Work,
 ) -> Option<Visit> {
     let (engine, db, key) = (host.engine(), host.db(), name.as_ref());
-    let (cause, clock) = (due.map_or(Cause::Read, |_| Cause::Timer), Clock::at(now));
+    let (cause, clock) = (due.map_or(Cause::Queue, |_| Cause::Timer), Clock::at(now));
     let (mut removal, mut outcome, mut is_logged) = (C::Removal::default(), None, false);
     edit(host, name, cause, clock, &mut removal, |editing| {
         let policy = editing.policy();

@@ -6,7 +6,7 @@
 
 use crate::fault::Fault;
 use crate::host::Host;
-use crate::state::Engine;
+use crate::state::{Engine, Goal, Search};
 use std::time::Duration;
 
 /// Work further off than this waits for a later review. The slowest server reviews once a second.
@@ -89,8 +89,13 @@ pub fn schedule(host: &mut impl Host) {
 /// Sets the timer afresh.
 pub fn review(host: &mut impl Host) {
     let engine = host.engine();
-    engine.was_primary.set(host.is_primary());
+    if !engine.was_primary.replace(host.is_primary()) {
+        engine.suspect_ttls();
+    }
     note_import_mode(host);
+    if engine.search.get().is_none() && may_reclaim(host) && engine.ttls_need_search.take() {
+        engine.search.set(Some(Search::from(0, Goal::KeyTtls)));
+    }
     if engine.timer.set_for.take().is_some() {
         host.set_timer(None);
     }

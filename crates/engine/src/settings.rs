@@ -1,5 +1,6 @@
 //! The settings that the engine goes by. redis.conf.example explains each.
 
+use crate::prefixes::Prefixes;
 use crate::routes::Routes;
 
 pub struct Settings {
@@ -11,7 +12,11 @@ pub struct Settings {
     pub field_channels: u8,
     pub routes: Routes,
     pub stream_maxlen: u64,
+    /// The keys of `key-ttl-follows`.
+    pub followed: Prefixes,
     pub in_cluster: bool,
+    /// The server has `PEXPIREAT` and `PERSIST` under those names.
+    pub can_replicate_ttls: bool,
 }
 
 impl Settings {
@@ -22,6 +27,8 @@ impl Settings {
         field_channels: 0,
         routes: Routes::NONE,
         stream_maxlen: 0,
+        followed: Prefixes::NONE,
         in_cluster: false,
+        can_replicate_ttls: true,
     };
 }

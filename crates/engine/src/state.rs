@@ -17,8 +17,14 @@ use xhash_store::{Index, Indexed};
 pub struct Engine {
     settings: RefCell<Settings>,
     pub(crate) index: RefCell<Index>,
-    /// The database and name of each key in which a read hid an expired field.
+    /// The database and name of each key in which a read hid an expired field, or whose TTL must move.
     pub(crate) queue: RefCell<BTreeSet<(u32, Vec<u8>)>>,
+    /// Those of the queued keys that `RESTORE` has just made.
+    pub(crate) restored: RefCell<BTreeSet<(u32, Vec<u8>)>>,
+    /// Whether `key-ttl-follows` covers any key. Every write asks, so it is kept outside the settings.
+    pub(crate) follows_ttls: Cell<bool>,
+    /// Keys may have other TTLs than that setting calls for, and no search for them has begun.
+    pub(crate) ttls_need_search: Cell<bool>,
     pub(crate) waiting: RefCell<Waiting>,
     pub(crate) search: Cell<Option<Search>>,
     pub(crate) timer: Timer,
@@ -56,6 +62,8 @@ pub(crate) enum Goal {
     Misplaced,
     /// Every database, except the one with this label.
     AllBut(Option<u32>),
+    /// Every key whose TTL is not what `key-ttl-follows` calls for.
+    KeyTtls,
 }
 
 impl Search {
@@ -81,6 +89,9 @@ impl Engine {
             settings: RefCell::new(Settings::DEFAULT),
             index: RefCell::new(Index::new()),
             queue: RefCell::new(BTreeSet::new()),
+            restored: RefCell::new(BTreeSet::new()),
+            follows_ttls: Cell::new(false),
+            ttls_need_search: Cell::new(false),
             waiting: RefCell::new(Waiting::NOBODY),
             search: Cell::new(None),
             timer: Timer {
@@ -105,13 +116,24 @@ impl Engine {
     pub fn change_settings<R>(&self, freed: &Freed, change: impl FnOnce(&mut Settings) -> R) -> R {
         let settings = &mut *self.settings.borrow_mut();
         let routes = settings.routes.text().to_vec();
+        let followed = settings.followed.text().to_vec();
         let result = change(settings);
+        if settings.followed.text() != followed {
+            self.follows_ttls.set(!settings.followed.is_empty());
+            self.ttls_need_search.set(true);
+        }
         if settings.routes.text() != routes {
             freed.set_counts_expired(!settings.routes.is_empty());
             // The keys of a group may no longer share a stream.
             self.waiting.borrow_mut().start_waking_all();
         }
         result
+    }
+
+    /// The data may come from a server without `key-ttl-follows`.
+    pub(crate) fn suspect_ttls(&self) {
+        self.ttls_need_search
+            .update(|need| need || self.follows_ttls.get());
     }
 
     pub fn index(&self) -> Ref<'_, Index> {

@@ -118,14 +118,16 @@ impl<H: Host> Tick<'_, H> {
         }
     }
 
-    /// Visits a key in which a read met an expired field, and says whether there was one.
+    /// Visits a queued key, and says whether there was one.
     fn visit_queued(&mut self) -> bool {
         let engine = self.host.engine();
         let Some((db, key)) = engine.queue.borrow_mut().pop_first() else {
             return false;
         };
-        if let Visit::Unfinished = self.visit(db, &key, None) {
-            engine.queue.borrow_mut().insert((db, key));
+        let (visit, queued) = (self.visit(db, &key, None), (db, key));
+        engine.restored.borrow_mut().remove(&queued);
+        if let Visit::Unfinished = visit {
+            engine.queue.borrow_mut().insert(queued);
         }
         true
     }

@@ -10,6 +10,7 @@ pub const STREAM: &str = "expired";
 
 /// Objects and converted hashes have no stream, so both ways of reclaiming are used.
 pub const MODULE_ARGS: &str = "drop-in dropin: native-names named: \
+    key-ttl-follows small:,wide:,object:,dropin:,converted: \
     notify-field-events ST expiry-stream-maxlen 2000 expiry-stream \
     small:=expired,wide:=expired,heavy:=expired,dropin:=expired,named:=expired,logged:=expired";
 

@@ -39,9 +39,17 @@ local function expiry_from_pttl(key)
   end
 end
 
+-- The module's key-ttl-follows setting gives only TTLs that end at this point of a half hour, so it
+-- is hardly ever asked about others. If it cannot be asked, the TTL is taken for a client's.
+local function follows_fields(key, expiry)
+  return expiry % 1800000 == 317371 and redis.pcall('XHTTLFOLLOWS', key) == 1
+end
+
 -- Returns the exact time at which the key's TTL runs out, or NEVER, or MISSING.
+-- A TTL that only follows the deadlines of the key's fields counts as none.
 function time.key_expiry(key)
   local expiry = before_7 and expiry_from_pttl(key) or redis.call('PEXPIRETIME', key)
+  if follows_fields(key, expiry) then return time.NEVER end
   return math.min(expiry, time.LAST_EXACT)
 end
 

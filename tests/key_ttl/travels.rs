@@ -1,0 +1,100 @@
+//! Keys that change their name, their database or their server.
+
+use xhash_testkit::{args, each_profile, each_version, each_version_where, wait_until};
+
+use crate::*;
+
+#[test]
+fn the_next_write_goes_by_the_keys_new_name() {
+    each_profile(|version| {
+        let server = following(version).start();
+        let client = &mut server.client();
+        client.fill("user:1", "f", 3, "EX 600");
+        client.load(["RENAME user:1 user:2", "COPY user:2 user:3"]);
+        assert_goes_on_following(client, "user:2");
+        assert_goes_on_following(client, "user:3");
+
+        let replies = client.transaction([
+            "RENAME user:2 archive",
+            "XHEXPIRE archive 9000000 FIELDS 1 f0",
+            "TTL archive",
+            "RENAME archive user:4",
+            "XHEXPIRE user:4 7200 FIELDS 1 f0",
+        ]);
+        assert_eq!(replies.items()[2].int(), -1);
+        assert_follows(client, "user:4", 2 * HOUR);
+    });
+}
+
+#[test]
+fn where_a_rename_can_be_heard_no_write_is_needed() {
+    each_version_where(
+        |version| !version.is_valkey(),
+        |version| {
+            let primary = following(version).start();
+            let replica = primary.start_replica();
+            let client = &mut primary.client();
+            client.fill("draft", "f", 3, "EX 600");
+            client.ok("RENAME draft user:1");
+            wait_until_it_follows(client, "user:1", 600);
+            client.ok("COPY user:1 archive");
+            client.wait_for("TTL archive", "-1");
+            replica.catch_up_with(&primary);
+            assert_follows(&mut replica.client(), "user:1", 600);
+            replica.client().check("TTL archive", "-1");
+        },
+    );
+}
+
+#[test]
+fn a_ttl_that_drifted_on_its_way_through_restore_still_follows() {
+    each_version(|version| {
+        let primary = following(version).start();
+        let replica = primary.start_replica();
+        let client = &mut primary.client();
+        client.ok("SELECT 2");
+        client.fill("user:1", "f", 300, "EX 600");
+        let payload = client.ok("DUMP user:1");
+        let restore = |key: &str, ttl: i64| args!["RESTORE", key, ttl, payload.bytes()];
+        let ttl = client.int("PTTL user:1");
+        client.transaction([
+            restore("user:idle", ttl - 700),
+            restore("user:bare", 0),
+            restore("user:own", 300_000),
+            restore("user:busy", ttl - 700),
+            "XHEXPIRE user:busy 7200 FIELDS 1 f0".into(),
+        ]);
+        assert_follows(client, "user:busy", 2 * HOUR);
+        wait_until_it_follows(client, "user:idle", 600);
+        wait_until_it_follows(client, "user:bare", 600);
+        assert!((200..=300).contains(&client.int("TTL user:own")));
+        replica.catch_up_with(&primary);
+        let client = &mut replica.client();
+        client.ok("SELECT 2");
+        assert_follows(client, "user:idle", 600);
+    });
+}
+
+#[test]
+fn it_survives_a_resharding() {
+    each_version(|version| {
+        let cluster = following(version).start_cluster(2, 0);
+        cluster.run("XHSETEX user:1 EX 600 FIELDS 1 f0 v");
+        let (slot, from) = (cluster.slot("user:1"), cluster.owner("user:1"));
+        let (source, target) = (&cluster.nodes[from], &cluster.nodes[1 - from]);
+        cluster.open_slot(slot, from, 1 - from);
+        let port = target.port();
+        source
+            .client()
+            .ok(format!("MIGRATE 127.0.0.1 {port} user:1 0 20000"));
+        for node in [1 - from, from] {
+            cluster.set_slot(node, slot, "NODE", 1 - from);
+        }
+        let client = &mut target.client();
+        wait_until("the slot has moved", || {
+            !client.run("TTL user:1").is_error()
+        });
+        wait_until_it_follows(client, "user:1", 600);
+        assert_goes_on_following(client, "user:1");
+    });
+}
