@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: run-server.sh SERVER PORT LIBRARY
 # Runs a fetched server, or else the system's, with redis.conf.example. Its data is in .cache/run.
+# DROP_IN in the environment is the value of the drop-in setting.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -15,4 +16,5 @@ if cli=$(command -v redis-cli); then
     ln -sf "$cli" .cache/redis-cli
     printf '\nConnect with: %s/.cache/redis-cli -p %s\n\n' "$PWD" "$2"
 fi
-exec redis-server redis.conf.example --bind 127.0.0.1 --port "$2" --dir "$data" --loadmodule "$3"
+exec redis-server redis.conf.example --bind 127.0.0.1 --port "$2" --dir "$data" \
+    --loadmodule "$3" ${DROP_IN:+drop-in "$DROP_IN"}
