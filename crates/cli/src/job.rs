@@ -11,6 +11,9 @@ pub struct JobOptions {
     /// Report as JSON Lines; the last line is the summary
     #[arg(long, global = true, display_order = 99)]
     json: bool,
+    /// Write even though the checks before writing have found a danger
+    #[arg(long, global = true, display_order = 99)]
+    force: bool,
     #[command(flatten)]
     connect: ConnectOptions,
 }
@@ -18,6 +21,8 @@ pub struct JobOptions {
 pub struct Job {
     pub connect: ConnectOptions,
     pub dry_run: bool,
+    #[allow(dead_code)]
+    pub force: bool,
     pub report: Report,
 }
 
@@ -27,6 +32,7 @@ impl Job {
         Self {
             connect: options.connect,
             dry_run: options.dry_run,
+            force: options.force,
             report: Report::new(options.json, options.dry_run),
         }
     }
