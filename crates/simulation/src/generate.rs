@@ -1,9 +1,12 @@
-//! Random requests. Each seed has its own mix, so that some runs have many small hashes and others
+//! Random servers and requests. Each seed has its own mix, so that some runs have many small hashes and others
 //! a few that grow past one page and shrink again.
 
+use crate::node::Config;
 use crate::request::{Bytes, Cap, Guard, IncrEx, Request, Time, Unit, Verb, When};
 use fastrand::Rng;
 use std::sync::LazyLock;
+use std::time::Duration;
+use xhash_engine::Abilities;
 
 /// With the empty name, raw bytes, and lengths on both sides of what a page stores inline.
 static NAMES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
@@ -20,6 +23,47 @@ static NAMES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
 const VALUES: [Bytes; 12] =
     [b"0", b"1", b"1", b"2", b"7", b"-3", b"2.5", b"", b"token", b"\xff\r\n", &[b'x'; 126], &[b'y'; 127]];
 
+/// In most runs, the expired fields of keys with this prefix go to this stream.
+pub const LOGGED_PREFIX: &str = "logged";
+pub const STREAM: &str = "expired";
+const ROUTES: &str = "logged=expired";
+
+/// One key in three has no stream. In a cluster the keys fall into four slots.
+pub fn key_name(number: usize) -> String {
+    let prefix = if number % 3 == 1 {
+        "plain"
+    } else {
+        LOGGED_PREFIX
+    };
+    format!("{prefix}:{{{}}}{number}", number % 4)
+}
+
+fn one_of<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+/// Some servers are slow enough that a few keys use up a tick's budget.
+pub fn config(rng: &mut Rng) -> Config {
+    Config {
+        abilities: Abilities {
+            reports_moves: rng.bool(),
+            replicates_in_order: rng.bool(),
+            timers_wake_clients: rng.bool(),
+        },
+        resync_hides_databases: rng.u8(..4) == 0,
+        cost: Duration::from_micros(one_of(rng, &[1, 30, 200])),
+        cron_period: Duration::from_millis(one_of(rng, &[10, 100, 100, 1000])),
+        keys_per_scan: one_of(rng, &[1, 4]),
+        active_expire: rng.u8(..5) > 0,
+        slice_micros: one_of(rng, &[100, 1000, 5000]),
+        share_percent: one_of(rng, &[0, 25, 75, 99]),
+        routes: one_of(rng, &["", ROUTES, ROUTES, ROUTES]),
+        stream_maxlen: one_of(rng, &[0, 0, 1, 20]),
+        in_cluster: rng.u8(..4) == 0,
+        ..Config::default()
+    }
+}
+
 pub struct Mix {
     pub keys: usize,
     names: usize,
@@ -29,7 +73,7 @@ pub struct Mix {
 
 impl Mix {
     pub fn new(rng: &mut Rng) -> Self {
-        let shapes = [(1, 2), (3, 4), (8, 12), (150, 3), (2, 70), (1, 400)];
+        let shapes = [(1, 2), (3, 4), (8, 12), (100, 3), (2, 70), (1, 400)];
         let (keys, names) = shapes[rng.usize(..shapes.len())];
         let span = [20, 300, 5000][rng.usize(..3)];
         Self { keys, names, span }

@@ -1,32 +1,35 @@
-//! The replication stream, with the model's expectations travelling beside the commands.
+//! The replication link, with the model's expectations travelling beside the commands.
 
 use crate::model::Fields;
-use crate::node::{KeyCommand, Node, Place};
-use crate::request::Words;
+use crate::node::{Call, Key, KeyCommand, Node, Stream, StreamId};
+use std::rc::Rc;
 
 pub enum Message {
-    Effect(Place, Words),
+    Replicated(Rc<Call>),
     Key(KeyCommand),
-    /// At this point of the stream the key has so many fields and this TTL.
-    ExpectOutline(Place, (usize, Option<u64>)),
-    ExpectFields(Place, Fields),
+    /// At this point the key has so many fields and this TTL.
+    ExpectOutline(Key, (usize, Option<u64>)),
+    ExpectFields(Key, Fields),
+    /// At this point the stream has so many entries and this last id.
+    ExpectStream(Key, Option<(usize, StreamId)>),
 }
 
 impl Message {
-    pub fn deliver(self, replica: &mut Node, now: u64) {
+    pub fn deliver(self, replica: &mut Node) {
         match self {
-            Self::Effect(place, words) => replica.replay(place, &words, now),
-            Self::Key(command) => replica.apply(command),
-            Self::ExpectOutline(place, (length, ttl)) => {
-                let found = replica.outline(place);
+            Self::Replicated(call) => replica.replay(&call),
+            Self::Key(command) => replica.apply(&command),
+            Self::ExpectOutline(key, (length, ttl)) => {
+                let found = replica.outline(&key);
                 assert_eq!(found.0, length, "the replica has other fields");
                 assert_eq!(found.1, ttl, "the replica's key lost its TTL");
             }
-            Self::ExpectFields(place, fields) => {
-                assert!(
-                    replica.holds(place, &fields),
-                    "the replica has other fields"
-                );
+            Self::ExpectFields(key, fields) => {
+                assert!(replica.holds(&key, &fields), "the replica has other fields");
+            }
+            Self::ExpectStream(key, outline) => {
+                let found = replica.stream(&key).map(Stream::outline);
+                assert_eq!(found, outline, "the replica has another stream");
             }
         }
     }

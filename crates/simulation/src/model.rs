@@ -1,6 +1,6 @@
 //! What each command should do, written from the manual over a plain ordered map.
 //!
-//! When a dead field is reclaimed is the node's choice, so the model keeps one until it is
+//! When an expired field is reclaimed is the node's choice, so the model keeps one until it is
 //! announced. That makes a second announcement, or a removal with none, a disagreement.
 
 use crate::request::{Bytes, Cap, Guard, IncrEx, Request, Time, Unit, Verb, When};
@@ -21,14 +21,14 @@ pub type Fields = BTreeMap<Bytes, Field>;
 /// A reply, or some words of the error.
 type Outcome = Result<Vec<Value>, &'static str>;
 
-pub const HELD: &str = "ERR dead fields are held";
+const CANNOT_LOG: &str = "an expired field cannot be logged";
 
 /// One hash during one command.
 pub struct Model<'a> {
     pub fields: &'a mut Fields,
     pub now: u64,
-    /// The expiry stream is out of reach, so dead fields must stay.
-    pub held: bool,
+    /// The expiry stream is out of reach, so expired fields must stay.
+    pub cannot_log: bool,
     /// The node's reply, from which the model takes, and checks, choices that are left open.
     pub reply: &'a [Value],
 }
@@ -165,16 +165,16 @@ impl Model<'_> {
         }
     }
 
-    fn check_not_dead(&self, name: Bytes) -> Result<(), &'static str> {
-        let dead = self
+    fn check_not_expired(&self, name: Bytes) -> Result<(), &'static str> {
+        let is_expired = self
             .fields
             .get(name)
             .is_some_and(|field| field.deadline < self.now);
         assert!(
-            !dead || self.held,
-            "a dead field was overwritten unannounced"
+            !is_expired || self.cannot_log,
+            "an expired field was overwritten unannounced"
         );
-        if dead { Err(HELD) } else { Ok(()) }
+        if is_expired { Err(CANNOT_LOG) } else { Ok(()) }
     }
 
     /// With no `deadline` the field keeps its own. Says whether the field is new.
@@ -184,7 +184,7 @@ impl Model<'_> {
         value: Cow<'static, [u8]>,
         deadline: Option<u64>,
     ) -> Result<bool, &'static str> {
-        self.check_not_dead(name)?;
+        self.check_not_expired(name)?;
         if deadline.is_some_and(|deadline| deadline <= self.now) {
             return Ok(!self.delete(name));
         }
@@ -201,10 +201,10 @@ impl Model<'_> {
         pairs: &[(Bytes, Bytes)],
         deadline: Option<u64>,
     ) -> Result<usize, &'static str> {
-        if self.held {
+        if self.cannot_log {
             pairs
                 .iter()
-                .try_for_each(|(name, _)| self.check_not_dead(name))?;
+                .try_for_each(|(name, _)| self.check_not_expired(name))?;
         }
         let put = |&(name, value): &(Bytes, Bytes)| {
             self.put(name, value.into(), deadline).map(usize::from)

@@ -95,9 +95,8 @@ impl Words {
         }
     }
 
-    pub fn clear(&mut self) {
-        self.bytes.clear();
-        self.ends.clear();
+    pub fn first(&self) -> &[u8] {
+        &self.bytes[..self.ends[0]]
     }
 
     pub fn push(&mut self, word: impl AsRef<[u8]>) -> &mut Self {

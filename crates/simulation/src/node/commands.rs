@@ -1,0 +1,148 @@
+//! The commands that a node runs: those of xhash, and the server's own on whole keys.
+
+use super::keyspace::{Content, Entry, Key};
+use super::{Call, Node};
+use std::rc::Rc;
+use xhash_commands::{Command, Error, Value};
+use xhash_engine::{follow, hashes};
+use xhash_store::Hash;
+
+/// The most bytes that an increment stores beyond those of its arguments.
+const LONGEST_SUM: usize = 32;
+
+/// What the server's own commands do to keys. A replica gets these as they are.
+#[derive(Clone, Debug)]
+pub enum KeyCommand {
+    /// Also `MOVE`, when the databases differ.
+    Rename(Key, Key),
+    Copy(Key, Key),
+    Delete(Key),
+    /// Deletes the key, and leaves its value to [`Node::free_in_background`].
+    Unlink(Key),
+    /// Makes the key a string.
+    Set(Key),
+    SetTtl(Key, u64),
+    SwapDatabases(u32, u32),
+}
+
+impl Node {
+    /// Runs a client's command.
+    pub fn run(&mut self, call: &Rc<Call>) -> Result<Vec<Value>, Error> {
+        let reply = self.dispatch(call);
+        self.check_timer();
+        reply
+    }
+
+    /// Runs a command from the primary or the AOF.
+    pub fn replay(&mut self, call: &Rc<Call>) {
+        if call.is_xadd() {
+            let id = self.append(&call.key, &call.words.list()[1..]);
+            assert!(id.is_some(), "the replica cannot append to its stream");
+            return;
+        }
+        self.is_replaying = true;
+        let reply = self.dispatch(call);
+        self.is_replaying = false;
+        reply.expect("the replica refused a command");
+        let output = self.take_output();
+        assert!(
+            output.expired.is_empty() && output.logged.is_empty(),
+            "the replica expired a field by itself"
+        );
+    }
+
+    fn dispatch(&mut self, call: &Rc<Call>) -> Result<Vec<Value>, Error> {
+        let words = call.words.list();
+        let command = Command::named(words[0]).expect("a known command");
+        (self.selected, self.command_time) = (call.key.db, self.wall_clock());
+        let (mut reply, sent) = (Vec::with_capacity(4), self.output.borrow().replicated.len());
+        self.running = Some(call.clone());
+        let outcome = hashes::run(self, command, &call.key.name, &words[1..], &mut reply);
+        self.running = None;
+        assert!(
+            outcome.is_ok() || reply.is_empty(),
+            "a reply was begun before an error"
+        );
+        if self.output.borrow().replicated.len() > sent {
+            assert!(
+                outcome.is_ok() && command.writes(),
+                "a read or an error changed the hash"
+            );
+            let bytes: usize = words.iter().map(|word| word.len()).sum();
+            self.pace.note_written(words.len() - 1, bytes + LONGEST_SUM);
+        }
+        outcome.map(|()| reply)
+    }
+
+    pub fn apply(&mut self, command: &KeyCommand) {
+        match command {
+            KeyCommand::Rename(from, to) => {
+                let entry = self.databases[from.db as usize].remove(&from.name);
+                self.put(to, entry.expect("the key exists"));
+                self.knows_every_key &= self.config.abilities.reports_moves;
+                self.report_arrival(to);
+            }
+            KeyCommand::Copy(from, to) => {
+                let (hash, ttl) = (self.hash(from).cloned(), self.outline(from).1);
+                self.create(to, to.db, hash.expect("the key exists"), ttl);
+                self.report_arrival(to);
+            }
+            KeyCommand::Delete(key) => self.delete(key, false),
+            KeyCommand::Unlink(key) => self.delete(key, true),
+            KeyCommand::Set(key) => self.put(key, Entry::new(Content::Text)),
+            KeyCommand::SetTtl(key, ttl) => self.set_ttl(key, Some(*ttl)),
+            &KeyCommand::SwapDatabases(first, second) => {
+                self.databases.swap(first as usize, second as usize);
+                follow::swapped_databases(&self.engine, first, second);
+            }
+        }
+        self.check_timer();
+    }
+
+    /// The keyspace event of a `RENAME`, `MOVE` or `COPY`, on a server that sends it.
+    fn report_arrival(&mut self, key: &Key) {
+        self.selected = key.db;
+        if !self.config.abilities.reports_moves {
+            self.awaits_review = true;
+        } else if follow::refile::<_, Hash>(self, &key.name) {
+            xhash_engine::schedule(self);
+        }
+    }
+
+    /// Stores a hash that was copied or loaded. The engine is told that it is in `reported_db`.
+    pub(super) fn create(&mut self, key: &Key, reported_db: u32, mut hash: Hash, ttl: Option<u64>) {
+        self.pace.note_written(hash.len(), hash.memory(1));
+        follow::created(&self.engine, &mut hash, Some((reported_db, &key.name)));
+        let value = Content::Collection(Box::new(Some(hash)));
+        self.put(key, Entry { value, ttl });
+    }
+
+    pub(super) fn set_ttl(&mut self, key: &Key, ttl: Option<u64>) {
+        if let Some(entry) = self.databases[key.db as usize].get_mut(&key.name) {
+            entry.ttl = ttl;
+        }
+    }
+
+    pub(super) fn put(&mut self, key: &Key, entry: Entry) {
+        self.delete(key, false);
+        self.databases[key.db as usize].insert(key.name.clone(), entry);
+    }
+
+    pub(super) fn delete(&mut self, key: &Key, frees_later: bool) {
+        let entry = self.databases[key.db as usize].remove(&key.name);
+        match entry.map(|entry| entry.value) {
+            Some(Content::Collection(value)) if frees_later => self.unfreed.push(value),
+            Some(Content::Collection(value)) => {
+                value.free(Some(&self.engine), &self.freed, self.wall_clock())
+            }
+            _ => {}
+        }
+    }
+
+    /// Frees the unlinked values as another thread does, which cannot reach the engine.
+    pub fn free_in_background(&mut self) {
+        for value in std::mem::take(&mut self.unfreed) {
+            value.free(None, &self.freed, self.wall_clock());
+        }
+    }
+}

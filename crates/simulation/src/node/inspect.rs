@@ -1,0 +1,106 @@
+//! Looks at a node's data from outside, which takes none of its time and changes nothing.
+
+use super::Node;
+use super::keyspace::{Content, Entry, Key, Stream};
+use crate::model::{Field, Fields, NEVER};
+use std::collections::BTreeSet;
+use xhash_store::{Deadline, Hash};
+
+impl Node {
+    pub(super) fn entries(&self) -> impl Iterator<Item = (Key, &Entry)> {
+        (0..).zip(&self.databases).flat_map(|(db, database)| {
+            database
+                .iter()
+                .map(move |(name, entry)| (Key::new(db, name), entry))
+        })
+    }
+
+    fn entry(&self, key: &Key) -> Option<&Entry> {
+        self.databases[key.db as usize].get(&key.name)
+    }
+
+    pub fn has_key(&self, key: &Key) -> bool {
+        self.entry(key).is_some()
+    }
+
+    pub fn hash(&self, key: &Key) -> Option<&Hash> {
+        self.entry(key)?.collection()
+    }
+
+    pub fn stream(&self, key: &Key) -> Option<&Stream> {
+        match &self.entry(key)?.value {
+            Content::Stream(stream) => Some(stream),
+            _ => None,
+        }
+    }
+
+    pub fn streams(&self) -> impl Iterator<Item = (Key, &Stream)> {
+        self.entries()
+            .filter_map(|(key, _)| self.stream(&key).map(|stream| (key, stream)))
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.scan_cursor.is_some()
+    }
+
+    /// A field of `INFO xhash`.
+    pub fn info(&self, name: &str) -> u64 {
+        let mut report = self.engine.report(self.wall_clock()).into_iter();
+        let found = report.find(|(known, _)| known.to_bytes() == name.as_bytes());
+        found.expect("a known field").1
+    }
+
+    /// The number of fields, expired ones included, and the key's TTL.
+    pub fn outline(&self, key: &Key) -> (usize, Option<u64>) {
+        let ttl = self.entry(key).and_then(|entry| entry.ttl);
+        (self.hash(key).map_or(0, Hash::len), ttl)
+    }
+
+    /// Whether the hash has exactly `expected` under this name, expired or not.
+    pub(crate) fn agrees_on(&self, key: &Key, name: &[u8], expected: Option<&Field>) -> bool {
+        let found = self.hash(key).and_then(|hash| hash.get(name));
+        found.map(|field| (field.value, field.deadline.millis().unwrap_or(NEVER)))
+            == expected.map(|field| (&*field.value, field.deadline))
+    }
+
+    pub(crate) fn holds(&self, key: &Key, fields: &Fields) -> bool {
+        self.outline(key).0 == fields.len()
+            && (fields.iter()).all(|(name, field)| self.agrees_on(key, name, Some(field)))
+    }
+
+    /// Checks the structures, and that each value with a deadline has an index entry of its own
+    /// that is not late.
+    pub fn validate(&self) {
+        let (index, mut owned) = (self.engine.index(), BTreeSet::new());
+        index.validate();
+        for (key, entry) in self.entries() {
+            entry.collection().map(Hash::validate);
+            let Some((id, earliest)) = entry.stored().map(|stored| stored.filing()) else {
+                continue;
+            };
+            let Some(id) = id else {
+                assert_eq!(earliest, Deadline::NEVER, "the index lacks a key");
+                continue;
+            };
+            let filed = index.get(id).expect("a value's index entry exists");
+            assert!(
+                filed.is_at(key.db, &key.name) || !self.knows_every_key,
+                "the index names the wrong key"
+            );
+            assert!(
+                filed.deadline <= earliest || filed.waiting_group().is_some(),
+                "the index is late"
+            );
+            assert!(owned.insert(id), "two values share an index entry");
+        }
+        // Entries that wait for a tick to release them cannot be counted from outside.
+        if self.freed.is_empty() {
+            let unfreed = self.unfreed.iter().filter_map(|value| value.filing().0);
+            assert_eq!(
+                index.len(),
+                owned.len() + unfreed.count(),
+                "the index leaks"
+            );
+        }
+    }
+}

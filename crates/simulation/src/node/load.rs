@@ -1,0 +1,59 @@
+//! Restarts and full resyncs, through the shipped saved format and AOF rewrite.
+
+use super::keyspace::{Content, Entry, Key};
+use super::{Call, Node};
+use xhash_commands::encode_hash;
+use xhash_engine::follow;
+use xhash_store::{Hash, saved};
+
+impl Node {
+    /// A node started from this one's RDB, or from its rewritten AOF.
+    pub fn restarted(&self, from_aof: bool) -> Self {
+        let mut node = Self::new(self.config);
+        node.set_primary(self.is_primary);
+        node.set_wall_clock(self.wall_clock());
+        node.moving_slots = self.moving_slots.clone();
+        follow::loading_from_disk(&node.engine, self.is_primary);
+        for (key, entry) in self.entries() {
+            match entry.collection::<Hash>().filter(|_| from_aof) {
+                Some(hash) => {
+                    encode_hash(hash, &mut |command, words| {
+                        node.replay(&Call::new(key.clone(), command.to_bytes(), words))
+                    });
+                    node.set_ttl(&key, entry.ttl);
+                }
+                None => node.load(&key, key.db, entry),
+            }
+        }
+        node
+    }
+
+    /// Replaces this replica's data with the primary's.
+    pub fn resync(&mut self, primary: &Self, frees_later: bool) {
+        let old_keys: Vec<_> = self.entries().map(|(key, _)| key).collect();
+        for key in old_keys {
+            self.delete(&key, frees_later);
+        }
+        follow::loading_from_primary(&self.engine);
+        self.knows_every_key = !self.config.resync_hides_databases;
+        for (key, entry) in primary.entries() {
+            let reported_db = if self.knows_every_key { key.db } else { 0 };
+            self.load(&key, reported_db, entry);
+        }
+    }
+
+    fn load(&mut self, key: &Key, reported_db: u32, entry: &Entry) {
+        match &entry.value {
+            Content::Text => self.put(key, Entry::new(Content::Text)),
+            Content::Stream(stream) => self.put(key, Entry::new(Content::Stream(stream.clone()))),
+            Content::Collection(_) => {
+                let mut chunks = Vec::new();
+                let hash = entry.collection().expect("only hashes can be saved");
+                saved::save(hash, |chunk| chunks.push(chunk.to_vec()));
+                let mut chunks = chunks.into_iter();
+                let hash = saved::load(|| chunks.next()).expect("what was saved loads");
+                self.create(key, reported_db, hash, entry.ttl);
+            }
+        }
+    }
+}

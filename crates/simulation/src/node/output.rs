@@ -1,0 +1,66 @@
+//! What leaves a node: replicated commands, keyspace events, and entries for a stream's readers.
+
+use super::keyspace::Key;
+use crate::request::Words;
+use std::cell::RefCell;
+use std::ffi::CStr;
+use std::rc::Rc;
+
+/// A command on one key. `words` are its name and the arguments after the key.
+pub struct Call {
+    pub key: Key,
+    pub words: Words,
+}
+
+impl Call {
+    pub fn new(key: Key, command: &[u8], arguments: &[&[u8]]) -> Rc<Self> {
+        let mut words = Words::with_room();
+        arguments.iter().fold(words.push(command), Words::push);
+        Rc::new(Self { key, words })
+    }
+
+    pub fn is_xadd(&self) -> bool {
+        self.words.first() == b"XADD"
+    }
+}
+
+#[derive(Default)]
+pub struct Output {
+    pub replicated: Vec<Rc<Call>>,
+    /// Each field that an `hexpired` event named, with its key.
+    pub expired: Vec<(Key, Vec<u8>)>,
+    /// Each entry that the engine appended, with its stream.
+    pub logged: Vec<(Key, Vec<Vec<u8>>)>,
+}
+
+impl Output {
+    pub fn is_empty(&self) -> bool {
+        self.replicated.is_empty() && self.expired.is_empty() && self.logged.is_empty()
+    }
+}
+
+pub struct Replicator {
+    pub(super) db: u32,
+    pub(super) running: Option<Rc<Call>>,
+    pub(super) output: Rc<RefCell<Output>>,
+}
+
+impl xhash_engine::Replicator<[u8]> for Replicator {
+    fn db(&self) -> u32 {
+        self.db
+    }
+
+    fn replicate(&mut self, command: &'static CStr, key: &[u8], words: &[&[u8]]) {
+        let call = Call::new(Key::new(self.db, key), command.to_bytes(), words);
+        self.output.borrow_mut().replicated.push(call);
+    }
+
+    fn replicate_names(&mut self, command: &'static CStr, words: &[&[u8]]) {
+        self.replicate(command, words[0], &words[1..]);
+    }
+
+    fn replicate_verbatim(&mut self) {
+        let call = self.running.clone().expect("a command is running");
+        self.output.borrow_mut().replicated.push(call);
+    }
+}

@@ -1,0 +1,19 @@
+//! What a run went through, which shows that the checks had something to check.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub steps: u64,
+    pub commands: u64,
+    pub commands_on_many_pages: u64,
+    pub replicated: u64,
+    pub expired_in_background: u64,
+    pub expired_by_writes: u64,
+    pub evicted: u64,
+    pub stream_entries: u64,
+    pub turns_with_waiting_keys: u64,
+    pub turns_in_a_pause: u64,
+    pub swaps_during_a_search: u64,
+    pub steps_back_in_time: u64,
+    pub loads: u64,
+    pub failovers: u64,
+}
