@@ -38,6 +38,17 @@ fn a_cluster_routes_commands() {
 }
 
 #[test]
+fn a_sentinel_replaces_a_dead_primary() {
+    each_version(|version| {
+        let mut group = version.server().without_module().start_sentinel_group(1);
+        assert_eq!(group.primary(), 0);
+        group.nodes[0].kill();
+        assert_eq!(group.fail_over(), 1);
+        group.nodes[1].client().check("INCR a", "1");
+    });
+}
+
+#[test]
 fn a_refused_start_returns_the_log() {
     let plain = Version::any().server().without_module();
     assert!(

@@ -183,6 +183,15 @@ impl Server {
         Ok(())
     }
 
+    /// [`Server::restart`] on redis.conf as it is now, with what `CONFIG REWRITE` has made of it.
+    #[track_caller]
+    pub fn restart_from_its_file(&mut self) {
+        self.stop();
+        if let Err(log) = self.launch(&[]) {
+            panic!("the server did not restart:\n{log}");
+        }
+    }
+
     /// For a test in which a crash is the expected result.
     pub fn allow_crash(&mut self) {
         self.may_crash = true;
