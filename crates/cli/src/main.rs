@@ -23,10 +23,10 @@ mod usage;
 
 use std::process::ExitCode;
 
-use clap::{ArgAction, Parser, Subcommand};
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use commands::{
-    convert, diff, doctor, export, flatten, import, inspect, migrate, orphans, plan, sync,
+    convert, diff, doctor, export, flatten, generate, import, inspect, migrate, orphans, plan, sync,
 };
 use job::{Job, JobOptions};
 
@@ -72,10 +72,16 @@ enum Command {
     Plan(plan::Options),
     /// Check every node for what could lose or strand data
     Doctor(doctor::Options),
+    /// Print a script that completes this tool's commands and options in a shell
+    Completions(generate::CompletionOptions),
+    /// Write this tool's man pages into a directory
+    ManPages(generate::ManOptions),
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let given = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
+    let (_, given) = given.subcommand().expect("a command is required");
     let mut job = Job::start(cli.job);
     let result = match &cli.command {
         Command::Migrate(options) => migrate::run(options, &mut job),
@@ -85,10 +91,12 @@ fn main() -> ExitCode {
         Command::Import(options) => import::run(options, &mut job),
         Command::Inspect(options) => inspect::run(options, &mut job),
         Command::Doctor(options) => doctor::run(options, &mut job),
-        Command::Plan(options) => plan::run(options, &mut job),
+        Command::Plan(options) => plan::run(options, given, &mut job),
         Command::Flatten(options) => flatten::run(options, &mut job),
         Command::Sync(options) => sync::run(options, &mut job),
         Command::Diff(options) => diff::run(options, &mut job),
+        Command::Completions(options) => generate::completions(options, Cli::command(), &mut job),
+        Command::ManPages(options) => generate::man_pages(options, Cli::command(), &job),
     };
     job.report.finish(result)
 }

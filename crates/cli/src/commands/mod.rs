@@ -5,6 +5,7 @@ pub mod diff;
 pub mod doctor;
 pub mod export;
 pub mod flatten;
+pub mod generate;
 pub mod import;
 pub mod inspect;
 pub mod migrate;

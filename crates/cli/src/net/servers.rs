@@ -111,6 +111,10 @@ impl Servers {
         self.primaries.clone()
     }
 
+    pub fn primary_for_key(&self, key: &[u8]) -> usize {
+        self.owners.get(slot_of(key)).copied().unwrap_or(0)
+    }
+
     pub fn address(&self, node: usize) -> String {
         self.nodes[node].address.to_string()
     }

@@ -1,0 +1,143 @@
+//! Scales a sample up to the memory of each primary.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use redis::{InfoDict, cmd};
+use xhash_slots::SLOTS;
+
+use super::keyspace::{Generation, Keyspace};
+use super::sample::Sample;
+use super::tables::Tables;
+use super::xhashes;
+use crate::net::Servers;
+
+/// What the ledger takes for each flat key.
+const LEDGER_BYTES_A_KEY: f64 = 90.0;
+
+/// A primary as it is now.
+pub struct Node {
+    pub address: String,
+    pub used_memory: f64,
+    pub maxmemory: Option<f64>,
+    keys: f64,
+    ttls: f64,
+    tables: Tables,
+}
+
+/// What a migration would take from a node and add to it.
+#[derive(Clone, Default)]
+pub struct Change {
+    pub flat_keys: f64,
+    flat_ttls: f64,
+    flat_bytes: f64,
+    fields: f64,
+    pub new_parents: f64,
+    xhash_bytes: f64,
+    /// Flat keys that need `--convert-parents`, and those whose parent is no hash at all.
+    pub under_native_hash: f64,
+    pub under_wrong_type: f64,
+}
+
+/// A node's `used_memory`.
+pub struct Forecast {
+    /// Once the flat keys and the ledger are gone.
+    pub after: f64,
+    pub peak_copying_first: f64,
+    pub peak_deleting: f64,
+}
+
+impl Node {
+    pub fn read(servers: &mut Servers, node: usize) -> Result<Self> {
+        let address = servers.address(node);
+        let info: InfoDict = servers.ask(node, &cmd("INFO"))?;
+        let lacks = |name| format!("INFO on {address} does not give {name}");
+        let valkey_version = info.get::<String>("valkey_version");
+        let version = valkey_version.clone().or(info.get("redis_version"));
+        let version = version.as_deref().and_then(major_and_minor);
+        let version = version.with_context(|| lacks("redis_version"))?;
+        let database: String = (info.get(&format!("db{}", servers.db()))).unwrap_or_default();
+        let count = |name| {
+            let mut parts = database.split(',');
+            let found = parts.find_map(|part| part.strip_prefix(name)?.parse().ok());
+            found.unwrap_or(0.0)
+        };
+        let keyspace = Keyspace {
+            generation: Generation::of(valkey_version.is_some(), version),
+            is_cluster: servers.is_cluster(),
+        };
+        let slots = (SLOTS / servers.primaries().len()) as f64;
+        Ok(Self {
+            used_memory: (info.get("used_memory")).with_context(|| lacks("used_memory"))?,
+            maxmemory: info.get("maxmemory").filter(|&limit| limit > 0.0),
+            keys: count("keys="),
+            ttls: count("expires="),
+            tables: Tables { keyspace, slots },
+            address,
+        })
+    }
+
+    pub fn forecast(&self, change: &Change) -> Forecast {
+        let (keys, ttls, tables) = (self.keys, self.ttls, &self.tables);
+        let growth = |now: f64, then: f64| {
+            tables.bytes(now.max(then), then.max(0.0)) - tables.bytes(now, now)
+        };
+        let after = self.used_memory + change.xhash_bytes - change.flat_bytes
+            + growth(keys, keys + change.new_parents - change.flat_keys)
+            + growth(ttls, ttls - change.flat_ttls);
+        let ledger = change.fields * LEDGER_BYTES_A_KEY;
+        let with_parents = keys + change.new_parents;
+        let copies = change.xhash_bytes
+            + growth(keys, with_parents)
+            + tables.while_growing(keys, with_parents);
+        Forecast {
+            after,
+            peak_copying_first: self.used_memory + copies + ledger,
+            peak_deleting: self.used_memory.max(after + ledger),
+        }
+    }
+}
+
+fn major_and_minor(version: &str) -> Option<(u32, u32)> {
+    let mut numbers = version.split('.').map(|number| number.parse().ok());
+    numbers.next()?.zip(numbers.next()?)
+}
+
+/// The change on each node that the sample touches. A picked key stands for an equal number of the
+/// matching keys, and pays an equal share of its parent with each of its siblings.
+pub fn changes(servers: &Servers, node: &Node, sample: &Sample) -> BTreeMap<usize, Change> {
+    let keyspace = node.tables.keyspace;
+    let weight = sample.matches as f64 / sample.picked as f64;
+    let mut changes = BTreeMap::<_, Change>::new();
+    for (family, size) in (sample.families.iter()).zip(xhashes::sizes(&sample.families)) {
+        let fields = weight * family.picked.len() as f64;
+        let change = changes
+            .entry(servers.primary_for_key(&family.parent))
+            .or_default();
+        match family.parent_type.as_str() {
+            "none" => {
+                let parents = fields / family.size as f64;
+                let key = keyspace.parent(family.parent.len()) as f64;
+                change.new_parents += parents;
+                change.xhash_bytes += parents * (key + size.index_entry);
+            }
+            "hash" => change.under_native_hash += fields,
+            "xhash-ttl" => {}
+            _ => {
+                change.under_wrong_type += fields;
+                continue;
+            }
+        }
+        change.fields += fields;
+        change.xhash_bytes += fields * size.each_field;
+        for picked in &family.picked {
+            let change = changes
+                .entry(servers.primary_for_key(&picked.flat.key))
+                .or_default();
+            change.flat_keys += weight;
+            change.flat_ttls += if picked.has_ttl { weight } else { 0.0 };
+            change.flat_bytes += weight * keyspace.flat_key(picked) as f64;
+        }
+    }
+    changes
+}

@@ -1,0 +1,130 @@
+//! Tells the user the estimate, and whether each way to migrate fits under `maxmemory`.
+
+use anyhow::Result;
+use indicatif::{HumanBytes, HumanCount};
+use serde_json::json;
+
+use super::estimate::{Change, Forecast, Node};
+use super::sample::Sample;
+use crate::report::Report;
+
+/// A way to migrate.
+struct Path {
+    title: &'static str,
+    /// The names of its peak and its verdict in JSON.
+    members: [&'static str; 2],
+    peak: fn(&Forecast) -> f64,
+}
+
+const PATHS: [Path; 2] = [
+    Path {
+        title: "Peak with --delete-source",
+        members: ["bytes_peak_delete_source", "fits_delete_source"],
+        peak: |forecast| forecast.peak_deleting,
+    },
+    Path {
+        title: "Peak if copying first",
+        members: ["bytes_peak", "fits"],
+        peak: |forecast| forecast.peak_copying_first,
+    },
+];
+
+pub fn report(report: &mut Report, sample: &Sample, nodes: &[(Node, Change)]) -> Result<()> {
+    let forecasts: Vec<_> = (nodes.iter())
+        .map(|(node, change)| (node, node.forecast(change)))
+        .collect();
+    let total = |of: fn(&Change) -> f64| whole(nodes.iter().map(|it| of(&it.1)).sum());
+    let (flat_keys, parents) = (total(|it| it.flat_keys), total(|it| it.new_parents));
+    let now = whole(nodes.iter().map(|it| it.0.used_memory).sum());
+    let after = whole(forecasts.iter().map(|it| it.1.after).sum());
+    report.set("sampled", sample.picked);
+    report.set("flat_keys", flat_keys);
+    report.set("new_parents", parents);
+    report.set("bytes_now", now);
+    report.set("bytes_after", after);
+
+    let keys = format!(
+        "{}, of which {} were sampled",
+        HumanCount(flat_keys),
+        HumanCount(sample.picked as u64)
+    );
+    let mut lines = vec![
+        ("Flat keys", keys),
+        ("New xhashes", HumanCount(parents).to_string()),
+        ("Memory now", HumanBytes(now).to_string()),
+        ("Memory after", difference(now, after)),
+    ];
+    for path in PATHS {
+        let peak = whole(forecasts.iter().map(|it| (path.peak)(&it.1)).sum());
+        let (fits, verdict) = verdict(&forecasts, &path);
+        report.set(path.members[0], peak);
+        report.set(path.members[1], fits);
+        lines.push((path.title, format!("{}; {verdict}", HumanBytes(peak))));
+    }
+    if report.is_json() {
+        for (node, forecast) in &forecasts {
+            let mut event = json!({"event": "node", "node": node.address,
+                "maxmemory": node.maxmemory.map(whole),
+                "bytes_now": whole(node.used_memory), "bytes_after": whole(forecast.after)});
+            for path in PATHS {
+                event[path.members[0]] = whole((path.peak)(forecast)).into();
+            }
+            report.result("", event)?;
+        }
+    } else {
+        for (title, text) in lines {
+            report.result(&format!("{title:27}{text}"), json!(null))?;
+        }
+    }
+
+    if sample.families.is_empty() {
+        report.note("no string key matches; without a pattern, `xhash plan` suggests some")?;
+    }
+    for (keys, consequence) in [
+        (
+            total(|it| it.under_native_hash),
+            "a hash as their parent: if it is a native one, migrate needs --convert-parents",
+        ),
+        (
+            total(|it| it.under_wrong_type),
+            "a parent that is not a hash: migrate skips them, and they are not counted",
+        ),
+    ] {
+        if keys > 0 {
+            report.note(&format!("about {keys} flat keys have {consequence}"))?;
+        }
+    }
+    Ok(())
+}
+
+fn whole(amount: f64) -> u64 {
+    amount.round() as u64
+}
+
+fn difference(now: u64, after: u64) -> String {
+    let bytes = now.abs_diff(after);
+    let way = if after > now { "more" } else { "less" };
+    let percent = 100.0 * bytes as f64 / now as f64;
+    let (after, bytes) = (HumanBytes(after), HumanBytes(bytes));
+    format!("{after}, which is {bytes} ({percent:.0}%) {way}")
+}
+
+/// Whether the peak fits on every node, and that in words about the node with the least room.
+fn verdict(forecasts: &[(&Node, Forecast)], path: &Path) -> (bool, String) {
+    let rooms = (forecasts.iter())
+        .filter_map(|(node, forecast)| Some((node.maxmemory? - (path.peak)(forecast), node)));
+    let Some((room, node)) = rooms.min_by(|a, b| a.0.total_cmp(&b.0)) else {
+        return (true, "maxmemory is not set".into());
+    };
+    let (bytes, address) = (HumanBytes(whole(room.abs())), &node.address);
+    match room >= 0.0 {
+        true => (
+            true,
+            format!("fits under maxmemory, with {bytes} to spare on {address}"),
+        ),
+        false => (
+            false,
+            format!("does NOT fit under maxmemory, by {bytes} on {address}"),
+        ),
+    }
+}
