@@ -1,8 +1,30 @@
 #!/bin/sh
 # Usage: install.sh BUILT PREFIX
-# Installs the library and the tool from the directory BUILT, with the example and the licences.
+# Installs the library and the tool from the directory BUILT, with all that docs/install.md lists.
 set -eu
+tool=$1/xhash
+share=$2/share
 
 install -D -m 755 -t "$2/lib/xhash" "$1/libxhash.so"
-install -D -m 755 -t "$2/bin" "$1/xhash"
-install -D -m 644 -t "$2/share/doc/xhash" redis.conf.example LICENSE-APACHE LICENSE-MIT
+install -D -m 755 -t "$2/bin" "$tool"
+install -D -m 644 -t "$share/xhash/monitoring" monitoring/*
+
+# The manual is laid out as in the checkout, so that its links work.
+install -D -m 644 -t "$share/doc/xhash" ./*.md redis.conf.example LICENSE-APACHE LICENSE-MIT
+install -D -m 644 -t "$share/doc/xhash/docs" docs/*.md
+install -D -m 644 -t "$share/doc/xhash/docs/plots" docs/plots/*
+
+generated=$(mktemp -d)
+trap 'rm -rf "$generated"' EXIT
+"$tool" man-pages "$generated"
+install -D -m 644 -t "$share/man/man1" "$generated"/*.1
+
+completions() {
+    "$tool" completions "$1" >"$generated/$1"
+    install -D -m 644 "$generated/$1" "$share/$2"
+}
+completions bash bash-completion/completions/xhash
+completions fish fish/vendor_completions.d/xhash.fish
+completions zsh zsh/site-functions/_xhash
+# Under /usr, Debian's zsh looks only here.
+completions zsh zsh/vendor-completions/_xhash

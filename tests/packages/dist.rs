@@ -29,6 +29,29 @@ fn only_file(directory: &Path, extension: Option<&str>) -> PathBuf {
     path.clone()
 }
 
+fn check_shared_files(share: &Path) {
+    for (source, packed) in [
+        ("docs", "doc/xhash/docs"),
+        ("README.md", "doc/xhash/README.md"),
+        ("redis.conf.example", "doc/xhash/redis.conf.example"),
+        ("monitoring", "xhash/monitoring"),
+    ] {
+        let pair = [repo_root().join(source), share.join(packed)];
+        output_of(Command::new("diff").arg("-r").args(pair));
+    }
+    for (file, text) in [
+        ("man/man1/xhash.1", "migrate"),
+        ("man/man1/xhash-migrate.1", r"delete\-source"),
+        ("bash-completion/completions/xhash", "complete -F _xhash"),
+        ("fish/vendor_completions.d/xhash.fish", "complete -c xhash"),
+        ("zsh/site-functions/_xhash", "#compdef xhash"),
+        ("zsh/vendor-completions/_xhash", "#compdef xhash"),
+    ] {
+        let packed = fs::read_to_string(share.join(file)).expect(file);
+        assert!(packed.contains(text), "{file}");
+    }
+}
+
 #[test]
 fn the_packages_run_the_session_example_on_glibc_2_17() {
     if Command::new("micromamba")
@@ -60,7 +83,7 @@ fn the_packages_run_the_session_example_on_glibc_2_17() {
             .arg(&prefix)
             .arg(deb.path().join("usr")),
     );
-    assert!(prefix.join("share/doc/xhash/redis.conf.example").exists());
+    check_shared_files(&prefix.join("share"));
 
     // The server's own directory supplies libgcc_s, which is not part of glibc.
     let version = versions()[0];
