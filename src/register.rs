@@ -1,10 +1,13 @@
 //! Registers the commands, each with its description.
 
+use crate::drop_in::sort::{SORT, SORT_RO, SORT_STORE};
 use crate::drop_in::{self, keyspace};
 use crate::host::ServerHost;
 use crate::state::state;
 use crate::{convert, reply, settings};
-use server_api::{ArgumentKind, Description, KeyAccess, Loader, MAX_COMMANDS};
+use server_api::{
+    ArgumentKind, Arguments, Description, KeyAccess, Loader, MAX_COMMANDS, Server, Str,
+};
 use std::ffi::CString;
 use xhash_commands::syntax::{Argument, KEY, Kind, integer, string};
 use xhash_commands::{Access, Age, COMMANDS, Command, Error};
@@ -12,19 +15,25 @@ use xhash_commands::{Access, Age, COMMANDS, Command, Error};
 const SINCE: &str = "0.1.0";
 
 // Each row may come under three names, beside a few commands that are not in the table.
-const _: () = assert!(3 * COMMANDS.len() + 8 <= MAX_COMMANDS);
+const _: () = assert!(3 * COMMANDS.len() + 10 <= MAX_COMMANDS);
 
 fn add(
     loader: &mut Loader,
     description: &Description,
     run: impl Fn(&mut ServerHost) -> Result<(), Error> + Sync + 'static,
 ) -> Result<(), String> {
-    loader.add_command(description, move |server, _, arguments| {
+    loader.add_command(description, handler(run))
+}
+
+fn handler(
+    run: impl Fn(&mut ServerHost) -> Result<(), Error> + Sync,
+) -> impl Fn(&mut Server, &Str, Arguments) + Sync {
+    move |server, _, arguments| {
         reply::send_error(
             server.context(),
             run(&mut ServerHost::for_command(server, arguments)),
         );
-    })
+    }
 }
 
 pub fn commands(loader: &mut Loader) -> Result<(), String> {
@@ -62,6 +71,7 @@ pub fn commands(loader: &mut Loader) -> Result<(), String> {
     loader.prepare_resp3(c"xhconfig");
     note_what_the_server_lacks(loader);
     keyspace_commands(loader)?;
+    sort_commands(loader)?;
     twins(loader)
 }
 
@@ -120,6 +130,40 @@ fn keyspace_commands(loader: &mut Loader) -> Result<(), String> {
         arguments: document(&[integer("cursor"), string("option").optional().multiple()]),
     };
     add(loader, &description, keyspace::scan)
+}
+
+fn sort_commands(loader: &mut Loader) -> Result<(), String> {
+    let options = string("option").optional().multiple();
+    let describe = |name, flags: &str, category, summary| Description {
+        name,
+        flags: flags.into(),
+        categories: format!("{category} set sortedset list slow dangerous"),
+        arity: -2,
+        key: Some(KeyAccess::READ_ONLY.showing_data()),
+        tip: None,
+        summary,
+        complexity: "O(N log N) for N elements, and O(1) for each value returned",
+        since: SINCE,
+        arguments: document(&[KEY, options]),
+    };
+    let summary = "SORT, for which an xhash under drop-in is a hash.";
+    let description = describe(SORT.registered_name, "write deny-oom", "write", summary);
+    add(loader, &description, |host| SORT.run(host))?;
+    let destination = Argument {
+        name: "destination",
+        ..KEY
+    };
+    let description = Description {
+        name: SORT_STORE.registered_name,
+        arity: -3,
+        summary: "SORT with STORE, for which an xhash under drop-in is a hash.",
+        arguments: document(&[KEY, destination, options]),
+        ..description
+    };
+    loader.add_storing_command(&description, handler(|host| SORT_STORE.run(host)))?;
+    let summary = "SORT_RO, for which an xhash under drop-in is a hash.";
+    let description = describe(SORT_RO.registered_name, "readonly", "read", summary);
+    add(loader, &description, |host| SORT_RO.run(host))
 }
 
 /// `XHASH.HSET` and the other commands that native names are rewritten to.

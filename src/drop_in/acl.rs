@@ -2,7 +2,7 @@
 
 use super::Twin;
 use crate::host::ServerHost;
-use server_api::User;
+use server_api::{Str, User};
 use xhash_commands::{Access, Error};
 
 const NOT_COVERED: Error = Error::fixed("ERR the key has no prefix of native-names");
@@ -42,7 +42,11 @@ pub fn check_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
 
 /// For a command that every server has, such as `type`. On 6.x nothing can be checked.
 pub fn check_native(host: &mut ServerHost, name: &str) -> Result<(), Error> {
-    let arguments = host.arguments.strings;
+    check_call(host, name, host.arguments.strings)
+}
+
+/// As [`check_native`], where the native command has other arguments than the running one.
+pub fn check_call(host: &mut ServerHost, name: &str, arguments: &[&Str]) -> Result<(), Error> {
     match host.server.user() {
         Some(user) if user.may_run(name, arguments) != Some(true) => Err(deny(&user, name)),
         _ => Ok(()),

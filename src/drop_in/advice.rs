@@ -1,6 +1,6 @@
 //! What an operator must know about the native names, said in the log when they are turned on.
 
-use super::{keyspace, twins};
+use super::{keyspace, sort, twins};
 use crate::state::state;
 use server_api::{Lock, log};
 
@@ -38,13 +38,27 @@ pub fn log(lock: Lock) {
         "under drop-in, TYPE and SCAN call an xhash a hash. A copier that goes by TYPE loses the \
          deadlines, and an xhash tool without drop-in support misses the key. XHTYPE tells the real type",
     );
+    if !sort::is_possible(lock) {
+        log::warning(
+            "SORT does not see xhashes, as this server cannot apply its ACL rules for a module. \
+             Later releases of Redis 7.0 can",
+        );
+    }
+    let is_on_server = |name: &&str| !state(lock).drop_in.lacks(name.as_bytes());
+    let sort_store = is_on_server(&sort::SORT.name).then_some("sort_store");
+    let keyspace_names = || {
+        keyspace::NAMES
+            .into_iter()
+            .filter(is_on_server)
+            .chain(sort_store)
+    };
     let who = match can.has_acl_categories {
         true => "names a hash command, TYPE, SCAN or SORT one by one",
         false => "lacks +@all",
     };
     let (hashes, others) = (
         rule('+', commands().map(|command| command.name)),
-        rule('+', keyspace::NAMES),
+        rule('+', keyspace_names()),
     );
     log::warning(&format!(
         "under drop-in, a user who {who} also needs the matching ones of:{hashes}{others}"
@@ -52,7 +66,7 @@ pub fn log(lock: Lock) {
     if !can.checks_acl {
         log::warning(&format!(
             "under drop-in, a user who is denied TYPE, SCAN or SORT needs the matching ones of:{}",
-            rule('-', keyspace::NAMES)
+            rule('-', keyspace_names())
         ));
     }
 }

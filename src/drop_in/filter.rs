@@ -1,6 +1,6 @@
 //! The command filter that rewrites the native names. It is registered only while a setting needs it.
 
-use super::{Twin, advice, keyspace};
+use super::{Twin, advice, keyspace, sort};
 use crate::prefixes::{Coverage, Mode};
 use crate::state::state;
 use server_api::{Call, Filter, Lock};
@@ -34,6 +34,7 @@ impl Filter for Rewrite {
     fn filter(lock: Lock, call: &mut Call) {
         let new_name = match call.word(0) {
             Some(name @ [b'h' | b'H', ..]) => hash_command(lock, name, call),
+            Some([b's' | b'S', b'o' | b'O', ..]) => return sort::rewrite(lock, call),
             Some(name @ [b's' | b'S' | b't' | b'T', _, _, _, ..]) => {
                 keyspace::new_name(lock, name, call)
             }

@@ -1,6 +1,7 @@
 //! `TYPE` and `SCAN ... TYPE hash`, which take an xhash for a hash under `drop-in`, and `XHTYPE`, which
 //! does not.
 
+use super::sort::{SORT, SORT_RO};
 use super::{Holding, acl, holding};
 use crate::data_type::Xhash;
 use crate::host::ServerHost;
@@ -11,7 +12,7 @@ use std::ffi::CStr;
 use xhash_commands::{Error, parse};
 
 /// The commands that are rewritten beside the hash commands.
-pub const NAMES: [&str; 2] = ["type", "scan"];
+pub const NAMES: [&str; 4] = ["type", "scan", SORT.name, SORT_RO.name];
 
 /// Two scans from one cursor end at the same one, unless the first deleted expired keys or the server
 /// began or ended a resize in between.
@@ -25,7 +26,7 @@ pub fn new_name(lock: Lock, name: &[u8], call: &Call) -> Option<&'static str> {
     let new_name = if name.eq_ignore_ascii_case(b"type") {
         (call.word_count() == 2 && prefixes.cover(call.word(1)?)).then_some("xhash.type")
     } else if name.eq_ignore_ascii_case(b"scan") {
-        let words: Vec<_> = (1..=u16::MAX).map_while(|at| call.word(at)).collect();
+        let words = call.arguments();
         let pattern = last_option(&words, "MATCH").map_or(&[][..], |at| words[at]);
         let start = pattern.split(|byte| b"*?[\\".contains(byte)).next()?;
         (asks_for_hashes(&words).is_some() && prefixes.may_cover(start)).then_some("xhash.scan")
@@ -46,7 +47,7 @@ fn asks_for_hashes(words: &[&[u8]]) -> Option<usize> {
     last_option(words, "TYPE").filter(|&at| parse::is(words[at], "HASH"))
 }
 
-fn refusal(command: &CStr) -> Error {
+pub(super) fn refusal(command: &CStr) -> Error {
     Error::new(format!(
         "ERR the server refused '{}'",
         command.to_string_lossy()

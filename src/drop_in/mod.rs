@@ -12,6 +12,7 @@ mod large_replies;
 mod native_hash;
 mod native_write;
 mod shortcuts;
+pub mod sort;
 mod twin;
 
 pub use twin::{Twin, find_twins, twins};

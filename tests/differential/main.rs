@@ -6,6 +6,7 @@
 
 mod compare;
 mod generate;
+mod sort;
 mod string_commands;
 mod times;
 mod words;

@@ -3,7 +3,7 @@
 use crate::{drop_in, plant_xhash};
 use xhash_testkit::{Client, Server, calls, each_version, each_version_where};
 
-fn user(server: &Server, rules: &str) -> Client {
+pub fn user(server: &Server, rules: &str) -> Client {
     let mut client = server.client();
     client.load([
         &*format!("ACL SETUSER app reset on nopass {rules}"),

@@ -2,8 +2,10 @@
 
 mod acl;
 mod hashes;
+mod io_threads;
 mod keyspace;
 mod setting;
+mod sort;
 mod unchanged;
 
 use xhash_testkit::{Builder, Client, Version};

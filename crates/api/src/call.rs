@@ -2,6 +2,7 @@
 
 use crate::context::{Context, Server};
 use crate::string::{Opaque, OwnedStr, Str};
+use crate::user::Rights;
 use redis_module::raw::{self, RedisModuleCallReply};
 use std::ffi::CStr;
 use std::marker::PhantomData;
@@ -68,6 +69,26 @@ impl<'a> Server<'a> {
         self.call_for_client(command, OwnedStr::borrow_all(&OwnedStr::all(words)), true)
     }
 
+    /// As [`Server::call`], and `None` too if `rights` do not allow the call. See
+    /// [`Capabilities::calls_as_user`](crate::Capabilities::calls_as_user) for the checks that a command
+    /// makes itself.
+    pub fn call_as(
+        &mut self,
+        rights: Rights,
+        command: &CStr,
+        words: &[&[u8]],
+        is_replicated: bool,
+    ) -> Option<Called<'a>> {
+        let format = match (rights, is_replicated) {
+            (Rights::OfUser, true) => c"C!v",
+            (Rights::OfUser, false) => c"Cv",
+            (Rights::All, true) => c"!v",
+            (Rights::All, false) => c"v",
+        };
+        // SAFETY: the format has one `v`.
+        unsafe { self.call_with(format, command, OwnedStr::borrow_all(&OwnedStr::all(words))) }
+    }
+
     /// # Safety
     /// `format` is flags and one `v`.
     pub(crate) unsafe fn call_with(
@@ -117,9 +138,18 @@ impl Answer {
     }
 
     pub fn bytes(&self) -> Option<&[u8]> {
+        self.text_of(raw::REDISMODULE_REPLY_STRING)
+    }
+
+    /// The text of an error, code first.
+    pub fn error(&self) -> Option<&[u8]> {
+        self.text_of(raw::REDISMODULE_REPLY_ERROR)
+    }
+
+    fn text_of(&self, kind: isize) -> Option<&[u8]> {
         let mut length = 0;
-        // SAFETY: a string reply holds its bytes for as long as it lives.
-        self.is(raw::REDISMODULE_REPLY_STRING).then(|| unsafe {
+        // SAFETY: a string or an error holds its bytes for as long as it lives.
+        self.is(kind).then(|| unsafe {
             let start = api!(RedisModule_CallReplyStringPtr)(self.raw(), &mut length);
             slice::from_raw_parts(start.cast(), length)
         })

@@ -18,6 +18,8 @@ pub struct Capabilities {
     pub speaks_resp3: bool,
     /// A module can ask what a user may run. From 7.0.
     pub checks_acl: bool,
+    /// A command that a module calls can run as the user who called the module. From late in 7.0.
+    pub calls_as_user: bool,
     /// A module's commands can be in ACL categories. From 7.2.
     pub has_acl_categories: bool,
     /// A module's settings can join `CONFIG`. From 7.0.
@@ -25,6 +27,8 @@ pub struct Capabilities {
     /// A module may listen to generic keyspace events. On Valkey 9 any listener makes `MOVE` and
     /// `COPY ... DB` leave the client in the wrong database, whatever the key's type.
     pub has_safe_key_events: bool,
+    /// `SORT` reads numbers with the server's own parser, not with C's. On Redis 8 and Valkey 9.1.
+    pub sorts_with_own_parser: bool,
     /// It is Valkey, which has `import-mode` and its own atomic slot migration.
     pub is_valkey: bool,
 }
@@ -67,9 +71,11 @@ impl Capabilities {
             timers_wake_clients: has_api_7,
             speaks_resp3: has_api_7,
             checks_acl: has_api_7,
+            calls_as_user: false,
             has_acl_categories,
             has_module_config: has_api_7,
             has_safe_key_events: !is_valkey,
+            sorts_with_own_parser: false,
             is_valkey,
         }
     }
@@ -105,11 +111,15 @@ pub(crate) fn has_function(name: &CStr) -> bool {
 pub(crate) fn detect(lock: Lock) {
     // These functions and behaviours all came with 7.0, so one stands for the rest.
     let has_api_7 = has_function(c"RedisModule_LoadConfigs");
-    CAPABILITIES.get(lock).set(Capabilities::of(
-        has_api_7,
-        has_function(c"RedisModule_SetCommandACLCategories"),
-        has_function(c"ValkeyModule_Alloc"),
-    ));
+    CAPABILITIES.get(lock).set(Capabilities {
+        calls_as_user: has_function(c"RedisModule_SetContextUser"),
+        sorts_with_own_parser: has_function(c"RedisModule_ACLCheckKeyPrefixPermissions"),
+        ..Capabilities::of(
+            has_api_7,
+            has_function(c"RedisModule_SetCommandACLCategories"),
+            has_function(c"ValkeyModule_Alloc"),
+        )
+    });
     // SAFETY: each type is the function's signature in its server's module header.
     EXTENSIONS.get(lock).set(unsafe {
         Extensions {

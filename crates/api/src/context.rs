@@ -122,6 +122,10 @@ impl<'a> Context<'a> {
         self.has_flag(raw::REDISMODULE_CTX_FLAGS_MULTI | raw::REDISMODULE_CTX_FLAGS_LUA)
     }
 
+    pub fn is_in_script(self) -> bool {
+        self.has_flag(raw::REDISMODULE_CTX_FLAGS_LUA)
+    }
+
     /// Whether the command comes from the primary, the AOF or a migrating slot's old owner.
     #[inline]
     pub fn is_replaying(self) -> bool {

@@ -4,6 +4,7 @@ use crate::lock::{Lock, Locked};
 use crate::string::{OwnedStr, Str};
 use redis_module::raw::{self, RedisModuleCommandFilter, RedisModuleCommandFilterCtx};
 use std::cell::Cell;
+use std::ffi::c_int;
 
 pub trait Filter {
     /// It does not see the module's own calls.
@@ -21,23 +22,48 @@ impl Call {
     }
 
     #[inline]
-    pub fn word(&self, at: u16) -> Option<&[u8]> {
+    pub fn word(&self, at: usize) -> Option<&[u8]> {
+        let at = at.try_into().ok()?;
         // SAFETY: the filter is running, and a word lives until it is replaced. A bad index gives null.
         unsafe {
-            api!(RedisModule_CommandFilterArgGet)(self.0, at.into())
+            api!(RedisModule_CommandFilterArgGet)(self.0, at)
                 .as_ref()
                 .map(|word| Str::from_raw(word).bytes())
         }
     }
 
+    /// The words after the command's name.
+    pub fn arguments(&self) -> Vec<&[u8]> {
+        (1..).map_while(|at| self.word(at)).collect()
+    }
+
     pub fn rename(&mut self, name: &[u8]) {
+        self.replace(0, name);
+    }
+
+    /// Replaces the words after the command's name.
+    ///
+    /// # Panics
+    /// If there are more new words than old ones.
+    pub fn shorten_arguments_to(&mut self, words: &[Vec<u8>]) {
+        assert!(words.len() < self.word_count());
+        for at in (words.len() + 1..self.word_count()).rev() {
+            // SAFETY: the filter is running, and nothing borrows the word.
+            unsafe { checked!(RedisModule_CommandFilterArgDelete(self.0, at as c_int)) };
+        }
+        (1..)
+            .zip(words)
+            .for_each(|(at, word)| self.replace(at, word));
+    }
+
+    fn replace(&mut self, at: c_int, word: &[u8]) {
         // SAFETY: the filter is running. The server takes the string, which must be fresh because
         // scripts reuse theirs.
         unsafe {
             checked!(RedisModule_CommandFilterArgReplace(
                 self.0,
-                0,
-                OwnedStr::new(name).into_raw()
+                at,
+                OwnedStr::new(word).into_raw()
             ))
         };
     }

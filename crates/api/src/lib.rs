@@ -53,6 +53,7 @@ mod replicate;
 mod reply;
 mod scan;
 mod string;
+mod text;
 pub mod time;
 mod user;
 mod value_io;
@@ -76,7 +77,8 @@ pub use replicate::Replicator;
 pub use reply::Client;
 pub use scan::{Scan, ScannedKey};
 pub use string::{Arguments, Literal, OwnedStr, Str};
-pub use user::User;
+pub use text::{collate, parse_as_c, parse_as_server};
+pub use user::{Rights, User};
 pub use value_io::{Digest, Load, Rewrite, Save};
 
 /// The API's status codes.

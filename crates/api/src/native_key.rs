@@ -5,7 +5,7 @@ use crate::string::{OwnedStr, Str};
 use crate::{log, time};
 use redis_module::raw;
 use std::ffi::{c_int, c_void};
-use std::ptr;
+use std::{ptr, slice};
 
 impl ReadKey<'_> {
     pub fn is_stream(&self) -> bool {
@@ -14,6 +14,32 @@ impl ReadKey<'_> {
 
     pub fn is_native_hash(&self) -> bool {
         self.is_of_type(raw::REDISMODULE_KEYTYPE_HASH)
+    }
+
+    pub fn is_string(&self) -> bool {
+        self.is_of_type(raw::REDISMODULE_KEYTYPE_STRING)
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.is_of_type(raw::REDISMODULE_KEYTYPE_SET)
+    }
+
+    /// Whether it is a list, a set or a sorted set.
+    pub fn is_sortable(&self) -> bool {
+        self.is_of_type(raw::REDISMODULE_KEYTYPE_LIST)
+            || self.is_of_type(raw::REDISMODULE_KEYTYPE_ZSET)
+            || self.is_set()
+    }
+
+    /// A copy of a string. The server changes its own to the `raw` encoding.
+    pub fn native_string(&self) -> Option<OwnedStr> {
+        let mut length = 0;
+        // SAFETY: the handle is open and holds a string, whose bytes stay until the key changes.
+        self.is_string().then(|| unsafe {
+            let start =
+                api!(RedisModule_StringDMA)(self.raw(), &mut length, raw::REDISMODULE_READ as _);
+            OwnedStr::new(slice::from_raw_parts(start.cast(), length))
+        })
     }
 
     /// The fields of a native hash, or the entries of a stream. Zero for a missing key.
@@ -91,6 +117,20 @@ impl WriteKey<'_> {
                 ptr::null::<c_void>(),
             )
         };
+    }
+
+    /// Appends to a list, which it creates if the key is missing.
+    pub fn push_back(&mut self, element: &Str) {
+        let end = raw::REDISMODULE_LIST_TAIL as _;
+        // SAFETY: the handle is open, and the server checks the type and copies the string.
+        unsafe { checked!(RedisModule_ListPush(self.raw(), end, element.raw())) };
+    }
+
+    /// Drops the first element of a list.
+    pub fn pop_front(&mut self) {
+        let end = raw::REDISMODULE_LIST_HEAD as _;
+        // SAFETY: the handle is open. The result is a string that the caller owns, or null.
+        drop(unsafe { OwnedStr::from_raw(api!(RedisModule_ListPop)(self.raw(), end)) });
     }
 
     /// Deletes the key, freeing a large value on another thread.

@@ -19,6 +19,13 @@ pub struct User<'s> {
     rules: Option<NonNull<RedisModuleUser>>,
 }
 
+/// Those with which a called command runs.
+#[derive(Clone, Copy)]
+pub enum Rights {
+    All,
+    OfUser,
+}
+
 /// The id of the last caller that proved to be a connection with a user. Ids are never used again, and
 /// such a caller's user is quicker to ask for.
 static LAST_CONNECTED: Locked<Cell<Option<u64>>> = Locked::new(Cell::new(None));
@@ -64,6 +71,11 @@ impl Server<'_> {
                 rules,
             })
         }
+    }
+
+    /// Those of [`Server::user`].
+    pub fn rights_of_caller(&mut self) -> Rights {
+        self.user().map_or(Rights::All, |_| Rights::OfUser)
     }
 
     /// The flag `C` refuses a caller that has no user, and no rule can deny `HELLO`. `None` if that

@@ -31,6 +31,7 @@ impl KeyAccess {
     pub const READ_ONLY: Self = Self(raw::REDISMODULE_CMD_KEY_RO);
     pub const INSERT: Self = Self(raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_INSERT);
     pub const UPDATE: Self = Self(raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_UPDATE);
+    const OVERWRITE: Self = Self(raw::REDISMODULE_CMD_KEY_OW | raw::REDISMODULE_CMD_KEY_UPDATE);
     pub const DELETE: Self = Self(raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_DELETE);
 
     /// The reply can show the key's data, so the user needs the right to read it.
@@ -69,6 +70,8 @@ pub enum ArgumentKind {
 struct Arena {
     texts: Vec<CString>,
     lists: Vec<Vec<RedisModuleCommandArg>>,
+    /// Each argument that is a key has the next key specification.
+    key_count: c_int,
 }
 
 impl Arena {
@@ -99,7 +102,8 @@ impl Arena {
             name: self.text(&argument.name.to_ascii_lowercase()),
             type_: argument.kind as u32,
             key_spec_index: if argument.kind == ArgumentKind::Key {
-                0
+                self.key_count += 1;
+                self.key_count - 1
             } else {
                 -1
             },
@@ -114,7 +118,8 @@ impl Arena {
 
 impl Description<'_> {
     /// Describes the command of this name, and says whether the server took what it can.
-    pub(super) fn attach(&self, loader: &Loader) -> bool {
+    /// `stores` adds a second key, which it overwrites.
+    pub(super) fn attach(&self, loader: &Loader, stores: bool) -> bool {
         let mut arena = Arena::default();
         // SAFETY: the context is that of the load, and the arena outlives every call. Zeroes are valid
         // for the API's structs, and end the list of key specifications.
@@ -123,11 +128,16 @@ impl Description<'_> {
                 return true;
             };
             let command = get_command(loader.raw(), arena.text(self.name));
-            let mut keys: [raw::RedisModuleCommandKeySpec; 2] = mem::zeroed();
+            let mut keys: [raw::RedisModuleCommandKeySpec; 3] = mem::zeroed();
             keys[0].flags = self.key.map_or(0, |access| access.0.into());
             keys[0].begin_search_type =
                 raw::RedisModuleKeySpecBeginSearchType_REDISMODULE_KSPEC_BS_INDEX;
             keys[0].bs.index.pos = 1;
+            if stores {
+                keys[1] = keys[0];
+                keys[1].flags = KeyAccess::OVERWRITE.0.into();
+                keys[1].bs.index.pos = 2;
+            }
             let info = raw::RedisModuleCommandInfo {
                 version: &raw::RedisModuleCommandInfoVersion {
                     version: 1,

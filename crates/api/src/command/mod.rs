@@ -85,6 +85,27 @@ impl Loader<'_> {
         description: &Description,
         handler: impl Fn(&mut Server, &Str, Arguments) + Sync + 'static,
     ) -> Result<(), String> {
+        self.register(description, false, Box::new(handler))
+    }
+
+    /// As [`Loader::add_command`], for a command whose second argument is a key that it overwrites.
+    ///
+    /// A key's position must be fixed. Redis 8.8 and Valkey 9.1 ask a command that has the flag
+    /// `getkeys-api` for its keys on their I/O threads, without the lock, and that can crash them.
+    pub fn add_storing_command(
+        &mut self,
+        description: &Description,
+        handler: impl Fn(&mut Server, &Str, Arguments) + Sync + 'static,
+    ) -> Result<(), String> {
+        self.register(description, true, Box::new(handler))
+    }
+
+    fn register(
+        &mut self,
+        description: &Description,
+        stores: bool,
+        handler: Box<Handler>,
+    ) -> Result<(), String> {
         let refusal = || format!("cannot register {}", description.name);
         let number = COUNT.get(self.lock()).get();
         let entry = *ENTRIES.as_flattened().get(number).ok_or_else(refusal)?;
@@ -99,16 +120,17 @@ impl Loader<'_> {
                 Some(entry),
                 flags.as_ptr(),
                 key,
-                key,
+                key + c_int::from(stores),
                 key,
             )
         } != OK
         {
             return Err(refusal());
         }
-        HANDLERS.get(self.lock())[number].set(Some(Box::leak(Box::new(handler))));
+        HANDLERS.get(self.lock())[number].set(Some(Box::leak(handler)));
         COUNT.get(self.lock()).set(number + 1);
-        description.attach(self).then_some(()).ok_or_else(refusal)
+        let is_described = description.attach(self, stores);
+        is_described.then_some(()).ok_or_else(refusal)
     }
 }
 

@@ -1,0 +1,68 @@
+//! `STORE`. Replicas and the AOF get the list itself, since which fields they would see in a sort of
+//! their own depends on their clock and their settings.
+
+use super::native::Native;
+use crate::host::ServerHost;
+use server_api::{OwnedStr, Replicator, Str, Touch};
+use std::ffi::CStr;
+use xhash_commands::{Error, MAX_BYTES, MAX_WORDS};
+
+pub struct Destination {
+    name: OwnedStr,
+    /// The command that this server has for deleting a key.
+    delete: &'static CStr,
+}
+
+impl Destination {
+    /// Fails if the result could not be replicated.
+    pub fn new(host: &mut ServerHost, name: &[u8]) -> Result<Self, Error> {
+        let delete = [c"UNLINK", c"DEL"]
+            .into_iter()
+            .find(|command| host.has_command(command));
+        match delete.filter(|_| host.has_command(c"RPUSH")) {
+            Some(delete) => Ok(Self {
+                name: OwnedStr::new(name),
+                delete,
+            }),
+            None => Err(Error::fixed(
+                "ERR SORT with STORE cannot be replicated: RPUSH, or both UNLINK and DEL, are renamed",
+            )),
+        }
+    }
+
+    /// The server first stores a sample, which `values` then replace. So it is the server that checks
+    /// the user's right to the whole call, drops the old value and its TTL, sends the events, aborts
+    /// watching transactions and wakes blocked clients.
+    pub fn store(
+        &self,
+        host: &mut ServerHost,
+        native: Native,
+        values: &[OwnedStr],
+    ) -> Result<(), Error> {
+        let existed = !host.peek(&self.name).is_missing();
+        let sample_length = native.store_sample(host, values.is_empty())?;
+        let mut list = host.server.open_to_write(&self.name, Touch::No);
+        values.iter().for_each(|value| list.push_back(value));
+        (0..sample_length).for_each(|_| list.pop_front());
+        drop(list);
+        if existed || !values.is_empty() {
+            self.replicate(host, values);
+        }
+        Ok(())
+    }
+
+    fn replicate(&self, host: &ServerHost, values: &[OwnedStr]) {
+        let mut replicator = Replicator::new(host.server.context(), host.arguments);
+        let (mut words, mut bytes): (Vec<&Str>, _) = (vec![&self.name], 0);
+        replicator.replicate_strings(self.delete, &words);
+        for (at, value) in values.iter().enumerate() {
+            words.push(value);
+            bytes += value.bytes().len();
+            if words.len() > MAX_WORDS || bytes >= MAX_BYTES || at + 1 == values.len() {
+                replicator.replicate_strings(c"RPUSH", &words);
+                words.truncate(1);
+                bytes = 0;
+            }
+        }
+    }
+}
