@@ -4,7 +4,7 @@ use crate::data_type::Xhash;
 use crate::drop_in::filter;
 use crate::host::{ServerHost, clock, status};
 use crate::info::Info;
-use crate::{events, followed_ttl, register, renamed, settings};
+use crate::{events, register, renamed, settings};
 use server_api::{Loader, Module, ModuleOption};
 use std::ffi::{CStr, c_int, c_void};
 
@@ -51,7 +51,6 @@ impl Module for XhashModule {
         ]);
         loader.add_data_type::<Xhash>()?;
         register::commands(loader)?;
-        followed_ttl::register(loader)?;
         events::subscribe(loader)?;
         loader.add_info::<Info>();
         clock::install(loader.context());

@@ -4,7 +4,7 @@ use crate::drop_in::sort::{SORT, SORT_RO, SORT_STORE};
 use crate::drop_in::{self, keyspace};
 use crate::host::ServerHost;
 use crate::state::state;
-use crate::{convert, reply, settings};
+use crate::{convert, followed_ttl, reply, settings};
 use server_api::{
     ArgumentKind, Arguments, Description, KeyAccess, Loader, MAX_COMMANDS, Server, Str,
 };
@@ -89,7 +89,7 @@ fn note_what_the_server_lacks(loader: &mut Loader) {
 }
 
 fn keyspace_commands(loader: &mut Loader) -> Result<(), String> {
-    let type_of_key = |name, summary| Description {
+    let about_key = |name, summary| Description {
         name,
         flags: "readonly fast".into(),
         categories: "keyspace read fast".into(),
@@ -101,20 +101,18 @@ fn keyspace_commands(loader: &mut Loader) -> Result<(), String> {
         since: SINCE,
         arguments: document(&[KEY]),
     };
+    let summary = "Says whether a key's TTL is one that follows its fields.";
     add(
         loader,
-        &type_of_key(
-            "xhtype",
-            "Returns the real type of a key, whatever drop-in makes TYPE say.",
-        ),
-        keyspace::real_type,
+        &about_key(followed_ttl::NAME, summary),
+        followed_ttl::run,
     )?;
+    let summary = "Returns the real type of a key, whatever drop-in makes TYPE say.";
+    add(loader, &about_key("xhtype", summary), keyspace::real_type)?;
+    let summary = "TYPE, for which an xhash under drop-in is a hash.";
     add(
         loader,
-        &type_of_key(
-            "xhash.type",
-            "TYPE, for which an xhash under drop-in is a hash.",
-        ),
+        &about_key("xhash.type", summary),
         keyspace::apparent_type,
     )?;
     let description = Description {
