@@ -30,6 +30,7 @@ fn wasted_bytes(client: &mut Client) -> i64 {
 fn defragment(server: &Server) {
     let mut client = server.client();
     let digest = client.ok("DEBUG DIGEST");
+    let hashes = client.int("DBSIZE");
     wait_until("the memory is fragmented", || {
         wasted_bytes(&mut client) > 5_000_000
     });
@@ -41,6 +42,7 @@ fn defragment(server: &Server) {
     client.ok("CONFIG SET activedefrag no");
     assert!(client.info_int("active_defrag_hits") > 5000);
     assert_eq!(client.ok("DEBUG DIGEST"), digest);
+    assert_eq!(client.info_int("xhash_hashes"), hashes);
 }
 
 #[test]

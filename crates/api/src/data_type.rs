@@ -247,7 +247,8 @@ unsafe extern "C" fn defragment<T: DataType>(
                 break;
             }
         }
-        *address = give::<T>(ManuallyDrop::into_inner(value));
+        // Not `give`, which would count the value again.
+        *address = T::into_raw(ManuallyDrop::into_inner(value)).as_ptr().cast();
         if can_resume {
             checked!(RedisModule_DefragCursorSet(context, cursor));
         }
