@@ -28,6 +28,11 @@ fn redis_om() {
 }
 
 #[test]
+fn walrus() {
+    run("walrus_models.py");
+}
+
+#[test]
 fn pottery() {
     run("pottery_containers.py");
 }
