@@ -15,16 +15,17 @@ pub fn log(lock: Lock) {
     let (can, coverage) = (lock.capabilities(), state(lock).drop_in.coverage.borrow());
     let commands = || twins().iter().map(|twin| &twin.command);
     if !can.checks_acl {
-        let setting = if coverage.drop_in.is_empty() {
-            "native-names"
-        } else {
-            "drop-in"
+        // `SORT` is in `@write` with or without `STORE`.
+        let (setting, sorts) = match coverage.drop_in.is_empty() {
+            true => ("native-names", &[][..]),
+            false => ("drop-in", &["sort", "sort_store"][..]),
         };
         let writes = rule(
             '-',
             commands()
                 .filter(|command| command.writes())
-                .map(|command| command.name),
+                .map(|command| command.name)
+                .chain(sorts.iter().copied()),
         );
         log::warning(&format!(
             "this server checks ACL rules against the names that {setting} rewrites to. Where a \

@@ -182,6 +182,23 @@ fn copies_get_the_stored_list_whatever_their_setting() {
 }
 
 #[test]
+fn a_sort_that_stores_nothing_is_not_replicated() {
+    each_version(|version| {
+        let builder = drop_in(version).config(AOF).config("appendfsync always");
+        let server = builder.start();
+        let mut client = server.client();
+        client.ok("RPUSH user:ids 1 2 3");
+        for set in ["HSET user:1 age 50", "XHSET user:2 age 30"] {
+            client.ok(set);
+            let size = client.info_int("aof_current_size");
+            client.load([&format!("SORT {BY_AGE}"), "SORT none BY user:*->age"]);
+            client.error(format!("SORT {BY_AGE} what"));
+            assert_eq!(client.info_int("aof_current_size"), size, "after {set}");
+        }
+    });
+}
+
+#[test]
 fn a_replica_sorts_for_its_clients_and_repeats_what_its_primary_did() {
     each_version(|version| {
         let (primary, replica) = (version.start(), drop_in(version).start());
@@ -326,6 +343,16 @@ fn the_documented_rules_allow_and_bar_a_sort() {
         user(&server, "~* +sort +xhash.sort").check(format!("SORT {BY_AGE}"), IN_ORDER);
         let refusal = user(&server, "~* +@all -sort -xhash.sort_store").error(&call);
         assert!(refusal.starts_with("NOPERM"), "{refusal}");
+
+        // Only 6.x needs more than `-@write`, and its log says what.
+        let more = log
+            .lines()
+            .find_map(|line| line.split_once("-@write, add:"));
+        let more = more.map_or("", |(_, rules)| rules);
+        let mut reader = user(&server, &format!("~* +@all -@write{more}"));
+        for call in [call, format!("SORT {BY_AGE}")] {
+            assert!(reader.error(&call).starts_with("NOPERM"), "{call}");
+        }
     });
 }
 

@@ -20,7 +20,7 @@ use crate::host::ServerHost;
 use lookup::Lookup;
 use native::Native;
 use pattern::Pattern;
-use request::{Clause, Request};
+use request::Request;
 use server_api::{DataType, Lock, OwnedStr, Rights};
 use std::ffi::CStr;
 use store::Destination;
@@ -86,9 +86,7 @@ impl Sort {
         native.rights = host.server.rights_of_caller();
 
         // A `STORE` among the options names a key that the server has not checked.
-        let stores =
-            request::clauses(&words).filter(|(clause, _)| matches!(clause, Clause::Store(_)));
-        if stores.count() > usize::from(self == SORT_STORE) {
+        if request::store_count(&words) > usize::from(self == SORT_STORE) {
             // `SORT_RO` refuses it too, unless it finds an earlier mistake.
             return match self == SORT_RO {
                 true => native.forward(host),

@@ -1,6 +1,6 @@
 //! The server's own `SORT` or `SORT_RO`, which is left to do all that it can.
 
-use super::request::{Clause, Request, clauses};
+use super::request::{Clause, Request, clauses, store_count};
 use crate::drop_in::keyspace::refusal;
 use crate::host::ServerHost;
 use server_api::{Called, Rights};
@@ -20,11 +20,13 @@ pub struct Native<'w> {
 }
 
 impl Native<'_> {
-    /// Has the server answer the call as it is, and replicate it.
+    /// Has the server answer the call as it is, and replicate it if it stores. For a call that only reads,
+    /// 6.x would replicate an empty transaction.
     pub fn forward(self, host: &mut ServerHost) -> Result<(), Error> {
+        let stores = store_count(self.words) > 0;
         let answer = host
             .server
-            .call_as(self.rights, self.command, self.words, true);
+            .call_as(self.rights, self.command, self.words, stores);
         let answer = answer.ok_or_else(|| refusal(self.command))?;
         host.server.client().relay(&answer);
         Ok(())

@@ -38,6 +38,12 @@ pub fn clauses<'s, 'w>(
     })
 }
 
+pub fn store_count(words: &[&[u8]]) -> usize {
+    clauses(words)
+        .filter(|(clause, _)| matches!(clause, Clause::Store(_)))
+        .count()
+}
+
 /// Every pattern after a `BY` or a `GET`.
 pub fn patterns<'w>(words: &[&'w [u8]]) -> impl Iterator<Item = Pattern<'w>> {
     clauses(words).filter_map(|(clause, _)| match clause {
