@@ -10,6 +10,7 @@ mod runner;
 mod setting;
 mod shape;
 mod subject;
+mod token;
 
 use std::path::PathBuf;
 use std::time::Instant;

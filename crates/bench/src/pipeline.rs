@@ -1,6 +1,5 @@
 //! Pipelined load in which every reply is checked. It does not allocate for each command, so that
-//! one client on one core can saturate a server. No value holds a newline, so replies are read as
-//! lines.
+//! one client on one core can saturate a server.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, Write};
@@ -24,6 +23,8 @@ pub struct Batch {
 enum Expected {
     /// This part of [`Batch::lines`].
     Line(Range<usize>),
+    /// The same, as a string of any bytes.
+    String(Range<usize>),
     Integer(RangeInclusive<u64>),
     /// Names and values in any order, known by the sum of their digests.
     Pairs {
@@ -72,8 +73,9 @@ impl Batch {
     }
 
     pub fn expect_string(&mut self, value: &[u8]) -> &mut Batch {
-        self.expect_line(&[b"$", itoa::Buffer::new().format(value.len()).as_bytes()])
-            .expect_line(&[value])
+        let range = self.keep(&[value]);
+        self.expected.push(Expected::String(range));
+        self
     }
 
     /// An array of these names and values, in any order.
@@ -85,10 +87,15 @@ impl Batch {
     }
 
     fn expect_line(&mut self, parts: &[&[u8]]) -> &mut Batch {
+        let range = self.keep(parts);
+        self.expected.push(Expected::Line(range));
+        self
+    }
+
+    fn keep(&mut self, parts: &[&[u8]]) -> Range<usize> {
         let start = self.lines.len();
         parts.iter().for_each(|part| self.lines.extend(*part));
-        self.expected.push(Expected::Line(start..self.lines.len()));
-        self
+        start..self.lines.len()
     }
 
     /// Reads the replies and empties the batch.
@@ -96,16 +103,19 @@ impl Batch {
         let (mut line, mut name) = (Vec::new(), Vec::new());
         for expected in &self.expected {
             match expected {
-                Expected::Line(range) => {
+                Expected::Line(range) | Expected::String(range) => {
                     let wanted = &self.lines[range.clone()];
-                    read_line(replies, &mut line);
+                    match expected {
+                        Expected::Line(_) => read_line(replies, &mut line),
+                        _ => read_string(replies, &mut line),
+                    }
                     if line != wanted {
                         self.fail(&line, wanted.escape_ascii());
                     }
                 }
                 Expected::Integer(range) => {
                     read_line(replies, &mut line);
-                    if !integer(&line).is_some_and(|number| range.contains(&number)) {
+                    if !number_after(b":", &line).is_some_and(|number| range.contains(&number)) {
                         self.fail(&line, format!("an integer in {range:?}"));
                     }
                 }
@@ -179,13 +189,16 @@ fn read_line(replies: &mut impl BufRead, line: &mut Vec<u8>) {
 
 fn read_string(replies: &mut impl BufRead, string: &mut Vec<u8>) {
     read_line(replies, string);
-    let is_string = string.starts_with(b"$") && string != b"$-1";
-    assert!(is_string, "got {} for a string", string.escape_ascii());
-    read_line(replies, string);
+    let Some(length) = number_after(b"$", string) else {
+        panic!("got {} for a string", string.escape_ascii());
+    };
+    string.resize(length as usize + 2, 0);
+    replies.read_exact(string).expect("read a string");
+    string.truncate(length as usize);
 }
 
-fn integer(line: &[u8]) -> Option<u64> {
-    str::from_utf8(line.strip_prefix(b":")?).ok()?.parse().ok()
+fn number_after(kind: &[u8], line: &[u8]) -> Option<u64> {
+    str::from_utf8(line.strip_prefix(kind)?).ok()?.parse().ok()
 }
 
 fn digest(pair: (&[u8], &[u8])) -> u64 {
@@ -216,6 +229,13 @@ mod tests {
         for wrong in ["$2\r\nac\r\n", "$-1\r\n", "-ERR no\r\n", "$2\r\n", ""] {
             assert!(!accepts(value, wrong), "{wrong:?}");
         }
+    }
+
+    #[test]
+    fn a_value_may_hold_line_ends() {
+        let value = |batch: &mut Batch| _ = batch.expect_string(b"\na\r\n");
+        assert!(accepts(value, "$4\r\n\na\r\n\r\n"));
+        assert!(!accepts(value, "$2\r\n\na\r\n"));
     }
 
     #[test]

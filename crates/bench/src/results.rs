@@ -34,15 +34,11 @@ pub enum Unit {
 /// Each target is an upper bound. Lower is better in every row.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Target {
-    /// xhash on 8.8 divided by native 8.8.
+    /// The figure of the subject that the row judges, divided by its peer's.
     Ratio(f64),
-    /// xhash on 7.2 divided by flat keys on 7.2.
-    RatioToFlat(f64),
-    /// 7.2 under `drop-in` divided by 7.2 with no module.
-    RatioToBare(f64),
-    /// xhash on 8.8 minus native 8.8.
+    /// That figure minus its peer's.
     Excess(f64),
-    /// The figure of xhash on 8.8 itself.
+    /// That figure itself.
     Limit(f64),
 }
 
@@ -51,6 +47,8 @@ pub struct Metric {
     pub section: Section,
     pub label: String,
     pub unit: Unit,
+    /// The subject that the row judges, and its peer.
+    pub pair: (Subject, Subject),
     pub target: Option<Target>,
     pub in_headline: bool,
 }
@@ -87,6 +85,7 @@ impl Section {
             section: self,
             label,
             unit,
+            pair: (Subject::Xhash, Subject::Native),
             target: None,
             in_headline: false,
         };
@@ -99,6 +98,12 @@ impl Section {
 impl Reading {
     pub fn target(mut self, target: impl Into<Option<Target>>) -> Reading {
         self.metric.target = target.into();
+        self
+    }
+
+    /// Judges another pair than xhash on 8.8 and native 8.8.
+    pub fn between(mut self, subject: Subject, peer: Subject) -> Reading {
+        self.metric.pair = (subject, peer);
         self
     }
 
@@ -143,29 +148,18 @@ impl Row {
         })
     }
 
-    /// The subject that the row judges, and its peer.
-    pub fn pair(&self) -> (Subject, Subject) {
-        match self.metric.target {
-            Some(Target::RatioToFlat(_)) => (Subject::Xhash72, Subject::Flat),
-            Some(Target::RatioToBare(_)) => (Subject::DropIn, Subject::Bare),
-            _ => (Subject::Xhash, Subject::Native),
-        }
-    }
-
     /// The figure of `subject` over that of the row's peer.
     pub fn ratio(&self, subject: Subject) -> Option<f64> {
-        let peer = self.summary(self.pair().1)?.figure;
+        let peer = self.summary(self.metric.pair.1)?.figure;
         (peer > 0.0).then_some(self.summary(subject)?.figure / peer)
     }
 
     /// `None` if there is no target, or a subject that it needs was not measured.
     pub fn is_met(&self) -> Option<bool> {
-        let (subject, peer) = self.pair();
+        let (subject, peer) = self.metric.pair;
         let ours = self.summary(subject)?;
         let is_within = match self.metric.target? {
-            Target::Ratio(most) | Target::RatioToFlat(most) | Target::RatioToBare(most) => {
-                self.ratio(subject)? <= most
-            }
+            Target::Ratio(most) => self.ratio(subject)? <= most,
             Target::Excess(most) => ours.figure - self.summary(peer)?.figure <= most,
             Target::Limit(most) => ours.figure <= most,
         };
@@ -243,7 +237,7 @@ impl Results {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::subject::Subject::{Bare, DropIn, Flat, Native, Xhash, Xhash72};
+    use crate::subject::Subject::{Flat, Native, Xhash, Xhash72};
 
     fn row(target: Target, samples: &[(Subject, f64)]) -> Row {
         let mut outcome = Outcome::default();
@@ -284,24 +278,18 @@ mod tests {
 
     #[test]
     fn each_target_judges_its_own_pair() {
-        let samples = [
-            (Xhash, 8.0),
-            (Native, 10.0),
-            (Xhash72, 9.0),
-            (Flat, 30.0),
-            (DropIn, 6.0),
-            (Bare, 4.0),
-        ];
+        let samples = [(Xhash, 8.0), (Native, 10.0), (Xhash72, 9.0), (Flat, 30.0)];
         for (met, missed) in [
             (Target::Ratio(0.8), Target::Ratio(0.79)),
-            (Target::RatioToFlat(0.3), Target::RatioToFlat(0.29)),
-            (Target::RatioToBare(1.5), Target::RatioToBare(1.49)),
             (Target::Excess(-2.0), Target::Excess(-2.1)),
             (Target::Limit(8.0), Target::Limit(7.9)),
         ] {
             assert_eq!(row(met, &samples).is_met(), Some(true));
             assert_eq!(row(missed, &samples).is_met(), Some(false));
         }
+        let mut on_old_servers = row(Target::Ratio(0.3), &samples);
+        on_old_servers.metric.pair = (Xhash72, Flat);
+        assert_eq!(on_old_servers.is_met(), Some(true));
     }
 
     #[test]

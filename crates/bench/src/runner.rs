@@ -7,27 +7,20 @@ use crate::results::Outcome;
 use crate::subject::Subject;
 
 /// A subject that fails loses all its figures for the case; the others go on.
-pub fn run(case: &Case, subjects: &[Subject], rounds: Rounds) -> Outcome {
-    let rounds_of = |subject| {
-        if Subject::JUDGED.contains(&subject) {
-            rounds.judged
-        } else {
-            rounds.others
-        }
-    };
+pub fn run(case: &Case, subjects: &[Subject], Rounds(rounds): Rounds) -> Outcome {
     let mut outcome = Outcome::default();
     let mut trials: Vec<(Subject, Option<Trial>)> = Vec::new();
     for &subject in subjects {
         let trial = attempt(case, subject, &mut outcome, || (case.prepare)(subject));
         trials.push((subject, trial));
     }
-    for round in 0..rounds.judged {
-        for (subject, waiting) in trials.iter_mut().filter(|t| round < rounds_of(t.0)) {
+    for round in 0..rounds {
+        for (subject, waiting) in &mut trials {
             let Some(mut trial) = waiting.take() else {
                 continue;
             };
             // A trial owns its servers, which end with its last round or its failure.
-            let is_last = round + 1 == rounds_of(*subject);
+            let is_last = round + 1 == rounds;
             let measure = move || (trial(), (!is_last).then_some(trial));
             if let Some((readings, trial)) = attempt(case, *subject, &mut outcome, measure) {
                 *waiting = trial;

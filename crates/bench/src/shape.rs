@@ -1,7 +1,7 @@
 //! The data of each workload. A field is a pure function of its number, so every subject gets the
 //! same bytes and any reply can be checked without keeping a copy.
 
-use std::io::Write;
+use crate::token::{Token, mix};
 
 const HOUR: u64 = 3600;
 const SESSION_NAMES: [&str; 3] = ["otp", "session_token", "refresh_token"];
@@ -39,8 +39,8 @@ pub enum Names {
 #[derive(Clone, Copy)]
 pub enum Values {
     Session,
-    /// Random text, of these lengths in turn.
-    Random([usize; 3]),
+    /// These kinds in turn.
+    Tokens([Token; 3]),
 }
 
 #[derive(Clone, Copy)]
@@ -83,9 +83,14 @@ impl Shape {
             fields_each,
             uuid_keys: false,
             names: Names::Numbered,
-            values: Values::Random([16; 3]),
+            values: Values::Tokens([Token::Hex(16); 3]),
             lives: Lives::SpreadOverADay,
         }
+    }
+
+    pub fn with_values(self, tokens: [Token; 3]) -> Shape {
+        let values = Values::Tokens(tokens);
+        Shape { values, ..self }
     }
 
     pub fn fields(&self) -> u64 {
@@ -106,7 +111,7 @@ impl Shape {
         field.key.clear();
         field.key.extend(b"user:");
         if self.uuid_keys {
-            push_uuid(&mut field.key, owner);
+            Token::Uuid.push(&mut field.key, !owner);
         } else {
             field.key.extend(itoa::Buffer::new().format(owner).bytes());
         }
@@ -121,7 +126,7 @@ impl Shape {
         field.value.clear();
         match self.values {
             Values::Session => field.value.extend(SESSION_VALUES[turn].bytes()),
-            Values::Random(lengths) => push_random(&mut field.value, number, lengths[turn]),
+            Values::Tokens(tokens) => tokens[turn].push(&mut field.value, number),
         }
 
         field.seconds = match self.lives {
@@ -139,30 +144,11 @@ impl Shape {
     }
 }
 
-/// Scrambles a number, the same way in every run.
-pub fn mix(number: u64) -> u64 {
-    let product = u128::from(number ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
-    let folded = (product >> 64) as u64 ^ product as u64;
-    folded.wrapping_mul(0xd6e8_feb8_6659_fd93).rotate_left(32)
-}
-
 fn push_numbered_name(out: &mut Vec<u8>, number: u64) {
     let mut digits = itoa::Buffer::new();
     let digits = digits.format(number).as_bytes();
     out.extend(&b"field:00000000"[..14 - digits.len()]);
     out.extend(digits);
-}
-
-fn push_uuid(out: &mut Vec<u8>, number: u64) {
-    let hex = format!("{:016x}{:016x}", mix(number), mix(!number));
-    let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| &hex[range]);
-    write!(out, "{}", groups.join("-")).expect("a Vec takes any write");
-}
-
-fn push_random(out: &mut Vec<u8>, seed: u64, length: usize) {
-    const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    let bytes = (0..).flat_map(|word| mix(seed << 8 | word).to_le_bytes());
-    out.extend(bytes.take(length).map(|b| ALPHABET[usize::from(b % 64)]));
 }
 
 #[cfg(test)]

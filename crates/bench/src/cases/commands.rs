@@ -10,42 +10,34 @@ use crate::subject::Subject;
 
 const CORE: [Operation; 4] = [Set, Get, Slide, TimeToLive];
 pub const NO_LOSS: Target = Target::Ratio(1.0);
-pub const ROUNDS: Rounds = Rounds::each(5);
-/// For the cases whose rounds take the least time.
-const MORE_ROUNDS: Rounds = Rounds::each(7);
+pub const ROUNDS: Rounds = Rounds::each(15);
+/// A shared host changes speed from second to second. With many short rounds, every subject gets
+/// the same mix of fast and slow ones.
+const CORE_ROUNDS: Rounds = Rounds::each(41);
+/// Reading a million fields is as slow as all the rest of a round, so not every round does.
+const ROUNDS_A_HUGE_READ: usize = 8;
 
 pub fn cases(size: Size) -> Vec<Case> {
     let small = Shape::lasting_sessions(size.users());
     let unique = Shape::unique_names(size.users());
-    let core = |name, rounds, shape: Shape, title: String| {
-        Case::prepared(name, rounds, move |subject| {
+    let core = |name, shape: Shape, title: String| {
+        Case::prepared(name, CORE_ROUNDS, move |subject| {
             let mut load = Workload::new(Bench::with_data(subject, &shape), shape, size);
             let mut hash = vec![Field::default(); shape.fields_each as usize];
-            let title = title.clone();
-            move || core_round(&mut load, &mut hash, &title)
+            load.bench.read_back(&shape);
+            let (title, mut round) = (title.clone(), 0);
+            move || {
+                round += 1;
+                core_round(&mut load, &mut hash, &title, round)
+            }
         })
     };
     let users = short(size.users());
     let million = format!("a hash of {}", short(size.million()));
     vec![
-        core(
-            "cpu-small",
-            MORE_ROUNDS,
-            small,
-            format!("{users} small hashes"),
-        ),
-        core(
-            "cpu-hundred",
-            MORE_ROUNDS,
-            Shape::hashes(1, 100),
-            "a hash of 100".into(),
-        ),
-        core(
-            "cpu-million",
-            ROUNDS,
-            Shape::hashes(1, size.million()),
-            million,
-        ),
+        core("cpu-small", small, format!("{users} small hashes")),
+        core("cpu-hundred", Shape::hashes(1, 100), "a hash of 100".into()),
+        core("cpu-million", Shape::hashes(1, size.million()), million),
         Case::prepared("cpu-unique-names", ROUNDS, move |subject| {
             let mut load = Workload::new(Bench::with_data(subject, &unique), unique, size);
             move || {
@@ -55,10 +47,12 @@ pub fn cases(size: Size) -> Vec<Case> {
                 });
                 readings.into()
             }
-        }),
+        })
+        .only(Subject::JUDGED),
         Case::prepared("cpu-replica", ROUNDS, move |subject| {
             with_replica(subject, small, size)
-        }),
+        })
+        .only(Subject::JUDGED),
     ]
 }
 
@@ -75,7 +69,7 @@ impl Workload {
         Workload {
             bench,
             shape,
-            burst: size.of(25_000),
+            burst: size.of(10_000),
             next_step: 0,
         }
     }
@@ -111,16 +105,17 @@ fn label(operation: Operation, title: &str) -> String {
     format!("X{}, {title}", operation.hash_command())
 }
 
-fn core_round(load: &mut Workload, hash: &mut [Field], title: &str) -> Vec<Reading> {
+fn core_round(load: &mut Workload, hash: &mut [Field], title: &str, round: usize) -> Vec<Reading> {
     let mut readings = Vec::from(CORE.map(|operation| {
         let reading = Section::Commands.seconds(label(operation, title), load.cost(operation));
-        reading.target(Target::Ratio(1.15))
+        reading.target(Target::Ratio(1.05))
     }));
     let mut add = |label, cost| {
         readings.push(Section::MoreCommands.seconds(label, cost).target(NO_LOSS));
     };
     // Nobody reads a million flat keys by one MGET.
-    if load.bench.subject != Subject::Flat || hash.len() <= 100 {
+    let reads_huge = load.bench.subject != Subject::Flat && round % ROUNDS_A_HUGE_READ == 1;
+    if hash.len() <= 100 || reads_huge {
         add(format!("XHGETALL, {title}"), load.cost_of_get_all(hash));
     }
     // A burst deletes each field at most once.

@@ -41,7 +41,9 @@ fn prepare(subject: Subject, size: Size) -> impl FnMut() -> Vec<Reading> {
             let seconds = bench.cpu_of(|| send(&bench, &shape, add, numbers));
             let label = format!("{name} under drop-in, {} {data}", short(shape.keys));
             let reading = Section::DropIn.seconds(label, seconds / burst as f64);
-            reading.target(Target::RatioToBare(most))
+            reading
+                .between(Subject::DropIn, Subject::Bare)
+                .target(Target::Ratio(most))
         });
         if subject == Subject::DropIn {
             let mut client = bench.server.client();

@@ -19,21 +19,26 @@ pub const CLOSE_POLLING: Duration = Duration::from_micros(200);
 /// Watching starts this long before a deadline.
 pub const HEAD_START_MS: i64 = 20;
 
+/// Valkey needs a minute for a million fields in one hash.
+const GIVE_UP_SECONDS: f64 = 10.0;
+
 pub fn cases(size: Size) -> Vec<Case> {
-    let case = |name, rounds, shape: Shape, title: &str, most: f64| {
+    let case = |name, shape: Shape, title: &str, most: f64| {
         let title = format!("{} due at once, {title}", short(size.million()));
-        Case::prepared(name, rounds, move |subject| {
+        Case::prepared(name, Rounds::each(3), move |subject| {
             let (mut fuse, title) = (Fuse::new(&shape), title.clone());
             move || {
-                let (_, burst) = expire_at_once(&mut fuse, &shape, 0, CLOSE_POLLING, || {
-                    Bench::start(subject)
-                });
-                let seconds =
-                    |what, value| Section::Expiry.seconds(format!("{title}: {what}"), value);
+                let (bench, deadline) = load_all_due(&mut fuse, &shape, || Bench::start(subject));
+                let burst =
+                    watch_expiry(&bench, &shape, deadline, 0, CLOSE_POLLING, GIVE_UP_SECONDS);
+                let seconds = |what, value| {
+                    let reading = Section::Expiry.seconds(format!("{title}: {what}"), value);
+                    reading.cut_short(burst.cut_short)
+                };
                 vec![
                     seconds("time to remove", burst.seconds)
                         .target(Target::Ratio(most))
-                        .headline(true),
+                        .headline(shape.keys > 1),
                     seconds("longest wait", burst.longest_wait)
                         .target(Target::Ratio(0.5))
                         .headline(shape.keys > 1),
@@ -45,16 +50,9 @@ pub fn cases(size: Size) -> Vec<Case> {
     let small = Shape::sessions(size.million().div_ceil(3));
     let large = Shape::hashes(1, size.million());
     vec![
-        case("expiry-small", Rounds::each(3), small, "three a hash", 0.33),
-        // As flat keys this would be the case above again. Valkey needs a minute for each round.
-        case(
-            "expiry-million",
-            Rounds::judged(3),
-            large,
-            "in one hash",
-            0.1,
-        )
-        .only(Subject::HASHES),
+        case("expiry-small", small, "three a hash", 0.33),
+        // As flat keys this would be the case above again.
+        case("expiry-million", large, "in one hash", 0.1).only(Subject::HASHES),
     ]
 }
 
@@ -124,6 +122,7 @@ pub struct Burst {
     pub seconds: f64,
     pub longest_wait: f64,
     pub cpu: f64,
+    cut_short: bool,
 }
 
 /// Loads the shape with a single deadline, and watches until only `keys_left` keys remain.
@@ -134,6 +133,13 @@ pub fn expire_at_once(
     poll_gap: Duration,
     start: impl Fn() -> Bench,
 ) -> (Bench, Burst) {
+    let (bench, deadline) = load_all_due(fuse, shape, start);
+    let burst = watch_expiry(&bench, shape, deadline, keys_left, poll_gap, f64::INFINITY);
+    (bench, burst)
+}
+
+/// Loads the shape with a single deadline, and returns it just before it comes.
+pub fn load_all_due(fuse: &mut Fuse, shape: &Shape, start: impl Fn() -> Bench) -> (Bench, i64) {
     let together = shape.fields_each.min(100) as usize;
     let ((bench, keys), deadline) = fuse.load(|deadline| {
         let bench = start();
@@ -148,29 +154,43 @@ pub fn expire_at_once(
         (bench, keys)
     });
     assert_eq!(keys, bench.keys_of(shape), "keys before the deadline");
-
     wait_past(deadline - HEAD_START_MS);
-    let (mut longest_wait, mut end) = (0.0, 0.0);
+    (bench, deadline)
+}
+
+/// Watches until only `keys_left` keys remain, for at most `most_seconds` past the deadline.
+pub fn watch_expiry(
+    bench: &Bench,
+    shape: &Shape,
+    deadline: i64,
+    keys_left: u64,
+    poll_gap: Duration,
+    most_seconds: f64,
+) -> Burst {
+    let (mut longest_wait, mut seconds, mut cut_short) = (0.0, 0.0, false);
     let cpu = bench.cpu_of(|| {
-        watch(&bench, poll_gap, |poll| {
+        watch(bench, poll_gap, |poll| {
             longest_wait = poll.round_trip.max(longest_wait);
-            end = poll.unix_seconds;
-            if poll.keys == keys_left {
+            seconds = poll.unix_seconds - deadline as f64 / 1e3;
+            cut_short = poll.keys != keys_left;
+            if !cut_short || seconds > most_seconds {
                 ControlFlow::Break(())
             } else {
                 ControlFlow::Continue(())
             }
         });
     });
-    let seconds = end - deadline as f64 / 1e3;
     assert!(seconds > 0.0, "the keys went before their deadline");
     let counter = bench.subject.expired_counter();
     let removed = bench.server.client().info_int(counter);
-    assert_eq!(removed as u64, shape.fields(), "{counter}");
-    let burst = Burst {
+    assert!(
+        cut_short || removed as u64 == shape.fields(),
+        "{counter} is {removed}"
+    );
+    Burst {
         seconds,
         longest_wait,
         cpu,
-    };
-    (bench, burst)
+        cut_short,
+    }
 }

@@ -12,7 +12,8 @@ use crate::bench::Bench;
 use crate::dialect::Deadline;
 use crate::pipeline;
 use crate::results::{Section, Target};
-use crate::shape::{Field, Shape, mix};
+use crate::shape::{Field, Shape};
+use crate::token::mix;
 
 /// A server that finds expired keys by sampling may need many minutes for the last of them.
 const GIVE_UP_SECONDS: f64 = 1.0;

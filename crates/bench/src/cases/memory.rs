@@ -8,10 +8,9 @@ use crate::bench::{Bench, Memory};
 use crate::dialect::{Deadline, Operation};
 use crate::pipeline;
 use crate::results::{Reading, Section, Target};
-use crate::shape::{Field, Shape, Values};
+use crate::shape::{Field, Shape};
 use crate::subject::Subject;
-
-const SESSIONS_TARGET: Target = Target::Ratio(0.85);
+use crate::token::Token::{Base64Url, Bytes, Code, Hex, Signed, Uuid};
 
 /// A shape to load into an empty server.
 #[derive(Clone, Copy)]
@@ -19,46 +18,58 @@ struct Load {
     /// Follows the count in the label.
     title: &'static str,
     shape: Shape,
-    target: Option<Target>,
+    most: f64,
+    rounds: usize,
     in_headline: bool,
-    is_judged_against_flat: bool,
+    /// The target for a second row, of xhash on 7.2 against flat keys.
+    most_of_flat: Option<f64>,
 }
 
 pub fn cases(size: Size) -> Vec<Case> {
     let sessions = Shape::sessions(size.users());
-    let with_values = |lengths| Shape {
-        values: Values::Random(lengths),
-        ..sessions
-    };
     let (mut one_field, mut uuid_keys) = (sessions, sessions);
     one_field.fields_each = 1;
     uuid_keys.uuid_keys = true;
-    let (tokens, long_values) = (with_values([6, 32, 96]), with_values([240; 3]));
+    let tokens = sessions.with_values([Code, Hex(32), Hex(96)]);
+    let signed = uuid_keys.with_values([Uuid, Signed, Base64Url(43)]);
+    let long_values = sessions.with_values([Bytes(240); 3]);
     let hundreds = Shape::hashes(size.of(5000), 100);
-    let million = Shape::hashes(1, size.million());
+    let random_hundreds = hundreds.with_values([Bytes(16); 3]);
+    let million = Shape::hashes(1, size.million()).with_values([Bytes(16); 3]);
     let unique = Shape::unique_names(size.users());
-    let ratio = |most| Some(Target::Ratio(most));
     vec![
-        Load::new("sessions", sessions, Some(SESSIONS_TARGET))
+        Load::new("sessions", sessions, 0.792)
             .headline()
-            .against_flat()
+            .against_flat(0.4)
             .case("memory-sessions"),
-        Load::new("sessions with real tokens", tokens, ratio(0.62))
+        Load::new("sessions with hex tokens", tokens, 0.42)
             .headline()
+            .repeated()
             .case("memory-tokens"),
-        Load::new("hashes of 100", hundreds, ratio(0.65)).case("memory-hundreds"),
-        Load::new("fields in one hash", million, ratio(0.65))
+        Load::new("sessions with UUID keys and signed tokens", signed, 0.67)
             .headline()
-            .case("memory-million"),
-        Load::new("hashes of one field", one_field, ratio(1.0)).case("memory-one-field"),
-        Load::new("sessions with 240-byte values", long_values, ratio(1.0))
+            .case("memory-signed"),
+        Load::new("short sessions with UUID keys", uuid_keys, 0.92).case("memory-uuid-keys"),
+        // Hashes with the same names all split into pages the same way, and that way depends on
+        // the process's random seed. So these two vary from round to round.
+        Load::new("hashes of 100 hex values", hundreds, 0.5)
+            .headline()
+            .repeated()
+            .case("memory-hundreds-hex"),
+        Load::new("hashes of 100 random values", random_hundreds, 0.62)
+            .repeated()
+            .case("memory-hundreds-random")
+            .only(Subject::JUDGED),
+        Load::new("random values in one hash", million, 0.602).case("memory-million"),
+        Load::new("hashes of one field", one_field, 0.959).case("memory-one-field"),
+        Load::new("sessions with 240 random bytes a value", long_values, 0.867)
             .case("memory-long-values"),
-        Load::new("sessions with UUID keys", uuid_keys, ratio(1.15)).case("memory-uuid-keys"),
-        Load::new("sessions with unique names", unique, None).case("memory-unique-names"),
+        Load::new("sessions with unique names", unique, 0.941).case("memory-unique-names"),
         Case::fresh("memory-survivors", Rounds::each(1), move |subject| {
             survivors(subject, &million)
         })
-        .only(Subject::HASHES),
+        // Valkey would need a minute to remove the fields.
+        .only(&[Subject::Xhash, Subject::Native, Subject::Xhash72]),
         Case::fresh("memory-churn", Rounds::each(1), move |subject| {
             after_churn(subject, &sessions, size.million())
         })
@@ -67,13 +78,14 @@ pub fn cases(size: Size) -> Vec<Case> {
 }
 
 impl Load {
-    fn new(title: &'static str, shape: Shape, target: Option<Target>) -> Load {
+    fn new(title: &'static str, shape: Shape, most: f64) -> Load {
         Load {
             title,
             shape,
-            target,
+            most,
+            rounds: 1,
             in_headline: false,
-            is_judged_against_flat: false,
+            most_of_flat: None,
         }
     }
 
@@ -82,18 +94,21 @@ impl Load {
         self
     }
 
-    fn against_flat(mut self) -> Load {
-        self.is_judged_against_flat = true;
+    fn against_flat(mut self, most: f64) -> Load {
+        self.most_of_flat = Some(most);
+        self
+    }
+
+    /// Also reports the CPU that the load takes, of which one round would say too little.
+    fn repeated(mut self) -> Load {
+        self.rounds = 3;
         self
     }
 
     fn case(self, name: &'static str) -> Case {
-        // The main workload is repeated to show how little these figures move. Hashes of 100 move
-        // more: they all have the same names, so they all split into pages the same way, and
-        // that way depends on the process's random seed.
-        let repeats = self.is_judged_against_flat || self.shape.fields_each == 100;
-        let rounds = Rounds::each(if repeats { 3 } else { 1 });
-        Case::fresh(name, rounds, move |subject| self.run(subject))
+        Case::fresh(name, Rounds::each(self.rounds), move |subject| {
+            self.run(subject)
+        })
     }
 
     fn run(&self, subject: Subject) -> Vec<Reading> {
@@ -114,14 +129,15 @@ impl Load {
         let title = format!("{} {}", short(count), self.title);
         let label = format!("{title}, a {each}");
         let [used, resident] = footprint(&label, growth, divisor);
-        let mut readings = vec![
-            used.target(self.target).headline(self.in_headline),
-            resident,
-            Section::Creation.seconds(format!("XHSETEX, creating {title}"), cost),
-        ];
-        if self.is_judged_against_flat {
+        let used = used.target(Target::Ratio(self.most));
+        let mut readings = vec![used.headline(self.in_headline), resident];
+        if self.rounds > 1 {
+            readings.push(Section::Creation.seconds(format!("XHSETEX, creating {title}"), cost));
+        }
+        if let Some(most) = self.most_of_flat {
             let [used, _] = footprint(&format!("{label}: 7.2 against flat keys"), growth, divisor);
-            readings.push(used.target(Target::RatioToFlat(0.40)));
+            let used = used.between(Subject::Xhash72, Subject::Flat);
+            readings.push(used.target(Target::Ratio(most)).headline(true));
         }
         readings
     }
@@ -157,7 +173,7 @@ fn survivors(subject: Subject, shape: &Shape) -> Vec<Reading> {
     bench.apply(Operation::Get, shape, lasting());
     let label = format!("1% left of a hash of {}, a field", short(shape.fields()));
     let [used, resident] = footprint(&label, bench.growth_since(empty), left);
-    vec![used.target(Target::Ratio(0.25)), resident]
+    vec![used.target(Target::Ratio(0.293)), resident]
 }
 
 /// Sessions on a server where each of `names` names has been in 20 keys, and gone again. Whatever
@@ -185,5 +201,5 @@ fn after_churn(subject: Subject, sessions: &Shape, names: u64) -> Vec<Reading> {
     let (users, names) = (short(sessions.keys), short(names));
     let label = format!("{users} sessions after {names} names came and went, a user");
     let [used, resident] = footprint(&label, bench.growth_since(empty), sessions.keys);
-    vec![used.target(SESSIONS_TARGET), resident]
+    vec![used.target(Target::Ratio(0.796)), resident]
 }

@@ -25,25 +25,13 @@ pub struct Case {
     pub prepare: Box<dyn Fn(Subject) -> Trial>,
 }
 
-/// The rounds for the two subjects that the targets compare, and for the others. They differ only
-/// in the slowest cases.
+/// How often a case measures each of its subjects.
 #[derive(Clone, Copy)]
-pub struct Rounds {
-    pub judged: usize,
-    pub others: usize,
-}
+pub struct Rounds(pub usize);
 
 impl Rounds {
     pub const fn each(count: usize) -> Rounds {
-        Rounds {
-            judged: count,
-            others: count,
-        }
-    }
-
-    /// One round for the other subjects.
-    const fn judged(judged: usize) -> Rounds {
-        Rounds { judged, others: 1 }
+        Rounds(count)
     }
 }
 

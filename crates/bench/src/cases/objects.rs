@@ -50,13 +50,18 @@ fn measure(subject: Subject, count: u64) -> Vec<Reading> {
         Section::Objects.seconds(what, seconds / count as f64)
     };
     let mut readings = vec![
-        cost("CPU to set: XHOBJSET, or HSET", set),
-        cost("CPU to get: XHOBJGET, or HGETALL", get),
+        cost("CPU to set: XHOBJSET, or HSET", set).target(Target::Ratio(1.5)),
+        cost("CPU to get: XHOBJGET, or HGETALL", get).target(Target::Ratio(1.3)),
         cost("CPU to get a leaf: XHOBJGET, or HGET", get_leaf),
     ];
     let label = format!("{} objects: bytes each", short(count));
     let bytes = bench.growth_since(empty).used / count as f64;
-    readings.insert(0, Section::Objects.bytes(label, bytes));
+    readings.insert(
+        0,
+        Section::Objects
+            .bytes(label, bytes)
+            .target(Target::Ratio(0.746)),
+    );
     readings
 }
 

@@ -7,6 +7,8 @@ use super::{Case, Rounds, Size, short};
 use crate::bench::Bench;
 use crate::results::{Reading, Section};
 use crate::shape::Shape;
+use crate::subject::Subject;
+use crate::token::Token;
 
 pub fn cases(size: Size) -> Vec<Case> {
     let case = |name, shape: Shape, title: String| {
@@ -15,16 +17,13 @@ pub fn cases(size: Size) -> Vec<Case> {
             move || save_and_load(&bench, &shape, &title)
         })
     };
-    let (users, fields) = (size.users(), 3 * size.users());
-    let (small, large) = (Shape::lasting_sessions(users), Shape::hashes(1, fields));
+    let (users, fields) = (size.users(), size.million());
+    let small = Shape::lasting_sessions(users);
+    // The server's compressor can do less with these than with hex.
+    let large = Shape::hashes(1, fields).with_values([Token::Base64Url(16); 3]);
     vec![
         case("rdb-small", small, format!("{} sessions", short(users))),
-        case("rdb-large", large, format!("A hash of {}", short(fields))),
-        case(
-            "rdb-million",
-            Shape::hashes(1, size.million()),
-            format!("A hash of {}", short(size.million())),
-        ),
+        case("rdb-million", large, format!("A hash of {}", short(fields))).only(Subject::JUDGED),
     ]
 }
 

@@ -21,10 +21,10 @@ pub fn cases(size: Size) -> Vec<Case> {
         Case::fresh("expiry-saturated", Rounds::each(1), move |subject| {
             saturate(subject, length)
         }),
-        Case::fresh("growth", Rounds::judged(3), move |subject| {
+        Case::fresh("growth", Rounds::each(3), move |subject| {
             grow(subject, 3 * size.million())
         })
-        .only(Subject::HASHES),
+        .only(Subject::JUDGED),
     ]
 }
 

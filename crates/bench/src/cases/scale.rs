@@ -9,7 +9,7 @@ use crate::shape::Shape;
 use crate::subject::Subject;
 
 pub fn cases(size: Size) -> Vec<Case> {
-    vec![Case::prepared("scale", ROUNDS, move |s| prepare(s, size))]
+    vec![Case::prepared("scale", ROUNDS, move |s| prepare(s, size)).only(Subject::JUDGED)]
 }
 
 fn prepare(subject: Subject, size: Size) -> impl FnMut() -> Vec<Reading> {
@@ -26,7 +26,9 @@ fn prepare(subject: Subject, size: Size) -> impl FnMut() -> Vec<Reading> {
     let title = format!("{} sessions", short(size.million()));
     let relative = format!("relative to {}", short(size.users()));
     let mut readings = vec![
-        Section::Scale.bytes(format!("{title}: bytes a user"), bytes),
+        Section::Scale
+            .bytes(format!("{title}: bytes a user"), bytes)
+            .target(Target::Ratio(0.79)),
         Section::Scale.bytes(format!("{title}: RSS a user"), resident),
         Section::Scale
             .plain(format!("Bytes a user, {relative}"), bytes / bytes_of_few)

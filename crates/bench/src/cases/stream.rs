@@ -5,7 +5,7 @@ use super::expiry::{CLOSE_POLLING, Fuse, expire_at_once};
 use super::{Case, Rounds, Size, short};
 use crate::bench::Bench;
 use crate::dialect::Operation;
-use crate::results::{Reading, Section};
+use crate::results::{Reading, Section, Target};
 use crate::shape::Shape;
 use crate::subject::Subject;
 
@@ -52,14 +52,16 @@ fn prepare(subject: Subject, size: Size) -> impl FnMut() -> Vec<Reading> {
         let cpu = bursts.each_ref().map(|b| b.cpu / shape.fields() as f64);
         let waits = bursts.each_ref().map(|burst| burst.longest_wait);
         let figures = [
-            ("CPU of XHSETEX".to_owned(), writes),
-            (format!("{due}: CPU a field"), cpu),
-            (format!("{due}: longest wait"), waits),
+            ("CPU of XHSETEX".to_owned(), writes, None),
+            (format!("{due}: CPU a field"), cpu, Some(Target::Limit(3.0))),
+            (format!("{due}: longest wait"), waits, None),
         ];
-        let compare = |(label, [off, on]): (String, [f64; 2])| {
+        let compare = |(label, [off, on], target): (String, [f64; 2], Option<Target>)| {
             [
                 Section::Stream.seconds(format!("{label}, stream on"), on),
-                Section::Stream.plain(format!("{label}, on / off"), on / off),
+                Section::Stream
+                    .plain(format!("{label}, on / off"), on / off)
+                    .target(target),
             ]
         };
         figures.into_iter().flat_map(compare).collect()

@@ -6,7 +6,7 @@ use crate::subject::Subject;
 pub fn table(rows: &[&Row]) -> String {
     let mut columns = vec![column("", rows, |row| row.metric.label.clone())];
     columns.push(column("Ratio", rows, |row| {
-        let ratio = row.ratio(row.pair().0);
+        let ratio = row.ratio(row.metric.pair.0);
         ratio.map_or(String::new(), |ratio| format!("{ratio:.3}"))
     }));
     columns.push(column("Target", rows, target));
@@ -38,8 +38,9 @@ fn column(heading: &str, rows: &[&Row], cell: impl Fn(&Row) -> String) -> Option
 fn target(row: &Row) -> String {
     let bound = match row.metric.target {
         None => return String::new(),
-        Some(Target::Ratio(most) | Target::RatioToFlat(most) | Target::RatioToBare(most)) => {
-            format!("{most:.2}")
+        Some(Target::Ratio(most)) => {
+            let digits = format!("{most:.3}");
+            digits.strip_suffix('0').unwrap_or(&digits).to_owned()
         }
         Some(Target::Excess(most)) => format!("native + {}", amount(most, row.metric.unit)),
         Some(Target::Limit(most)) => format!("own ≤ {}", amount(most, row.metric.unit)),
