@@ -55,6 +55,7 @@ demo:
 bench:
 	@scripts/setup.sh redis-7.2.11 redis-8.8.0 valkey-9.1.0
 	$(BUILD)
+	$(BUILD) --package xhash-cli
 	cargo run --profile bench-client --locked -p xhash-bench -- $(ARGS)
 
 # A long run of the simulation that `make test` runs briefly.

@@ -20,6 +20,7 @@ pub enum Section {
     Persistence,
     Stream,
     Objects,
+    Migration,
     Creation,
     Resident,
 }

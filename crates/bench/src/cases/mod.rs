@@ -5,6 +5,7 @@ mod drop_in;
 mod expiry;
 mod idle;
 mod memory;
+mod migration;
 mod objects;
 mod persistence;
 mod pressure;
@@ -101,6 +102,7 @@ pub fn all(size: Size) -> Vec<Case> {
         persistence::cases,
         stream::cases,
         objects::cases,
+        migration::cases,
     ];
     groups.iter().flat_map(|group| group(size)).collect()
 }

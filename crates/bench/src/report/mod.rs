@@ -21,7 +21,7 @@ const END_MARK: &str = "<!-- results: end -->";
 const CORE_ROWS: usize = 12;
 
 /// Each section with its heading, and the name of its plot.
-const SECTIONS: [(Section, &str, Option<&str>); 11] = [
+const SECTIONS: [(Section, &str, Option<&str>); 12] = [
     (Section::Memory, "Memory", Some("memory")),
     (Section::Commands, "Server CPU a command", Some("commands")),
     (Section::MoreCommands, "Server CPU, further cases", None),
@@ -31,6 +31,7 @@ const SECTIONS: [(Section, &str, Option<&str>); 11] = [
     (Section::Persistence, "RDB files", None),
     (Section::Stream, "The expiry stream", None),
     (Section::Objects, "Objects", None),
+    (Section::Migration, "Migrating from flat keys", None),
     (Section::Creation, "Server CPU to create a field", None),
     (Section::Resident, "Resident memory", None),
 ];
