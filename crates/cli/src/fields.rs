@@ -2,12 +2,23 @@
 
 use anyhow::Result;
 
+use crate::interrupt;
 use crate::net::{Request, Servers};
 use crate::script::Script;
 
 static READ_PAGE: Script = Script::new(include_str!("lua/read_page.lua"));
 
-const XHASH_TYPE: &str = "xhash-ttl";
+pub const XHASH: &str = "xhash-ttl";
+pub const NATIVE_HASH: &str = "hash";
+pub const NO_KEY: &str = "none";
+
+/// A script gives this for any later time, because Lua's numbers are exact only up to here.
+pub const LAST_EXACT: u64 = 1 << 53;
+
+// These limit the memory that replies take on the server and in the tool.
+pub const KEYS_AT_ONCE: usize = 200;
+const PAGE_BYTES: usize = 256 << 10;
+const PAGE_FIELDS: usize = 512;
 
 pub struct Field {
     pub name: Vec<u8>,
@@ -27,14 +38,51 @@ pub struct Page<'k> {
     pub is_first: bool,
 }
 
+pub fn is_hash(key_type: &str) -> bool {
+    key_type == XHASH || key_type == NATIVE_HASH
+}
+
+/// What is left to read of one key.
+pub struct Cursor<'k> {
+    key: &'k [u8],
+    /// These are read before the scan goes on.
+    names: Vec<Vec<u8>>,
+    /// The server's cursor, until the scan is over.
+    scan: Option<String>,
+    is_started: bool,
+}
+
+impl<'k> Cursor<'k> {
+    pub fn all_fields(key: &'k [u8]) -> Self {
+        Self {
+            scan: Some("0".into()),
+            ..Self::only(key, Vec::new())
+        }
+    }
+
+    pub fn only(key: &'k [u8], names: Vec<Vec<u8>>) -> Self {
+        Self {
+            key,
+            names,
+            scan: None,
+            is_started: false,
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.is_started && self.names.is_empty() && self.scan.is_none()
+    }
+}
+
+#[derive(Clone, Copy)]
 pub struct Reader {
     with_values: bool,
     with_native: bool,
-    has_native_expiry: bool,
+    pub has_native_expiry: bool,
 }
 
 /// `lua/read_page.lua` names the items.
-type Reply = (String, String, i64, u64, Vec<redis::Value>);
+type Reply = (String, String, i64, u64, Vec<redis::Value>, Vec<Vec<u8>>);
 
 impl Reader {
     pub fn new(servers: &mut Servers, with_values: bool, with_native: bool) -> Result<Self> {
@@ -45,19 +93,14 @@ impl Reader {
         })
     }
 
-    /// Whether this reader returns the fields of keys of this type.
-    pub fn reads(&self, key_type: &str) -> bool {
-        key_type == XHASH_TYPE || key_type == "hash" && self.with_native
+    pub fn without_values(mut self) -> Self {
+        self.with_values = false;
+        self
     }
 
-    fn request(&self, key: &[u8], cursor: &str, max_bytes: Option<usize>) -> Request {
-        Request::script(&READ_PAGE)
-            .key("key", key)
-            .arg("cursor", cursor)
-            .arg("with_values", self.with_values)
-            .arg("with_native", self.with_native)
-            .arg("has_native_expiry", self.has_native_expiry)
-            .arg("max_bytes", max_bytes.unwrap_or(0))
+    /// Whether this reader returns the fields of keys of this type.
+    pub fn reads(&self, key_type: &str) -> bool {
+        key_type == XHASH || key_type == NATIVE_HASH && self.with_native
     }
 
     /// Hands every page of every key to `visit`. The pages of different keys are interleaved.
@@ -67,45 +110,102 @@ impl Reader {
         keys: &[Vec<u8>],
         mut visit: impl FnMut(Page) -> Result<()>,
     ) -> Result<()> {
-        // These limit the memory that replies take on the server and in the tool.
-        // A page larger than PAGE_BYTES is requested again by itself.
-        const KEYS_AT_ONCE: usize = 200;
-        const PAGE_BYTES: usize = 256 << 10;
         for keys in keys.chunks(KEYS_AT_ONCE) {
-            let mut cursors: Vec<_> = keys.iter().map(|key| (key, "0".to_owned())).collect();
+            let mut cursors: Vec<_> = keys.iter().map(|key| Cursor::all_fields(key)).collect();
             while !cursors.is_empty() {
-                let requests: Vec<_> = (cursors.iter())
-                    .map(|(key, cursor)| self.request(key, cursor, Some(PAGE_BYTES)))
-                    .collect();
-                let replies = servers.run::<Option<Reply>>(&requests)?;
-                for ((key, cursor), reply) in cursors.iter_mut().zip(replies) {
-                    let reply = match reply {
-                        Some(reply) => reply,
-                        None => servers.run(&[self.request(key, cursor, None)])?.remove(0),
-                    };
-                    let (key_type, next, key_expiry, now, fields) = reply;
-                    visit(Page {
-                        key,
-                        key_type,
-                        key_expiry: key_expiry.try_into().ok(),
-                        now,
-                        fields: fields.into_iter().map(parse_field).collect::<Result<_>>()?,
-                        is_first: cursor == "0",
-                    })?;
-                    *cursor = next;
+                interrupt::check()?;
+                let pages = self.next_pages(servers, &mut cursors)?;
+                for (page, cursor) in pages.into_iter().zip(&mut cursors) {
+                    let is_too_large = page.fields.is_empty() && !cursor.names.is_empty();
+                    visit(page)?;
+                    if is_too_large {
+                        visit(self.next_page(servers, cursor)?)?;
+                    }
                 }
-                cursors.retain(|(_, cursor)| cursor != "0");
+                cursors.retain(|cursor| !cursor.is_done());
             }
         }
         Ok(())
     }
+
+    /// The type of each key, as XHTYPE names it.
+    pub fn types(&self, servers: &mut Servers, keys: &[Vec<u8>]) -> Result<Vec<String>> {
+        let no_fields = keys.iter().map(|key| Cursor::only(key, Vec::new()));
+        let pages = self.next_pages(servers, &mut no_fields.collect::<Vec<_>>())?;
+        Ok(pages.into_iter().map(|page| page.key_type).collect())
+    }
+
+    /// One page of each key. A cursor stops before a field that is larger than a page.
+    pub fn next_pages<'k>(
+        &self,
+        servers: &mut Servers,
+        cursors: &mut [Cursor<'k>],
+    ) -> Result<Vec<Page<'k>>> {
+        let requests: Vec<_> = cursors.iter().map(|at| self.request(at, false)).collect();
+        let replies = servers.run::<Reply>(&requests)?;
+        (cursors.iter_mut().zip(replies))
+            .map(|(cursor, reply)| advance(servers, cursor, reply))
+            .collect()
+    }
+
+    /// One page of one key, however large its next field is.
+    pub fn next_page<'k>(
+        &self,
+        servers: &mut Servers,
+        cursor: &mut Cursor<'k>,
+    ) -> Result<Page<'k>> {
+        let reply = servers.run(&[self.request(cursor, true)])?.remove(0);
+        advance(servers, cursor, reply)
+    }
+
+    fn request(&self, cursor: &Cursor, at_least_one: bool) -> Request {
+        let scan = cursor.scan.as_deref().filter(|_| cursor.names.is_empty());
+        let request = Request::script(&READ_PAGE)
+            .key("key", cursor.key)
+            .arg("cursor", scan.unwrap_or_default())
+            .arg("with_values", self.with_values)
+            .arg("with_native", self.with_native)
+            .arg("has_native_expiry", self.has_native_expiry)
+            .arg("max_fields", PAGE_FIELDS)
+            .arg("max_bytes", PAGE_BYTES)
+            .arg("at_least_one", at_least_one);
+        let names = cursor.names.iter().take(PAGE_FIELDS);
+        names.fold(request, |request, name| request.arg("name", &name[..]))
+    }
 }
 
-fn parse_field(reply: redis::Value) -> Result<Field> {
-    let (name, value, deadline): (_, _, i64) = redis::from_redis_value(reply)?;
+fn advance<'k>(servers: &mut Servers, cursor: &mut Cursor<'k>, reply: Reply) -> Result<Page<'k>> {
+    let (key_type, next, key_expiry, now, fields, unread) = reply;
+    if cursor.names.is_empty() || !is_hash(&key_type) {
+        cursor.scan = (next != "0").then_some(next);
+        cursor.names = unread;
+    } else {
+        let asked = cursor.names.len().min(PAGE_FIELDS);
+        cursor.names.drain(..asked - unread.len());
+    }
+    let parse = |field| parse_field(servers, cursor.key, field);
+    Ok(Page {
+        key: cursor.key,
+        key_type,
+        key_expiry: key_expiry.try_into().ok(),
+        now,
+        fields: fields.into_iter().map(parse).collect::<Result<_>>()?,
+        is_first: !std::mem::replace(&mut cursor.is_started, true),
+    })
+}
+
+fn parse_field(servers: &mut Servers, key: &[u8], reply: redis::Value) -> Result<Field> {
+    let (name, value, deadline): (Vec<u8>, _, i64) = redis::from_redis_value(reply)?;
+    let mut deadline = u64::try_from(deadline).ok();
+    // Only a native hash on Valkey can have such a deadline.
+    if deadline == Some(LAST_EXACT) {
+        let request = Request::command("HPEXPIRETIME", key).with(("FIELDS", 1, &name[..]));
+        let (exact,): (i64,) = servers.run(&[request])?.remove(0);
+        deadline = u64::try_from(exact).ok().or(deadline);
+    }
     Ok(Field {
         name,
         value,
-        deadline: deadline.try_into().ok(),
+        deadline,
     })
 }

@@ -64,13 +64,12 @@ impl<'de> Visitor<'de> for BytesVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Vec<u8>, A::Error> {
-        match (
-            map.next_entry::<String, String>()?,
-            map.next_key::<String>()?,
-        ) {
-            (Some((name, text)), None) if name == "base64" => (BASE64_STANDARD.decode(text))
-                .map_err(|error| Error::custom(format!("bad base64 ({error})"))),
-            _ => Err(Error::custom(format!("expected {BYTES}"))),
+        if map.next_key::<String>()?.as_deref() == Some("base64")
+            && let (text, None) = (map.next_value::<String>()?, map.next_key::<String>()?)
+        {
+            return (BASE64_STANDARD.decode(text))
+                .map_err(|error| Error::custom(format!("bad base64 ({error})")));
         }
+        Err(Error::custom(format!("expected {BYTES}")))
     }
 }

@@ -23,6 +23,17 @@ pub fn printable(message: &str) -> String {
     out
 }
 
+/// Leaves out the middle of a long message, which may quote a name or a value of any length.
+pub fn brief(message: &str) -> String {
+    const KEPT_AT_EACH_END: usize = 150;
+    if message.len() <= 3 * KEPT_AT_EACH_END {
+        return message.into();
+    }
+    let head = message.floor_char_boundary(KEPT_AT_EACH_END);
+    let tail = message.floor_char_boundary(message.len() - KEPT_AT_EACH_END);
+    format!("{} ... {}", &message[..head], &message[tail..])
+}
+
 /// A duration in its two largest units, or to the millisecond if under a minute.
 pub fn duration(ms: u64) -> String {
     let seconds = ms / 1000;

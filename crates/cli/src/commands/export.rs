@@ -1,14 +1,16 @@
 //! `xhash export`: writes fields and their deadlines as JSON Lines.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use redis::{InfoDict, cmd};
 
-use crate::fields::{Page, Reader};
-use crate::format::{END, HEADER, Record};
+use crate::fields::{LAST_EXACT, NATIVE_HASH, Page, Reader};
+use crate::format::{END, HEADER, HEADER_WITH_DATABASES, Record};
 use crate::job::Job;
 use crate::json_bytes::Bytes;
 use crate::ledger;
@@ -29,6 +31,9 @@ pub struct Options {
     /// Export native hashes too, with their deadlines. The module need not be loaded
     #[arg(long)]
     include_native: bool,
+    /// Export every database, not only the selected one. Import puts each key back in its own
+    #[arg(long)]
+    all_databases: bool,
 }
 
 pub fn run(options: &Options, job: &mut Job) -> Result<()> {
@@ -54,23 +59,37 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         None => Box::new(io::stdout()),
     });
 
-    let report = &mut job.report;
-    report.counts(&["keys", "fields", "native_hashes_left_out"]);
-    writeln!(out, "{HEADER}")?;
-    let visit = |servers: &mut Servers, report: &mut Report, mut keys: Vec<Vec<u8>>| {
-        keys.retain(|key| !ledger::is_ledger(key));
-        reader.read(servers, &keys, |page| {
-            if reader.reads(&page.key_type) {
-                report.add("keys", page.is_first.into());
-                report.add("fields", page.fields.len() as u64);
-            } else if page.key_type == "hash" {
-                report.count("native_hashes_left_out");
-            }
-            write_page(&mut out, &page).context("cannot write the export")
+    job.report
+        .counts(&["keys", "fields", "native_hashes_left_out"]);
+    let pattern = options.pattern.as_bytes();
+    let header = if options.all_databases {
+        HEADER_WITH_DATABASES
+    } else {
+        HEADER
+    };
+    writeln!(out, "{header}")?;
+    let mut export = |servers: &mut Servers, report: &mut Report, db| {
+        scan(servers, report, pattern, |servers, report, mut keys| {
+            keys.retain(|key| !ledger::is_ledger(key));
+            reader.read(servers, &keys, |page| {
+                report_page(report, reader, &page)?;
+                write_page(&mut out, db, &page).context("cannot write the export")
+            })
         })
     };
-    let pattern = options.pattern.as_bytes();
-    scan(&mut servers, report, pattern, visit)?;
+    if options.all_databases {
+        for db in databases(&mut servers)? {
+            job.connect.db = Some(db);
+            export(
+                &mut Servers::connect(&job.connect)?,
+                &mut job.report,
+                Some(db),
+            )?;
+        }
+    } else {
+        export(&mut servers, &mut job.report, None)?;
+    }
+    let report = &mut job.report;
     if report.is_complete() {
         writeln!(out, "{END}")?;
     }
@@ -90,9 +109,37 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     Ok(())
 }
 
-fn write_page(out: &mut impl Write, page: &Page) -> io::Result<()> {
+/// The databases that have keys on any primary.
+fn databases(servers: &mut Servers) -> Result<BTreeSet<u32>> {
+    let mut databases = BTreeSet::new();
+    for node in servers.primaries() {
+        let keyspace: InfoDict = servers.ask(node, cmd("INFO").arg("keyspace"))?;
+        let names = keyspace.keys().filter_map(|name| name.strip_prefix("db"));
+        databases.extend(names.filter_map(|number| number.parse::<u32>().ok()));
+    }
+    Ok(databases)
+}
+
+fn report_page(report: &mut Report, reader: Reader, page: &Page) -> io::Result<()> {
+    if reader.reads(&page.key_type) {
+        report.add("keys", page.is_first.into());
+        report.add("fields", page.fields.len() as u64);
+    } else if page.key_type == NATIVE_HASH {
+        report.count("native_hashes_left_out");
+    }
+    if page.is_first && page.key_expiry == Some(LAST_EXACT) {
+        let key = quoted(page.key);
+        let message =
+            format!("the TTL of {key} is cut to {LAST_EXACT}, the latest that a file holds");
+        report.warn("key_ttl_too_far", &message)?;
+    }
+    Ok(())
+}
+
+fn write_page(out: &mut impl Write, db: Option<u32>, page: &Page) -> io::Result<()> {
     for field in &page.fields {
         let record = Record {
+            db,
             key: Bytes::of(page.key),
             field: Bytes::of(&field.name),
             value: Bytes::of(&field.value),

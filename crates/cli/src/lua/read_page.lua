@@ -1,40 +1,79 @@
--- Reads one page of a hash, with all its names, values and deadlines from the same moment.
+-- Reads some fields of a hash, with all their values and deadlines from the same moment.
 -- Replies with the key's type, the next cursor, the time at which the key expires, the present
--- time, and { name, value, deadline } for each field. Replies nil if the page exceeds `max_bytes`.
+-- time, { name, value, deadline } for each field that exists, and the names that did not fit.
 local arguments = require('arguments')
 local key_type = require('key_type')
 local time = require('time')
 
 local args = arguments.read({
   key = arguments.key,
+  -- Where to scan from. If it is empty, the fields that `name` lists are read instead.
   cursor = arguments.bytes,
   with_values = arguments.flag,
   with_native = arguments.flag,
   has_native_expiry = arguments.flag,
-  -- 0 means no limit.
+  max_fields = arguments.number,
   max_bytes = arguments.number,
-})
+  -- Whether the first field is returned even if it exceeds `max_bytes`.
+  at_least_one = arguments.flag,
+}, { name = arguments.bytes })
 local key = args.key
+
+local function nothing(found)
+  return { found, '0', time.MISSING, time.now(), {}, {} }
+end
 
 local found = key_type.of(key)
 local is_xhash = found == key_type.XHASH
 if not (is_xhash or found == key_type.NATIVE_HASH and args.with_native) then
-  return { found, '0', time.MISSING, 0, {} }
+  return nothing(found)
 end
 local key_expiry = time.key_expiry(key)
-if key_expiry == time.MISSING then return { key_type.NONE, '0', time.MISSING, 0, {} } end
+if key_expiry == time.MISSING then return nothing(key_type.NONE) end
 
 local prefix = is_xhash and 'XH' or 'H'
-local page = redis.call(prefix .. 'SCAN', key, args.cursor, 'COUNT', 256)
-local items, fields, bytes = page[2], {}, 0
-for i = 1, #items, 2 do
-  local name, value = items[i], args.with_values and items[i + 1] or ''
-  bytes = bytes + #name + #value
-  if args.max_bytes > 0 and bytes > args.max_bytes then return false end
-  local deadline = time.NEVER
-  if is_xhash or args.has_native_expiry then
-    deadline = redis.call(prefix .. 'PEXPIRETIME', key, 'FIELDS', '1', name)[1]
+local has_deadlines = is_xhash or args.has_native_expiry
+
+-- A scan leaves out the values where it can, because a page of them may be of any size.
+-- Every server that has field expiry has NOVALUES.
+local next_cursor, names, scanned_values = '0', args.name, {}
+if args.cursor ~= '' and has_deadlines then
+  next_cursor, names = unpack(redis.call(prefix .. 'SCAN', key, args.cursor, 'COUNT', 256, 'NOVALUES'))
+elseif args.cursor ~= '' then
+  local page = redis.call('HSCAN', key, args.cursor, 'COUNT', 256)
+  next_cursor = page[1]
+  for i = 1, #page[2], 2 do
+    names[#names + 1] = page[2][i]
+    scanned_values[#names] = page[2][i + 1]
   end
-  if deadline ~= time.MISSING then fields[#fields + 1] = { name, value, deadline } end
 end
-return { found, page[1], key_expiry, time.now(), fields }
+
+-- Returns false if the field is missing, unless its deadline will show that.
+local function value_at(index)
+  local scanned = scanned_values[index]
+  if args.with_values then return scanned or redis.call(prefix .. 'GET', key, names[index]) end
+  return (has_deadlines or scanned or redis.call('HEXISTS', key, names[index]) == 1) and ''
+end
+
+local read, values, unread, bytes = {}, {}, {}, 0
+for index, name in ipairs(names) do
+  local value = #unread == 0 and value_at(index)
+  if value then bytes = bytes + #name + #value end
+  local fits = #read < args.max_fields and bytes <= args.max_bytes
+  if #unread > 0 or value and not (fits or #read == 0 and args.at_least_one) then
+    unread[#unread + 1] = name
+  elseif value then
+    read[#read + 1], values[#read + 1] = name, value
+  end
+end
+
+local deadlines = {}
+if has_deadlines and #read > 0 then
+  deadlines = redis.call(prefix .. 'PEXPIRETIME', key, 'FIELDS', #read, unpack(read))
+end
+local fields = {}
+for index, name in ipairs(read) do
+  local deadline = math.min(deadlines[index] or time.NEVER, time.LAST_EXACT)
+  if deadline ~= time.MISSING then fields[#fields + 1] = { name, values[index], deadline } end
+end
+return { found, next_cursor, key_expiry, time.now(), fields, unread }

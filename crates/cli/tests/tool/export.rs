@@ -166,3 +166,40 @@ fn large_values_are_exported_without_swelling() {
     import(site.first(), "", exported).check(0, "imported 4");
     site.snapshot().assert_same(&expected);
 }
+
+#[test]
+fn a_time_too_late_for_lua_is_kept_or_reported() {
+    let Some(valkey) = Version::named("valkey") else {
+        return;
+    };
+    let site = Site::standalone(valkey.server());
+    for deadline in [(1 << 53) + 1, i64::MAX] {
+        site.load(["HSET h f v", &format!("HPEXPIREAT h {deadline} FIELDS 1 f")]);
+        let exported = plain(site.first(), "export --include-native").stdout;
+        assert!(exported.contains(&format!(r#""deadline_ms":{deadline}}}"#)));
+        assert_eq!(
+            site.xhash("inspect h").events("field")[0]["deadline_ms"],
+            deadline
+        );
+        import(site.first(), "", exported).check_skipped(&["2 bad_line"]);
+    }
+    site.ok(format!("PEXPIREAT h {}", i64::MAX));
+    let warnings = site
+        .xhash("export --include-native --dry-run")
+        .events("warning");
+    assert_eq!(warnings[0]["reason"], "key_ttl_too_far");
+}
+
+#[test]
+fn a_native_hash_that_is_scanned_all_at_once_is_read_in_pages() {
+    let server = Version::all()[0]
+        .server()
+        .config("hash-max-ziplist-entries 10000");
+    let site = Site::standalone(server);
+    site.load((0..1300).map(|n| format!("HSET h f{n} {n}")));
+    let exported = plain(site.first(), "export --include-native").stdout;
+    site.ok("DEL h");
+    import(site.first(), "", exported).check(0, "imported 1300");
+    site.check("XHMGET h f0 f512 f1299", r#"["0", "512", "1299"]"#);
+    site.xhash("inspect").check(0, "fields 1300, keys 1");
+}

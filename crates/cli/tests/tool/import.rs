@@ -1,10 +1,42 @@
 //! What `import` makes of each kind of file, and of keys that already exist.
 
+use std::process::{Command, Stdio};
+
+use serde_json::{Map, Value};
 use xhash_testkit::{Snapshot, Version, each_version, each_version_where};
 
-use crate::support::{FAR, Site, field, import};
+use crate::support::{FAR, Run, Site, field, import, plain};
 
 const VERSION_1: &str = include_str!("../fixtures/export-v1.jsonl");
+
+fn rewritten(change: impl Fn(&mut Map<String, Value>)) -> String {
+    let rewrite = |line| {
+        let mut members = serde_json::from_str(line).unwrap();
+        change(&mut members);
+        format!("{}\n", Value::Object(members))
+    };
+    VERSION_1.lines().map(rewrite).collect()
+}
+
+fn respelled(spell: impl Fn(u64) -> String) -> Vec<u8> {
+    let file = rewritten(|members| {
+        for value in members.values_mut().filter(|value| value.is_u64()) {
+            *value = spell(value.as_u64().unwrap()).parse().unwrap();
+        }
+    });
+    file.into()
+}
+
+/// As pandas saves it: every line has every column.
+fn as_a_table() -> Vec<u8> {
+    let columns = "format version key field value deadline_ms key_deadline_ms end";
+    let file = rewritten(|members| {
+        for column in columns.split(' ') {
+            members.entry(column).or_insert(Value::Null);
+        }
+    });
+    file.into()
+}
 
 #[test]
 fn version_1_loads_however_it_was_saved() {
@@ -34,6 +66,11 @@ fn version_1_loads_however_it_was_saved() {
         VERSION_1.replace('\n', "\n \t\n ").into(),
         VERSION_1.trim_end().into(),
         records.collect::<Vec<_>>().join("\n").into(),
+        respelled(|number| format!("{number}.0")),
+        respelled(|number| format!("\"{number}\"")),
+        respelled(|number| format!("\"{number}.00\"")),
+        respelled(|number| format!("{:e}", number as f64)),
+        as_a_table(),
     ];
     for file in files {
         site.ok("FLUSHALL");
@@ -62,7 +99,7 @@ fn a_bad_line_is_reported_by_number_and_stores_nothing() {
             "`value`: invalid type: integer `5`, expected a string or",
         ),
         (
-            with(r#""value":"v","deadline_ms":"1""#),
+            with(r#""value":"v","deadline_ms":"4.10244E+12""#),
             "`deadline_ms`: expected Unix milliseconds",
         ),
         (
@@ -100,11 +137,12 @@ fn a_bad_line_is_reported_by_number_and_stores_nothing() {
 #[test]
 fn a_file_that_is_not_a_whole_export_says_so() {
     let site = Site::standalone(Version::any().server());
-    let newer = VERSION_1.replace(r#""version":1"#, r#""version":2,"more":true"#);
-    import(site.first(), "", newer).check_error("line 1: the file is xhash-export version 2");
-    for version in ["1.0", r#""1""#] {
+    let newer = VERSION_1.replace(r#""version":1"#, r#""version":3,"more":true"#);
+    import(site.first(), "", newer).check_error("line 1: the file is xhash-export version 3");
+    for version in ["1.5", r#""one""#] {
         let file = VERSION_1.replace(r#""version":1"#, &format!(r#""version":{version}"#));
-        let cause = format!("line 1: `version`: expected a whole number such as 1, not {version}");
+        let cause =
+            format!("line 1: `version`: expected a version as a whole number, not {version}");
         import(site.first(), "", file).check_error(&cause);
     }
     let record = serde_json::json!({"key": "k", "field": "f", "value": "v"});
@@ -272,4 +310,52 @@ fn of_two_lines_the_first_wins_unless_replaced() {
     site.check("XHGET h f", r#""first""#);
     import(site.first(), "--replace", file).check(0, "imported 2");
     site.check("XHGET h f", r#""last""#);
+}
+
+#[test]
+fn a_huge_bad_line_takes_little_memory_and_a_short_message() {
+    let site = Site::standalone(Version::any().server());
+    let rows = format!("[{}{{}}]", r#"{"a":1},"#.repeat(400_000));
+    let (word, digits) = ("w".repeat(200_000), "9".repeat(200_000));
+    site.ok(["SET", &word, "text"]);
+    let lines = [
+        format!(r#"{{"rows":{rows}}}"#),
+        format!(r#"{{"key":"k","field":"f","value":{rows}}}"#),
+        format!(r#"{{"key":"k","version":{{"rows":{rows}}}}}"#),
+        format!(r#"{{"key":"k","deadline_ms":{rows}}}"#),
+        format!(r#"{{"{word}":1}}"#),
+        format!(r#"{{"key":"k","deadline_ms":"{word}"}}"#),
+        format!(r#"{{"key":"k","deadline_ms":{digits}}}"#),
+        format!(r#"{{"key":"{word}","field":"f","value":"v"}}"#),
+        r#"{"key":"good","field":"f","value":"v"}"#.into(),
+        format!(r#"{{"format":"{word}","version":1}}"#),
+    ];
+    let path = site.first().dir().join("in.jsonl");
+    std::fs::write(&path, lines.join("\n")).unwrap();
+    // As a tree, the first line alone would take over 250 MB.
+    let port = site.first().port();
+    let line = format!("ulimit -d 100000 && exec \"$0\" -p {port} import --json {path:?}");
+    let mut capped = Command::new("sh");
+    capped.args(["-c", &line, env!("CARGO_BIN_EXE_xhash")]);
+    capped.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let run = Run::of(capped.spawn().unwrap());
+    assert!(run.stdout.len() + run.stderr.len() < 4000);
+    (run.check(1, "imported 1, skipped 8")).check_error("line 10: the file is www");
+}
+
+#[test]
+fn version_2_puts_each_key_in_its_database() {
+    let site = Site::standalone(Version::any().server().config("databases 16"));
+    let file = include_str!("../fixtures/export-v2.jsonl");
+    import(site.first(), "-n 5", file).check_error("line 2 belongs in database 0, not 5");
+    let line = r#"{"db":16,"key":"k","field":"f","value":"v"}"#;
+    import(site.first(), "", line).check_error("line 1: database 16");
+    assert!(site.snapshot().is_empty());
+
+    import(site.first(), "", file).check(0, "imported 3");
+    let places = site.snapshot().0.into_keys().map(|(db, ..)| db);
+    assert_eq!(places.collect::<Vec<_>>(), [0, 3, 15]);
+    assert_eq!(plain(site.first(), "export --all-databases").stdout, file);
+    let one = plain(site.first(), "export -n 3").stdout;
+    assert!(one.contains(r#""version":1"#) && !one.contains("db"));
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::format::{self, Line};
+use crate::interrupt;
 use crate::job::Job;
 use crate::report::Report;
 use importer::Importer;
@@ -37,20 +38,21 @@ pub struct Options {
 
 pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     let cannot_read = || format!("cannot read {}", options.file.display());
-    let (input, size): (Box<dyn Read>, _) = if options.file.as_os_str() == "-" {
+    let (input, size): (Box<dyn Read + Send>, _) = if options.file.as_os_str() == "-" {
         (Box::new(io::stdin()), 0)
     } else {
         let file = File::open(&options.file).with_context(cannot_read)?;
         let size = file.metadata()?.len();
         (Box::new(file), size)
     };
+    let input = interrupt::reader(input);
     let mut decoder = DecodeReaderBytesBuilder::new();
     let mut input = BufReader::new(decoder.utf8_passthru(true).strip_bom(true).build(input));
 
     let mut importer = Importer::connect(options, job)?;
-    let report = &mut job.report;
-    report.counts(&["imported", "present", "expired", "skipped", "failed"]);
-    report.start_progress(size, "{bytes}");
+    job.report
+        .counts(&["imported", "present", "expired", "skipped", "failed"]);
+    job.report.start_progress(size, "{bytes}");
 
     let mut line = Vec::new();
     let mut awaiting_end = false;
@@ -62,10 +64,13 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
             .by_ref()
             .take(LONGEST_LINE)
             .read_until(b'\n', &mut line))
-        .with_context(cannot_read)?;
+        .with_context(cannot_read);
+        interrupt::check()?;
+        let length = length?;
         if length == 0 {
             break;
         }
+        let report = &mut job.report;
         report.advance(length as u64);
         let parsed = match length as u64 {
             LONGEST_LINE => Line::Unsupported("a line must be shorter than 1 GiB".into()),
@@ -89,20 +94,20 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
                 continue;
             }
             Line::Unsupported(why) => {
-                importer.flush(report)?;
+                importer.flush(job)?;
                 bail!("line {number}: {why}");
             }
             Line::Header if awaiting_end => cut_short(report, last_good_line)?,
             Line::Header => awaiting_end = true,
             Line::End => awaiting_end = false,
-            Line::Record(record) => importer.push(report, number, record, length)?,
+            Line::Record(record) => importer.push(job, number, record, length)?,
         }
         bad_lines_at_start = None;
         last_good_line = number;
     }
-    importer.flush(report)?;
+    importer.finish(job)?;
     if awaiting_end {
-        cut_short(report, last_good_line)?;
+        cut_short(&mut job.report, last_good_line)?;
     }
     // This catches a pipe from an export that could not connect, which writes not even a header.
     ensure!(bad_lines_at_start != Some(0), "the input is empty");
