@@ -3,7 +3,7 @@
 use serde_json::json;
 use xhash_testkit::{Version, args};
 
-use crate::support::{FAR, Site, each_site, plain};
+use crate::support::{FAR, Site, each_cluster, each_site, plain};
 
 #[test]
 fn a_key_is_a_table_with_the_soonest_field_first() {
@@ -62,4 +62,43 @@ fn the_backlog_is_the_one_from_before_the_scan() {
     }
     let backlog = &site.xhash("inspect").events("backlog")[0];
     assert_eq!(backlog["keys"], 3);
+}
+
+#[test]
+fn a_limit_keeps_the_soonest_fields_or_samples_the_keys() {
+    let site = Site::standalone(Version::any().server());
+    site.load((0..900).map(|n| format!("XHSETEX large PXAT {} FIELDS 1 f{n} v", FAR - n)));
+    let run = site.xhash("inspect large --limit 2");
+    assert_eq!(run.events("key")[0]["fields"], 900);
+    let names = run
+        .events("field")
+        .into_iter()
+        .map(|event| event["field"].clone());
+    assert_eq!(names.collect::<Vec<_>>(), ["f899", "f898"]);
+
+    site.load((0..30).flat_map(|n| [format!("XHSET user:{n} a 1"), format!("SET user:{n}:a 1")]));
+    for (limit, counts, notes) in [(7, "fields 7, keys 7", 1), (30, "fields 30, keys 30", 0)] {
+        let run = site.xhash(&format!("inspect --pattern user:* --limit {limit}"));
+        assert_eq!(run.check(0, counts).events("note").len(), notes);
+    }
+    site.xhash("inspect --limit 0").check_usage("--limit");
+}
+
+#[test]
+fn the_largest_keys_are_those_that_take_the_most_memory() {
+    each_cluster(|site| {
+        site.load((0..20).map(|n| format!("XHSET user:{n} a 1")));
+        site.load((0..300).map(|n| format!("XHSET many f{n} v")));
+        site.ok(args!["XHSET", "long", "f", vec![b'#'; 90_000]]);
+        site.ok(args!["HSET", "native", "f", vec![b'#'; 200_000]]);
+        let size = |key: &str| site.ok(["MEMORY", "USAGE", key]).int();
+        let expected = json!([
+            {"key": "long", "bytes": size("long"), "fields": 1},
+            {"key": "many", "bytes": size("many"), "fields": 300},
+        ]);
+        assert_eq!(
+            site.xhash("inspect --largest 2").events("largest")[0]["keys"],
+            expected
+        );
+    });
 }

@@ -3,10 +3,8 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::fields::Reader;
-use crate::net::Servers;
+use crate::fields::Page;
 use crate::report::Report;
-use crate::scan::scan;
 
 const MINUTE: u64 = 60_000;
 const HOUR: u64 = 60 * MINUTE;
@@ -26,34 +24,30 @@ const BUCKETS: [(&str, Option<u64>); 10] = [
 ];
 const BAR_WIDTH: u64 = 40;
 
-pub fn show(servers: &mut Servers, report: &mut Report, glob: &[u8]) -> Result<()> {
-    let reader = Reader::new(servers, false, false)?;
-    let mut counts = [0u64; BUCKETS.len()];
-    report.counts(&["keys", "fields"]);
-    scan(servers, report, glob, |servers, report, keys| {
-        reader.read(servers, &keys, |page| {
-            report.add(
-                "keys",
-                (page.is_first && reader.reads(&page.key_type)).into(),
-            );
-            report.add("fields", page.fields.len() as u64);
-            for field in &page.fields {
-                let left = field.deadline.map(|ms| ms.saturating_sub(page.now));
-                let holds = |&(_, limit): &(_, _)| left.is_some() && left <= limit;
-                counts[BUCKETS.iter().position(holds).unwrap_or(BUCKETS.len() - 1)] += 1;
-            }
-            Ok(())
-        })
-    })?;
+#[derive(Default)]
+pub struct Histogram {
+    counts: [u64; BUCKETS.len()],
+}
 
-    let most = counts.into_iter().fold(1, u64::max);
-    let mut text = format!("{:10}  {:>10}", "DUE WITHIN", "FIELDS");
-    let mut buckets = Vec::new();
-    for ((label, limit), count) in BUCKETS.into_iter().zip(counts) {
-        let bar = "#".repeat((count * BAR_WIDTH).div_ceil(most) as usize);
-        text += format!("\n{label:10}  {count:>10}  {bar}").trim_end();
-        let limit = limit.filter(|&ms| ms != u64::MAX);
-        buckets.push(json!({"label": label, "within_ms": limit, "fields": count}));
+impl Histogram {
+    pub fn add(&mut self, page: &Page) {
+        for field in &page.fields {
+            let left = field.deadline.map(|ms| ms.saturating_sub(page.now));
+            let holds = |&(_, limit): &(_, _)| left.is_some() && left <= limit;
+            self.counts[BUCKETS.iter().position(holds).unwrap_or(BUCKETS.len() - 1)] += 1;
+        }
     }
-    Ok(report.result(&text, json!({"event": "histogram", "buckets": buckets}))?)
+
+    pub fn show(&self, report: &Report) -> Result<()> {
+        let most = self.counts.into_iter().fold(1, u64::max);
+        let mut text = format!("{:10}  {:>10}", "DUE WITHIN", "FIELDS");
+        let mut buckets = Vec::new();
+        for ((label, limit), count) in BUCKETS.into_iter().zip(self.counts) {
+            let bar = "#".repeat((count * BAR_WIDTH).div_ceil(most) as usize);
+            text += format!("\n{label:10}  {count:>10}  {bar}").trim_end();
+            let limit = limit.filter(|&ms| ms != u64::MAX);
+            buckets.push(json!({"label": label, "within_ms": limit, "fields": count}));
+        }
+        Ok(report.result(&text, json!({"event": "histogram", "buckets": buckets}))?)
+    }
 }

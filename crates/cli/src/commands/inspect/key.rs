@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
+use super::Options;
 use crate::fields::{Field, Reader};
 use crate::json_bytes::Bytes;
 use crate::net::Servers;
@@ -12,12 +13,18 @@ use crate::text::{duration, quoted};
 /// A limit, so that one long name does not widen every row.
 const WIDEST_COLUMN: usize = 48;
 
-pub fn show(servers: &mut Servers, report: &Report, key: &[u8], values: bool) -> Result<()> {
+pub fn show(servers: &mut Servers, report: &Report, key: &[u8], options: &Options) -> Result<()> {
+    let values = options.values;
+    let limit = options.limit.map_or(usize::MAX, usize::from);
     let reader = Reader::new(servers, values, true)?;
     let mut fields = Vec::new();
+    let mut left_out = 0;
     let (mut key_type, mut key_expiry, mut now) = (String::new(), None, 0);
     reader.read(servers, &[key.to_vec()], |page| {
         fields.extend(page.fields);
+        if fields.len() / 2 > limit {
+            left_out += keep_soonest(&mut fields, limit);
+        }
         (key_type, key_expiry, now) = (page.key_type, page.key_expiry, page.now);
         Ok(())
     })?;
@@ -25,9 +32,8 @@ pub fn show(servers: &mut Servers, report: &Report, key: &[u8], values: bool) ->
     if !reader.reads(&key_type) {
         bail!("{} has the type {key_type}", quoted(key));
     }
-    let soonest_first = |field: &Field| field.deadline.unwrap_or(u64::MAX);
-    fields.sort_by(|a, b| (soonest_first(a), &a.name).cmp(&(soonest_first(b), &b.name)));
-    fields.dedup_by(|a, b| a.name == b.name);
+    left_out += keep_soonest(&mut fields, limit);
+    let total = fields.len() + left_out;
 
     let left = |deadline: Option<u64>| deadline.map(|ms| ms.saturating_sub(now));
     let shown = |deadline| left(deadline).map_or("never".into(), duration);
@@ -39,9 +45,8 @@ pub fn show(servers: &mut Servers, report: &Report, key: &[u8], values: bool) ->
     };
 
     let title = format!(
-        "{}: type {key_type}, fields {}, key TTL {}\n{}",
+        "{}: type {key_type}, fields {total}, key TTL {}\n{}",
         quoted(key),
-        fields.len(),
         left(key_expiry).map_or("none".into(), duration),
         row(
             "FIELD",
@@ -51,7 +56,7 @@ pub fn show(servers: &mut Servers, report: &Report, key: &[u8], values: bool) ->
         ),
     );
     let event = json!({
-        "event": "key", "key": Bytes::of(key), "type": key_type, "fields": fields.len(),
+        "event": "key", "key": Bytes::of(key), "type": key_type, "fields": total,
         "deadline_ms": key_expiry, "remaining_ms": left(key_expiry),
     });
     report.result(&title, event)?;
@@ -74,5 +79,16 @@ pub fn show(servers: &mut Servers, report: &Report, key: &[u8], values: bool) ->
         );
         report.result(&text, event)?;
     }
+    if left_out > 0 {
+        report.note(&format!("--limit leaves out {left_out} of the fields"))?;
+    }
     Ok(())
+}
+
+/// Sorts the fields, soonest deadline first. Drops those past the limit, and returns their number.
+fn keep_soonest(fields: &mut Vec<Field>, limit: usize) -> usize {
+    let end = |field: &Field| field.deadline.unwrap_or(u64::MAX);
+    fields.sort_by(|a, b| (end(a), &a.name).cmp(&(end(b), &b.name)));
+    fields.dedup_by(|a, b| a.name == b.name);
+    fields.drain(limit.min(fields.len())..).count()
 }

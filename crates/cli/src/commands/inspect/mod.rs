@@ -1,10 +1,13 @@
 //! `xhash inspect`: shows what expires when.
 
 mod backlog;
+mod database;
 mod histogram;
 mod key;
+mod largest;
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::os::unix::ffi::OsStrExt;
 
 use anyhow::Result;
@@ -22,15 +25,21 @@ pub struct Options {
     /// Count only keys that match this glob
     #[arg(long, default_value = "*", conflicts_with = "key")]
     pattern: OsString,
+    /// Show only the N fields of the key that expire soonest; without a key, read only N xhashes
+    #[arg(long, value_name = "N")]
+    limit: Option<NonZeroUsize>,
+    /// List the N xhashes that take the most memory
+    #[arg(long, value_name = "N", conflicts_with = "key")]
+    largest: Option<NonZeroUsize>,
 }
 
 pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     if let Some(key) = &options.key {
         let mut servers = Servers::connect(&job.connect)?;
-        return key::show(&mut servers, &job.report, key.as_bytes(), options.values);
+        return key::show(&mut servers, &job.report, key.as_bytes(), options);
     }
     let mut servers = Servers::connect_to_module(&job.connect)?;
     // The backlog comes first, because reading a hash makes the server reclaim its expired fields.
     backlog::show(&mut servers, &job.report)?;
-    histogram::show(&mut servers, &mut job.report, options.pattern.as_bytes())
+    database::show(&mut servers, &mut job.report, options)
 }
