@@ -1,12 +1,77 @@
-//! `xhash diff`.
+//! `xhash diff`: lists how the hashes of another deployment differ from this one's.
 
-use anyhow::{Result, bail};
+mod listing;
 
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::{Result, ensure};
+
+use crate::interrupt;
 use crate::job::Job;
+use crate::mirror::{Found, Pair, Walk};
+use crate::net::is_lost;
+use crate::report::Report;
+use listing::Listing;
 
-#[derive(clap::Args)]
-pub struct Options {}
+pub use crate::mirror::Options;
 
-pub fn run(_: &Options, _: &mut Job) -> Result<()> {
-    bail!("diff is not built yet")
+pub fn run(options: &Options, job: &mut Job) -> Result<()> {
+    let mut pair = Pair::connect(options, job)?;
+    let (report, glob) = (&mut job.report, options.pattern.as_bytes());
+    report.counts(&["differences", "keys", "not_hashes"]);
+    pair.check_clocks(report)?;
+    report.start_progress(0, "{human_pos} keys");
+
+    let mut walk = Walk::new(&pair.source.servers, glob);
+    while let Some(keys) = resuming(&mut pair, report, |pair, _| {
+        walk.next(&mut pair.source.servers)
+    })? {
+        resuming(&mut pair, report, |pair, report| {
+            compare(pair, report, &keys)
+        })?
+        .count(report);
+    }
+    let mut walk = Walk::new(&pair.target.servers, glob);
+    while let Some(keys) = resuming(&mut pair, report, |pair, _| {
+        walk.next(&mut pair.target.servers)
+    })? {
+        let (_, extra) = resuming(&mut pair, report, |pair, _| pair.extra_hashes(keys.clone()))?;
+        resuming(&mut pair, report, |pair, report| {
+            compare(pair, report, &extra)
+        })?;
+    }
+
+    if resuming(&mut pair, report, |pair, _| pair.slots_moved())? {
+        let message = "slots moved during the run, so keys may have been missed: run it again";
+        report.incomplete("resharded", message)?;
+    }
+    Ok(())
+}
+
+fn compare(pair: &mut Pair, report: &mut Report, keys: &[Vec<u8>]) -> Result<Found> {
+    let mut listing = Listing::default();
+    pair.compare(keys, &mut |_, patches| {
+        interrupt::check()?;
+        (patches.iter()).try_for_each(|patch| Ok(listing.print(report, patch)?))
+    })
+}
+
+/// Repeats a step whose connection was lost, as long as the same processes answer.
+fn resuming<T>(
+    pair: &mut Pair,
+    report: &mut Report,
+    mut step: impl FnMut(&mut Pair, &mut Report) -> Result<T>,
+) -> Result<T> {
+    const RETRIES: usize = 5;
+    for _ in 0..RETRIES {
+        match step(pair, report) {
+            Err(error) if is_lost(&error) => pair.reconnect(report)?,
+            result => return result,
+        }
+        ensure!(
+            !pair.had_takeover(report)?,
+            "a primary restarted or was replaced during the comparison: run it again"
+        );
+    }
+    step(pair, report)
 }

@@ -1,0 +1,137 @@
+//! Applies patches to the target.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::fields::NATIVE_HASH;
+use crate::headroom::Headroom;
+use crate::mirror::{KeyState, Patch};
+use crate::net::{Request, Servers, is_lost};
+use crate::outcome::outcomes;
+use crate::report::Report;
+use crate::script::Script;
+
+static APPLY_PATCH: Script = Script::new(include_str!("../../lua/apply_patch.lua"));
+
+/// About what a field with a deadline takes beside its name and value.
+const BYTES_PER_FIELD: usize = 100;
+
+outcomes! {
+    enum Outcome {
+        Applied = "applied",
+        /// The target's key has expired or become another type since it was compared.
+        Changed = "changed",
+    }
+}
+
+pub struct Writer {
+    dry_run: bool,
+    headroom: Headroom,
+    changed: BTreeSet<Vec<u8>>,
+}
+
+impl Writer {
+    pub fn new(dry_run: bool) -> Self {
+        Self {
+            dry_run,
+            headroom: Headroom::new(dry_run),
+            changed: BTreeSet::new(),
+        }
+    }
+
+    /// The keys that must be compared again.
+    pub fn take_changed(&mut self) -> Vec<Vec<u8>> {
+        std::mem::take(&mut self.changed).into_iter().collect()
+    }
+
+    pub fn apply(
+        &mut self,
+        target: &mut Servers,
+        report: &mut Report,
+        patches: &[Patch],
+    ) -> Result<()> {
+        let (occupied, patches): (Vec<_>, Vec<_>) =
+            (patches.iter()).partition(|patch| patch.state == KeyState::Occupied);
+        for patch in occupied {
+            let why = format!("it has the type {} on the target", patch.target_type);
+            report.skip_key(patch.key, "wrong_type", &why)?;
+        }
+        if self.dry_run {
+            return patches.iter().try_for_each(|patch| count(report, patch, 0));
+        }
+        // Deletions need no room, and make some.
+        let (deletions, writes): (Vec<_>, Vec<_>) =
+            (patches.into_iter()).partition(|patch| patch.write.is_empty());
+        self.send(target, report, &deletions)?;
+        let sizes: Vec<_> = writes.iter().copied().map(size).collect();
+        let mut sent = 0;
+        while sent < writes.len() {
+            let fitting = self.headroom.admit(target, report, &sizes[sent..])?;
+            self.send(target, report, &writes[sent..][..fitting])?;
+            sent += fitting;
+        }
+        Ok(())
+    }
+
+    fn send(
+        &mut self,
+        target: &mut Servers,
+        report: &mut Report,
+        patches: &[&Patch],
+    ) -> Result<()> {
+        let requests: Vec<_> = patches.iter().copied().map(request).collect();
+        let mut lost = None;
+        for (patch, reply) in patches.iter().zip(target.run_each(&requests)) {
+            match reply {
+                Ok((Outcome::Applied, too_far)) => count(report, patch, too_far)?,
+                Ok((Outcome::Changed, _)) => drop(self.changed.insert(patch.key.into())),
+                Err(error) if is_lost(&error) => lost = Some(error),
+                Err(error) => report.fail(1, error),
+            }
+        }
+        report.stop_if_failed()?;
+        lost.map_or(Ok(()), Err)
+    }
+}
+
+fn size(patch: &Patch) -> u64 {
+    let fields = (patch.write.iter()).map(|(field, _)| field.name.len() + field.value.len());
+    (patch.key.len() + fields.sum::<usize>() + patch.write.len() * BYTES_PER_FIELD) as u64
+}
+
+fn request(patch: &Patch) -> Request {
+    let or_never = |ms: Option<u64>| ms.map_or(-1, u64::cast_signed);
+    let delete_key = matches!(patch.state, KeyState::Extra | KeyState::OtherKind);
+    let mut request = Request::script(&APPLY_PATCH)
+        .key("key", patch.key)
+        .arg("compared_type", &patch.target_type)
+        .arg("delete_key", delete_key)
+        .arg("native", patch.wanted_type == NATIVE_HASH)
+        .arg("key_expiry", or_never(patch.source_key_expiry));
+    for (field, _) in &patch.write {
+        request = (request.arg("name", &field.name[..]))
+            .arg("value", &field.value[..])
+            .arg("deadline", or_never(field.deadline));
+    }
+    for name in patch.delete.iter().filter(|_| !delete_key) {
+        request = request.arg("delete", &name[..]);
+    }
+    request
+}
+
+fn count(report: &mut Report, patch: &Patch, too_far: u64) -> Result<()> {
+    report.add("fields_written", patch.write.len() as u64 - too_far);
+    match patch.state {
+        KeyState::Extra => report.count("keys_deleted"),
+        KeyState::OnBoth => report.add("fields_deleted", patch.delete.len() as u64),
+        _ => {}
+    }
+    if too_far > 0 {
+        let why = format!(
+            "the target cannot hold so late a deadline, which {too_far} of its fields have"
+        );
+        report.skip_key(patch.key, "deadline_too_far", &why)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,75 @@
+-- Changes one hash of a sync's target. Replies with the outcome, and the number of fields that
+-- were left out because the server cannot hold their deadlines.
+local arguments = require('arguments')
+local key_type = require('key_type')
+local time = require('time')
+
+local args = arguments.read({
+  key = arguments.key,
+  -- The type that the key had when it was compared. Nothing is done if it has another.
+  compared_type = arguments.one_of({ key_type.NONE, key_type.NATIVE_HASH, key_type.XHASH }),
+  delete_key = arguments.flag,
+  native = arguments.flag,
+  key_expiry = arguments.number,
+}, {
+  -- One of each for a field. A deadline stays text, since Valkey's may be too large for Lua.
+  name = arguments.bytes,
+  value = arguments.bytes,
+  deadline = arguments.bytes,
+  delete = arguments.bytes,
+})
+local key, prefix = args.key, args.native and 'H' or 'XH'
+
+if key_type.of(key) ~= args.compared_type then return { 'changed', 0 } end
+
+-- A value must not be stored if the user may not make it expire. Redis 6 cannot be asked.
+if #args.name > 0 and redis.acl_check_cmd then
+  local needed = { { 'PEXPIREAT', key, '1' } }
+  if args.native and math.max(unpack(args.deadline)) > 0 then
+    needed[2] = { 'HPEXPIREAT', key, '1', 'FIELDS', '1', '' }
+  end
+  for _, command in ipairs(needed) do
+    if not redis.acl_check_cmd(unpack(command)) then
+      return redis.error_reply('NOPERM this user may not run ' .. string.lower(command[1]))
+    end
+  end
+end
+
+-- Some servers have UNLINK disabled.
+if args.delete_key and type(redis.pcall('UNLINK', key)) == 'table' then redis.call('DEL', key) end
+
+-- Returns whether the server can hold the deadline.
+local function write(name, value, deadline)
+  local is_far = tonumber(deadline) > time.LAST_DEADLINE
+  if tonumber(deadline) == time.NEVER then
+    redis.call(prefix .. 'SET', key, name, value)
+  elseif args.native then
+    redis.call('HSET', key, name, value)
+    local call = is_far and redis.pcall or redis.call
+    return not call('HPEXPIREAT', key, deadline, 'FIELDS', 1, name).err
+  elseif is_far then
+    return false
+  else
+    redis.call('XHSETEX', key, 'PXAT', deadline, 'FIELDS', 1, name, value)
+  end
+  return true
+end
+
+local too_far = 0
+for index, name in ipairs(args.name) do
+  if not write(name, args.value[index], args.deadline[index]) then
+    redis.call(prefix .. 'DEL', key, name)
+    too_far = too_far + 1
+  end
+end
+if #args.delete > 0 then redis.call(prefix .. 'DEL', key, unpack(args.delete)) end
+
+local key_expiry = time.key_expiry(key)
+if key_expiry ~= time.MISSING and key_expiry ~= args.key_expiry then
+  if args.key_expiry == time.NEVER then
+    redis.call('PERSIST', key)
+  else
+    redis.call('PEXPIREAT', key, time.digits(args.key_expiry))
+  end
+end
+return { 'applied', too_far }

@@ -1,0 +1,130 @@
+//! What differs between two pages of one hash.
+
+use std::collections::HashMap;
+
+use crate::fields::{Field, NO_KEY, Page, is_hash};
+
+/// How the target's key as a whole stands to the source's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum KeyState {
+    OnBoth,
+    Missing,
+    /// The target has a hash, and the source has none.
+    Extra,
+    /// The target has a native hash where it should have an xhash, or the reverse.
+    OtherKind,
+    /// The target's key is not a hash.
+    Occupied,
+}
+
+/// Why a field of the source must be written to the target.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    Missing,
+    Value,
+    /// The target's field has this deadline.
+    Deadline(Option<u64>),
+}
+
+/// What it takes to make some fields of the target's hash equal to the source's.
+pub struct Patch<'k> {
+    pub key: &'k [u8],
+    pub state: KeyState,
+    pub target_type: String,
+    /// The type of hash that the key is to have.
+    pub wanted_type: &'static str,
+    pub source_key_expiry: Option<u64>,
+    pub target_key_expiry: Option<u64>,
+    pub key_expiry_differs: bool,
+    pub write: Vec<(Field, Cause)>,
+    pub delete: Vec<Vec<u8>>,
+}
+
+impl<'k> Patch<'k> {
+    /// Compares two pages that were asked for the same fields. A field that one side lacks is no
+    /// difference if its time was up when that side was read.
+    pub fn between(source: Page<'k>, target: Page, wanted_type: &'static str) -> Option<Self> {
+        let state = match &target.key_type[..] {
+            found if !is_hash(&source.key_type) && is_hash(found) => KeyState::Extra,
+            _ if !is_hash(&source.key_type) => return None,
+            NO_KEY => KeyState::Missing,
+            found if found == wanted_type => KeyState::OnBoth,
+            found if is_hash(found) => KeyState::OtherKind,
+            _ => KeyState::Occupied,
+        };
+        let key_expiry_differs = state == KeyState::OnBoth
+            && !source.fields.is_empty()
+            && source.key_expiry != target.key_expiry;
+
+        let mut on_target: HashMap<_, _> = (target.fields.into_iter())
+            .map(|field| (field.name, (field.value, field.deadline)))
+            .collect();
+        let mut write = Vec::new();
+        for field in source.fields {
+            let cause = match on_target.remove(&field.name) {
+                None if is_over(field.deadline, source.key_expiry, target.now) => continue,
+                None => Cause::Missing,
+                Some(_) if state == KeyState::OtherKind => Cause::Missing,
+                Some((value, _)) if value != field.value => Cause::Value,
+                Some((_, deadline)) if deadline != field.deadline => Cause::Deadline(deadline),
+                Some(_) => continue,
+            };
+            write.push((field, cause));
+        }
+        on_target.retain(|_, (_, deadline)| !is_over(*deadline, target.key_expiry, source.now));
+        let mut delete: Vec<_> = on_target.into_keys().collect();
+        delete.sort_unstable();
+
+        (key_expiry_differs || !write.is_empty() || !delete.is_empty()).then_some(Self {
+            key: source.key,
+            state,
+            target_type: target.key_type,
+            wanted_type,
+            source_key_expiry: source.key_expiry,
+            target_key_expiry: target.key_expiry,
+            key_expiry_differs,
+            write,
+            delete,
+        })
+    }
+}
+
+fn is_over(deadline: Option<u64>, key_expiry: Option<u64>, now: u64) -> bool {
+    deadline.into_iter().chain(key_expiry).any(|end| end <= now)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fields::XHASH;
+
+    fn page(now: u64, key_expiry: Option<u64>, deadlines: &[Option<u64>]) -> Page<'static> {
+        let field = |&deadline| Field {
+            name: b"f".into(),
+            value: b"v".into(),
+            deadline,
+        };
+        Page {
+            key: b"k",
+            key_type: if deadlines.is_empty() { NO_KEY } else { XHASH }.into(),
+            key_expiry,
+            now,
+            fields: deadlines.iter().map(field).collect(),
+            is_first: true,
+        }
+    }
+
+    #[test]
+    fn what_expired_between_the_two_reads_is_no_difference() {
+        for (deadline, key_expiry) in [(Some(100), None), (None, Some(100)), (Some(900), Some(100))]
+        {
+            for (later, differs) in [(99, true), (100, false)] {
+                let live = || page(90, key_expiry, &[deadline]);
+                let gone = || page(later, None, &[]);
+                let state = |source, target| Some(Patch::between(source, target, XHASH)?.state);
+                assert_eq!(state(live(), gone()), differs.then_some(KeyState::Missing));
+                assert_eq!(state(gone(), live()), differs.then_some(KeyState::Extra));
+            }
+        }
+    }
+}
