@@ -38,7 +38,8 @@ local has_deadlines = is_xhash or args.has_native_expiry
 -- Every server that has field expiry has NOVALUES.
 local next_cursor, names, scanned_values = '0', args.name, {}
 if args.cursor ~= '' and has_deadlines then
-  next_cursor, names = unpack(redis.call(prefix .. 'SCAN', key, args.cursor, 'COUNT', 256, 'NOVALUES'))
+  local page = redis.call(prefix .. 'SCAN', key, args.cursor, 'COUNT', 256, 'NOVALUES')
+  next_cursor, names = page[1], page[2]
 elseif args.cursor ~= '' then
   local page = redis.call('HSCAN', key, args.cursor, 'COUNT', 256)
   next_cursor = page[1]
