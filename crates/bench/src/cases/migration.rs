@@ -62,6 +62,7 @@ fn migrate(subject: Subject, shape: &Shape, keys: u64) -> Vec<Reading> {
     let plain = |what, value| Section::Migration.plain(label(what), value);
     let ledger = (with_ledger - end) / keys as f64;
     let estimate = (planned("bytes_now") - planned("bytes_after")) / (start - end);
+    let planned_peak = planned("bytes_peak_delete_source");
     vec![
         seconds("time to migrate", busy.seconds).target(Target::Limit(120.0)),
         seconds("another client's p99 when idle", idle.p99),
@@ -71,6 +72,7 @@ fn migrate(subject: Subject, shape: &Shape, keys: u64) -> Vec<Reading> {
         (Section::Migration.bytes(label("ledger, a key"), ledger)).target(Target::Limit(30.0)),
         plain("plan's saving / true saving", estimate),
         plain("plan's error / true saving", (estimate - 1.0).abs()).target(Target::Limit(0.2)),
+        plain("plan's peak / true peak", planned_peak / busy.peak),
     ]
 }
 

@@ -14,6 +14,8 @@ use crate::net::Servers;
 
 /// What the ledger takes for each flat key.
 const LEDGER_BYTES_A_KEY: f64 = 90.0;
+/// The peak of a migration is looked for at this many points along it.
+const STEPS: u32 = 50;
 
 /// A primary as it is now.
 pub struct Node {
@@ -26,17 +28,25 @@ pub struct Node {
 }
 
 /// What a migration would take from a node and add to it.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Change {
     pub flat_keys: f64,
     flat_ttls: f64,
     flat_bytes: f64,
     fields: f64,
-    pub new_parents: f64,
-    xhash_bytes: f64,
+    field_bytes: f64,
+    parents: Vec<NewParents>,
     /// Flat keys that need `--convert-parents`, and those whose parent is no hash at all.
     pub under_native_hash: f64,
     pub under_wrong_type: f64,
+}
+
+/// The parents that one family of the sample stands for.
+struct NewParents {
+    count: f64,
+    fields_each: f64,
+    /// Apart from its fields.
+    bytes_each: f64,
 }
 
 /// A node's `used_memory`.
@@ -78,23 +88,48 @@ impl Node {
     }
 
     pub fn forecast(&self, change: &Change) -> Forecast {
-        let (keys, ttls, tables) = (self.keys, self.ttls, &self.tables);
-        let growth = |now: f64, then: f64| {
-            tables.bytes(now.max(then), then.max(0.0)) - tables.bytes(now, now)
-        };
-        let after = self.used_memory + change.xhash_bytes - change.flat_bytes
-            + growth(keys, keys + change.new_parents - change.flat_keys)
-            + growth(ttls, ttls - change.flat_ttls);
+        let (keys, tables) = (self.keys, &self.tables);
         let ledger = change.fields * LEDGER_BYTES_A_KEY;
-        let with_parents = keys + change.new_parents;
-        let copies = change.xhash_bytes
-            + growth(keys, with_parents)
+        let with_parents = keys + change.new_parents(1.0);
+        let copies = change.xhash_bytes(1.0)
+            + tables.growth(keys, with_parents)
             + tables.while_growing(keys, with_parents);
+        // Most parents are created early and tables shrink late, so the peak may be at neither end.
+        let steps = (0..=STEPS).map(|step| f64::from(step) / f64::from(STEPS));
+        let on_the_way = steps.map(|done| self.memory_once_moved(change, done) + done * ledger);
         Forecast {
-            after,
+            after: self.memory_once_moved(change, 1.0),
             peak_copying_first: self.used_memory + copies + ledger,
-            peak_deleting: self.used_memory.max(after + ledger),
+            peak_deleting: on_the_way.fold(0.0, f64::max),
         }
+    }
+
+    /// `used_memory` apart from the ledger, once this part of the flat keys is copied and deleted.
+    fn memory_once_moved(&self, change: &Change, done: f64) -> f64 {
+        let keys = self.keys + change.new_parents(done) - done * change.flat_keys;
+        let ttls = self.ttls - done * change.flat_ttls;
+        self.used_memory + change.xhash_bytes(done) - done * change.flat_bytes
+            + self.tables.growth(self.keys, keys)
+            + self.tables.growth(self.ttls, ttls)
+    }
+}
+
+impl Change {
+    /// `done` is the part of the flat keys that has been copied, from 0 to 1.
+    pub fn new_parents(&self, done: f64) -> f64 {
+        self.parents.iter().map(|it| it.created(done)).sum()
+    }
+
+    fn xhash_bytes(&self, done: f64) -> f64 {
+        let parents = (self.parents.iter()).map(|it| it.created(done) * it.bytes_each);
+        parents.sum::<f64>() + done * self.field_bytes
+    }
+}
+
+impl NewParents {
+    /// Keys move in no particular order, and a parent is created by the first of its own.
+    fn created(&self, done: f64) -> f64 {
+        self.count * (1.0 - (1.0 - done).powf(self.fields_each))
     }
 }
 
@@ -115,12 +150,11 @@ pub fn changes(servers: &Servers, node: &Node, sample: &Sample) -> BTreeMap<usiz
             .entry(servers.primary_for_key(&family.parent))
             .or_default();
         match family.parent_type.as_str() {
-            "none" => {
-                let parents = fields / family.size as f64;
-                let key = keyspace.parent(family.parent.len()) as f64;
-                change.new_parents += parents;
-                change.xhash_bytes += parents * (key + size.index_entry);
-            }
+            "none" => change.parents.push(NewParents {
+                count: fields / family.size as f64,
+                fields_each: family.size as f64,
+                bytes_each: keyspace.parent(family.parent.len()) as f64 + size.index_entry,
+            }),
             "hash" => change.under_native_hash += fields,
             "xhash-ttl" => {}
             _ => {
@@ -129,7 +163,7 @@ pub fn changes(servers: &Servers, node: &Node, sample: &Sample) -> BTreeMap<usiz
             }
         }
         change.fields += fields;
-        change.xhash_bytes += fields * size.each_field;
+        change.field_bytes += fields * size.each_field;
         for picked in &family.picked {
             let change = changes
                 .entry(servers.primary_for_key(&picked.flat.key))

@@ -34,7 +34,7 @@ pub fn report(report: &mut Report, sample: &Sample, nodes: &[(Node, Change)]) ->
         .map(|(node, change)| (node, node.forecast(change)))
         .collect();
     let total = |of: fn(&Change) -> f64| whole(nodes.iter().map(|it| of(&it.1)).sum());
-    let (flat_keys, parents) = (total(|it| it.flat_keys), total(|it| it.new_parents));
+    let (flat_keys, parents) = (total(|it| it.flat_keys), total(|it| it.new_parents(1.0)));
     let now = whole(nodes.iter().map(|it| it.0.used_memory).sum());
     let after = whole(forecasts.iter().map(|it| it.1.after).sum());
     report.set("sampled", sample.picked);

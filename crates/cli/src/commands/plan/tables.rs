@@ -18,8 +18,13 @@ pub struct Tables {
 }
 
 impl Tables {
+    /// The bytes gained, or lost if negative, when the number of keys changes.
+    pub fn growth(&self, from: f64, to: f64) -> f64 {
+        self.bytes(from.max(to), to.max(0.0)) - self.bytes(from, from)
+    }
+
     /// The bytes for `keys` keys, where there have been as many as `most`.
-    pub fn bytes(&self, most: f64, keys: f64) -> f64 {
+    fn bytes(&self, most: f64, keys: f64) -> f64 {
         if !self.is_by_slot() {
             return self.one_table(most, keys);
         }
