@@ -6,7 +6,7 @@ use crate::interrupt;
 use crate::net::{Request, Servers};
 use crate::script::Script;
 
-static READ_PAGE: Script = Script::new(include_str!("lua/read_page.lua"));
+static READ_PAGE: Script = Script::read_only(include_str!("lua/read_page.lua"));
 
 pub const XHASH: &str = "xhash-ttl";
 pub const NATIVE_HASH: &str = "hash";

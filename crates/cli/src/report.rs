@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::interrupt;
 use crate::json_bytes::Bytes;
+use crate::net::explain_refusal;
 use crate::text::{printable, quoted};
 use crate::usage::Usage;
 
@@ -77,7 +78,6 @@ impl Report {
     }
 
     /// Tells of a risk, and leaves the exit status alone.
-    #[allow(dead_code)]
     pub fn warn(&self, reason: &str, message: &str) -> io::Result<()> {
         let event = json!({"event": "warning", "reason": reason, "message": message});
         self.print(&format!("warning: {}", printable(message)), &event, false)
@@ -96,6 +96,23 @@ impl Report {
 
     pub fn stop_if_failed(&mut self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// The keys that failed are about to be tried again.
+    pub fn forget_failures(&mut self) {
+        self.failure = None;
+        let counts = self.counts.iter_mut();
+        counts
+            .filter(|count| count.0 == "failed")
+            .for_each(|count| count.1 = 0);
+    }
+
+    pub fn has_deleted(&self) -> bool {
+        !self.dry_run
+            && self
+                .counts
+                .iter()
+                .any(|&(name, n)| name == "deleted" && n > 0)
     }
 
     pub fn is_json(&self) -> bool {
@@ -189,7 +206,7 @@ impl Report {
         self.bar.finish_and_clear();
         let error = self.stop_if_failed().and(result).err();
         let is_usage = error.as_ref().is_some_and(Error::is::<Usage>);
-        let error = error.map(|error| format!("{error:#}"));
+        let error = error.map(|error| explain_refusal(&format!("{error:#}")));
         let summary = self.print_summary(error.as_deref());
         match error.or(summary.err().map(|error| error.to_string())) {
             Some(error) => {

@@ -28,6 +28,7 @@ const REQUIRE: &str = "local loaded = {} local function require(name) return loa
 
 pub struct Script {
     main: &'static str,
+    pub is_read_only: bool,
     source: OnceLock<String>,
     sha: OnceLock<String>,
 }
@@ -36,9 +37,17 @@ impl Script {
     pub const fn new(main: &'static str) -> Self {
         Self {
             main,
+            is_read_only: false,
             source: OnceLock::new(),
             sha: OnceLock::new(),
         }
+    }
+
+    /// A script that never writes, so that a user who may only read can run it.
+    pub const fn read_only(main: &'static str) -> Self {
+        let mut script = Self::new(main);
+        script.is_read_only = true;
+        script
     }
 
     /// The text for `EVAL`.

@@ -1,90 +1,75 @@
-//! Opening connections, with the same options as redis-cli.
+//! Opening connections and logging in.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use redis::io::tcp::TcpSettings;
-use redis::{
-    Client, ClientTlsConfig, Connection, ConnectionAddr, ConnectionInfo, IntoConnectionInfo,
-    ProtocolVersion, TlsCertificates,
-};
+use anyhow::{Error, Result, anyhow, bail, ensure};
+use redis::{ConnectionAddr, FromRedisValue, IntoConnectionInfo, Value, cmd};
 
+use super::advice::Advice;
+use super::connection::Refused;
+use super::resume::Lost;
+use super::sentinel::group_names;
+use super::socket::{Socket, connect_tcp};
+use super::tls::Tls;
+use super::{Address, ConnectOptions, Connection};
 use crate::usage::usage;
-
-#[derive(clap::Args, Clone)]
-#[command(next_help_heading = "Connection")]
-pub struct ConnectOptions {
-    /// Server host; in a cluster, any node
-    #[arg(short = 'h', long, global = true, default_value = "127.0.0.1")]
-    host: String,
-    /// Server port
-    #[arg(short, long, global = true, default_value_t = 6379)]
-    port: u16,
-    /// Server socket, instead of host and port
-    #[arg(short, long, global = true)]
-    socket: Option<PathBuf>,
-    /// redis://[[USER:]PASSWORD@]HOST[:PORT][/DB], or rediss:// for TLS, instead of host and port
-    #[arg(short, long, global = true, conflicts_with_all = ["host", "port", "socket"])]
-    uri: Option<String>,
-    /// Database number
-    #[arg(short = 'n', long, global = true)]
-    pub db: Option<u32>,
-    /// ACL user
-    #[arg(long, global = true)]
-    user: Option<String>,
-    /// Password; REDISCLI_AUTH in the environment keeps it out of the process list
-    #[arg(short = 'a', long, global = true)]
-    pass: Option<String>,
-    /// Connect with TLS
-    #[arg(long, global = true)]
-    tls: bool,
-    /// Trust this CA certificate (PEM) instead of the system's
-    #[arg(long, global = true, value_name = "FILE")]
-    cacert: Option<PathBuf>,
-    /// Client certificate (PEM)
-    #[arg(long, global = true, value_name = "FILE", requires = "private_key")]
-    cert: Option<PathBuf>,
-    /// Private key of the client certificate (PEM)
-    #[arg(long = "key", global = true, value_name = "FILE", requires = "cert")]
-    private_key: Option<PathBuf>,
-    /// Do not verify the server's certificate
-    #[arg(long, global = true)]
-    insecure: bool,
-    /// How long to wait for a connection, a reply, or a cluster slot that is being migrated
-    #[arg(short, long, global = true, value_name = "SECONDS", default_value_t = 60,
-        value_parser = clap::value_parser!(u32).range(1..))]
-    timeout: u32,
-    /// Accepted as in redis-cli; a cluster is recognised without it
-    #[arg(short, global = true)]
-    cluster: bool,
-    #[arg(skip)]
-    is_target: bool,
-}
-
-impl ConnectOptions {
-    /// The options for the second deployment. It gets none of the first one's credentials.
-    pub fn for_target(&self, target: &super::TargetOptions) -> Self {
-        Self {
-            uri: Some(target.to.clone()),
-            db: None,
-            user: None,
-            pass: None,
-            tls: false,
-            cacert: target.to_cacert.clone(),
-            cert: target.to_cert.clone(),
-            private_key: target.to_key.clone(),
-            insecure: false,
-            is_target: true,
-            ..self.clone()
-        }
-    }
-}
 
 /// Opens connections to any node with the same credentials.
 pub struct Connector {
-    first: ConnectionInfo,
+    /// The address that the user gave: with `--sentinel`, a Sentinel's.
+    pub first: Address,
+    pub db: i64,
     pub timeout: Duration,
+    login: Option<Login>,
+    sentinel_login: Option<Login>,
+    tls: Option<Tls>,
+    advice: Advice,
+}
+
+struct Login {
+    user: Option<String>,
+    password: String,
+}
+
+impl Login {
+    fn new(user: Option<&str>, password: Option<&str>, variable: &str) -> Result<Option<Self>> {
+        let from_environment = std::env::var(variable).ok().filter(|word| !word.is_empty());
+        let password = password.map(String::from).or(from_environment);
+        // Without a password no AUTH is sent, and the work would be done as the default user.
+        ensure!(
+            user.is_none() || password.is_some(),
+            usage(format!("a user needs a password: set {variable}"))
+        );
+        let user = user.map(String::from);
+        Ok(password.map(|password| Self { user, password }))
+    }
+}
+
+/// What a server says of itself in reply to HELLO, which unlike INFO is open to every ACL user.
+pub struct Hello {
+    pub is_cluster: bool,
+    pub is_primary: bool,
+    pub has_module: bool,
+    is_sentinel: bool,
+}
+
+impl Hello {
+    pub fn ask(connection: &mut Connection) -> Result<Self> {
+        let mut hello: HashMap<String, Value> = connection.ask(cmd("HELLO").arg(2))?;
+        let modules = hello.remove("modules").unwrap_or_default();
+        let modules = Vec::<HashMap<String, Value>>::from_redis_value(modules)?;
+        let says = |facts: &HashMap<_, _>, name: &str, word: &str| {
+            facts.get(name) == Some(&Value::BulkString(word.into()))
+        };
+        Ok(Self {
+            is_cluster: says(&hello, "mode", "cluster"),
+            is_primary: says(&hello, "role", "master"),
+            has_module: modules.iter().any(|module| says(module, "name", "xhash")),
+            is_sentinel: says(&hello, "mode", "sentinel"),
+        })
+    }
 }
 
 impl Connector {
@@ -95,121 +80,151 @@ impl Connector {
             (None, None) => (options.host.as_str(), options.port).into_connection_info(),
         };
         let info = info.map_err(|error| usage(format!("bad server address: {error}")))?;
-        let info = with_tls(with_login(info, options)?, options)?;
+        let (first, has_tls, insecure) = match info.addr().clone() {
+            ConnectionAddr::Tcp(host, port) => (Address::Tcp(host, port), options.tls, false),
+            ConnectionAddr::TcpTls {
+                host,
+                port,
+                insecure,
+                ..
+            } => (Address::Tcp(host, port), true, insecure),
+            ConnectionAddr::Unix(path) if !options.tls => (Address::Unix(path), false, false),
+            _ => bail!(usage("--tls does not work over a socket")),
+        };
+        let insecure = insecure || options.insecure;
+        let has_files = options.cacert.is_some() || options.cert.is_some();
+        ensure!(
+            has_tls || !(has_files || insecure || options.sni.is_some()),
+            usage(match options.is_target {
+                true => "--to-cacert, --to-cert and --to-sni need a rediss:// address",
+                false => "--cacert, --cert, --sni and --insecure need --tls or a rediss:// address",
+            })
+        );
+
+        let uri = info.redis_settings();
+        // redis-cli reads the single word in redis://word@host as a password.
+        let (uri_user, uri_password) = match (uri.username(), uri.password()) {
+            (word, None) => (None, word),
+            both => both,
+        };
+        let is_target = options.is_target;
         Ok(Self {
-            first: info.set_tcp_settings(TcpSettings::default().set_nodelay(true)),
+            first,
+            db: options.db.map_or(uri.db(), i64::from),
             timeout: Duration::from_secs(options.timeout.into()),
+            login: Login::new(
+                options.user.as_deref().or(uri_user),
+                options.pass.as_deref().or(uri_password),
+                if is_target {
+                    "XHASH_TO_AUTH"
+                } else {
+                    "REDISCLI_AUTH"
+                },
+            )?,
+            sentinel_login: Login::new(
+                options.sentinel_user.as_deref(),
+                options.sentinel_pass.as_deref(),
+                "XHASH_SENTINEL_AUTH",
+            )?,
+            tls: has_tls.then(|| Tls::new(options, insecure)).transpose()?,
+            advice: Advice { is_target, has_tls },
         })
     }
 
-    pub fn first_address(&self) -> ConnectionAddr {
-        self.first.addr().clone()
+    /// The address of a node as a server names it. An empty host means the one that the user gave.
+    pub fn node_address(&self, host: &str, port: u16) -> Address {
+        let host = match (host, &self.first) {
+            ("", Address::Tcp(given, _)) => given,
+            ("", Address::Unix(_)) => "127.0.0.1",
+            _ => host,
+        };
+        Address::Tcp(host.into(), port)
     }
 
-    pub fn db(&self) -> i64 {
-        self.first.redis_settings().db()
+    /// Connects to a primary or a replica, logs in and selects the database.
+    pub fn open(&self, address: &Address) -> Result<Connection> {
+        Ok(self.open_within(address, self.timeout)?.0)
     }
 
-    /// The address of a node as the cluster names it. An empty host means the one that the user gave.
-    pub fn node_address(&self, node_host: &str, node_port: u16) -> ConnectionAddr {
-        let mut address = self.first_address();
-        match &mut address {
-            ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
-                if !node_host.is_empty() {
-                    node_host.clone_into(host);
-                }
-                *port = node_port;
-                address
+    pub(super) fn open_within(
+        &self,
+        address: &Address,
+        wait: Duration,
+    ) -> Result<(Connection, Hello)> {
+        let mut connection = self.open_socket(address, wait)?;
+        let hello = greet(&mut connection, self.login.as_ref());
+        // A Sentinel often has no password though its servers have, and then refuses theirs.
+        if (hello.as_ref()).map_or_else(|_| is_sentinel(&mut connection), |hello| hello.is_sentinel)
+        {
+            let groups = group_names(&mut connection);
+            match self.advice.is_target {
+                true => bail!("{address} is a Sentinel: give the primary's address in --to"),
+                false => bail!("{address} is a Sentinel: name a group with --sentinel{groups}"),
             }
-            _ if node_host.is_empty() => ConnectionAddr::Tcp("127.0.0.1".into(), node_port),
-            _ => ConnectionAddr::Tcp(node_host.into(), node_port),
         }
+        let hello = hello.map_err(|error| self.explain(&connection, error, false))?;
+        if self.db != 0 {
+            let selected = connection.ask::<()>(cmd("SELECT").arg(self.db));
+            selected
+                .map_err(|error| error.context(format!("cannot select database {}", self.db)))?;
+        }
+        connection.set_timeout(self.timeout)?;
+        Ok((connection, hello))
     }
 
-    pub fn open(&self, address: &ConnectionAddr) -> Result<Connection> {
-        let connection = Client::open(self.first.clone().set_addr(address.clone()))
-            .and_then(|client| client.get_connection_with_timeout(self.timeout))
-            .map_err(|error| anyhow!("cannot connect to {address}: {error}"))?;
-        connection.set_read_timeout(Some(self.timeout))?;
-        connection.set_write_timeout(Some(self.timeout))?;
+    /// Connects to a Sentinel. If it wants a password and was given none, it gets the servers'.
+    pub fn open_sentinel(&self, address: &Address, wait: Duration) -> Result<Connection> {
+        let mut connection = self.open_socket(address, wait)?;
+        let mut hello = greet(&mut connection, self.sentinel_login.as_ref());
+        let refusal = hello
+            .as_ref()
+            .err()
+            .and_then(Error::downcast_ref::<Refused>);
+        if refusal.is_some_and(|refused| refused.code == "NOAUTH") {
+            hello = greet(&mut connection, self.login.as_ref());
+        }
+        let hello = hello.map_err(|error| self.explain(&connection, error, true))?;
+        ensure!(
+            hello.is_sentinel,
+            "{address} is not a Sentinel: give a Sentinel's port, often 26379, or leave out --sentinel"
+        );
         Ok(connection)
     }
-}
 
-fn with_login(info: ConnectionInfo, options: &ConnectOptions) -> Result<ConnectionInfo> {
-    let uri = info.redis_settings();
-    // redis-cli reads the single word in redis://word@host as a password.
-    let (uri_user, uri_password) = match (uri.username(), uri.password()) {
-        (word, None) => (None, word),
-        both => both,
-    };
-    let from_environment = std::env::var(if options.is_target {
-        "XHASH_TO_AUTH"
-    } else {
-        "REDISCLI_AUTH"
-    })
-    .ok();
-    let password = (options.pass.as_deref())
-        .or(uri_password)
-        .or(from_environment.as_deref().filter(|word| !word.is_empty()));
-
-    let mut login = redis::RedisConnectionInfo::default()
-        .set_protocol(ProtocolVersion::RESP2)
-        .set_skip_set_lib_name()
-        .set_db(options.db.map_or(uri.db(), i64::from));
-    if let Some(user) = options.user.as_deref().or(uri_user) {
-        // Without a password no AUTH is sent, and the work would be done as the default user.
-        ensure!(
-            password.is_some(),
-            usage("--user needs a password: set REDISCLI_AUTH or give -a")
-        );
-        login = login.set_username(user);
+    fn open_socket(&self, address: &Address, wait: Duration) -> Result<Connection> {
+        let failed = |why: String| Lost(format!("cannot connect to {address}: {why}"));
+        let no_connection = |error| failed(self.advice.on_no_connection(&error));
+        let socket = match address {
+            Address::Unix(path) => Socket::Unix(UnixStream::connect(path).map_err(no_connection)?),
+            Address::Tcp(host, port) => {
+                let tcp = connect_tcp(host, *port, wait).map_err(no_connection)?;
+                match &self.tls {
+                    Some(tls) => (tls.handshake(host, tcp, wait))
+                        .map_err(|error| failed(self.advice.on_no_greeting(&error)))?,
+                    None => Socket::Tcp(tcp),
+                }
+            }
+        };
+        Ok(Connection::new(address.clone(), socket, wait)?)
     }
-    if let Some(password) = password {
-        login = login.set_password(password);
-    }
-    Ok(info.set_redis_settings(login))
-}
 
-fn with_tls(info: ConnectionInfo, options: &ConnectOptions) -> Result<ConnectionInfo> {
-    let (host, port, insecure) = match info.addr().clone() {
-        ConnectionAddr::Tcp(host, port) if options.tls => (host, port, false),
-        ConnectionAddr::TcpTls {
-            host,
-            port,
-            insecure,
-            ..
-        } => (host, port, insecure),
-        _ => {
-            ensure!(!options.tls, usage("--tls does not work over a socket"));
-            ensure!(
-                options.cacert.is_none() && options.cert.is_none() && !options.insecure,
-                usage("--cacert, --cert and --insecure need --tls or a rediss:// address")
-            );
-            return Ok(info);
+    fn explain(&self, connection: &Connection, error: Error, is_sentinel: bool) -> Error {
+        let failed = |why: String| format!("cannot connect to {}: {why}", connection.address);
+        match (error.downcast_ref::<Refused>(), &connection.failure) {
+            (Some(refused), _) => anyhow!(failed(self.advice.on_refusal(refused, is_sentinel))),
+            (_, Some(failure)) => Lost(failed(self.advice.on_no_greeting(failure))).into(),
+            _ => error,
         }
-    };
-    let info = info.set_addr(ConnectionAddr::TcpTls {
-        host,
-        port,
-        insecure: insecure || options.insecure,
-        tls_params: None,
-    });
-    let client_tls = match (&options.cert, &options.private_key) {
-        (Some(cert), Some(key)) => Some(ClientTlsConfig {
-            client_cert: read(cert)?,
-            client_key: read(key)?,
-        }),
-        _ => None,
-    };
-    let certificates = TlsCertificates {
-        client_tls,
-        root_cert: options.cacert.as_deref().map(read).transpose()?,
-    };
-    let client = Client::build_with_tls(info, certificates).map_err(|error| anyhow!("{error}"))?;
-    Ok(client.get_connection_info().clone())
+    }
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+fn greet(connection: &mut Connection, login: Option<&Login>) -> Result<Hello> {
+    if let Some(Login { user, password }) = login {
+        connection.ask::<()>(cmd("AUTH").arg(user).arg(password))?;
+    }
+    Hello::ask(connection)
+}
+
+fn is_sentinel(connection: &mut Connection) -> bool {
+    Hello::ask(connection).is_ok_and(|hello| hello.is_sentinel)
 }

@@ -1,21 +1,28 @@
-//! Talking to a standalone server or a whole cluster.
+//! Talking to a standalone server, a Sentinel group or a whole cluster.
 
-#![allow(dead_code, unused_imports)]
-
+mod advice;
 mod connect;
 mod connection;
 mod node;
+mod options;
 mod pace;
 mod pipeline;
 mod request;
 mod resume;
+mod sentinel;
 mod servers;
 mod slot_ranges;
+mod socket;
 mod target;
+mod tls;
 
-pub use connect::ConnectOptions;
+pub use advice::explain_refusal;
+pub use connect::Connector;
 pub use connection::Connection;
+pub use options::ConnectOptions;
 pub use request::Request;
 pub use resume::is_lost;
 pub use servers::Servers;
+pub use socket::Address;
+#[allow(unused_imports)]
 pub use target::TargetOptions;

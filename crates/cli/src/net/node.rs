@@ -1,46 +1,55 @@
-//! The connection to one server.
+//! One server that the tool works on.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
-use redis::{Connection, ConnectionAddr, Value};
+use anyhow::Result;
+use redis::{InfoDict, cmd};
+
+use super::connect::Hello;
+use super::pace::Stopwatch;
+use super::{Address, Connection, Connector};
 
 pub struct Node {
-    pub address: ConnectionAddr,
     pub connection: Connection,
+    /// What it said when the connection was opened.
+    pub hello: Hello,
+    /// Identifies the process, unless INFO is forbidden.
+    run_id: Option<String>,
     /// The SHA-1 of each script that the server has been sent.
     pub cached_scripts: HashSet<&'static str>,
-    /// Why the connection failed, if it has. It is then not used again, because a reply that came
-    /// late would be mistaken for the reply to a later request.
-    failure: Option<String>,
+    /// True until the server refuses EVAL_RO, which Redis 6 lacks and an ACL may forbid.
+    pub has_eval_ro: bool,
+    pub stopwatch: Stopwatch,
 }
 
 impl Node {
-    pub fn new(address: ConnectionAddr, connection: Connection) -> Self {
-        Self {
-            address,
+    pub fn open(connector: &Connector, address: &Address, wait: Duration) -> Result<Self> {
+        let (mut connection, hello) = connector.open_within(address, wait)?;
+        let info = connection.ask::<InfoDict>(cmd("INFO").arg("server"));
+        Ok(Self {
             connection,
+            hello,
+            run_id: info.ok().and_then(|info| info.get("run_id")),
             cached_scripts: HashSet::new(),
-            failure: None,
-        }
-    }
-
-    /// If the write fails, each later `read` reports it.
-    pub fn write(&mut self, commands: &[u8]) {
-        if self.failure.is_none()
-            && let Err(error) = self.connection.send_packed_command(commands)
-        {
-            self.failure = Some(format!("cannot write to {}: {error}", self.address));
-        }
-    }
-
-    pub fn read(&mut self) -> Result<Value> {
-        if let Some(why) = &self.failure {
-            bail!("{why}");
-        }
-        self.connection.recv_response().map_err(|error| {
-            let why = format!("no reply from {}: {error}", self.address);
-            anyhow!("{}", self.failure.insert(why))
+            has_eval_ro: true,
+            stopwatch: Stopwatch::default(),
         })
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.connection.address
+    }
+
+    pub fn is_surely_same_process(&self, other: &Self) -> bool {
+        self.run_id.is_some() && self.run_id == other.run_id
+    }
+
+    /// Whether the connection has failed, or the server was a primary and no longer is.
+    pub fn is_lost(&mut self) -> bool {
+        match Hello::ask(&mut self.connection) {
+            Ok(now) => self.hello.is_primary && !now.is_primary,
+            Err(error) => super::is_lost(&error),
+        }
     }
 }

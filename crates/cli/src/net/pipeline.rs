@@ -1,17 +1,20 @@
-//! Sends many requests at once, and follows a cluster's redirections.
+//! Sends many requests in bursts, and follows a cluster's redirections.
 //!
 //! A request is sent again only after a reply saying that it did not run. A lost connection is an
 //! error, because there is no telling whether its requests ran.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use redis::{FromRedisValue, ServerError, Value, cmd};
-use xhash_slots::{SLOTS, slot_of};
+use xhash_slots::SLOTS;
 
 use super::request::{Action, Request};
-use super::servers::Servers;
+use super::resume::Lost;
+use super::slot_ranges::range_of;
+use super::{Connection, Servers};
+use crate::interrupt;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
@@ -29,51 +32,99 @@ impl Servers {
     }
 
     /// Runs the requests, each on the node that has its keys, and returns their results in order.
-    /// They are sent together, so one that fails does not stop the others.
+    /// One that fails does not stop the others.
     pub fn run_each<T: FromRedisValue>(&mut self, requests: &[Request]) -> Vec<Result<T>> {
+        self.run_all(&requests.iter().collect::<Vec<_>>())
+    }
+
+    pub(super) fn run_all<T: FromRedisValue>(&mut self, requests: &[&Request]) -> Vec<Result<T>> {
         let mut replies: Vec<_> = requests.iter().map(|_| Ok(Value::Nil)).collect();
-        let mut pending: Vec<_> = (0..requests.len())
-            .map(|index| Pending { index, asked: None })
-            .collect();
-        let give_up = Instant::now() + self.connector.timeout;
-        for round in 0.. {
-            if pending.is_empty() {
-                break;
+        let mut queues = BTreeMap::<usize, VecDeque<usize>>::new();
+        for (index, request) in requests.iter().enumerate() {
+            let node = self.primary_for_key(request.first_key());
+            queues.entry(node).or_default().push_back(index);
+        }
+        let mut patience = self.connector.timeout;
+        while !queues.is_empty() {
+            let mut burst = Vec::new();
+            for queue in queues.values_mut() {
+                let size = self.pace.burst_size(requests[queue[0]].kind());
+                let taken = queue.drain(..size.min(queue.len()));
+                burst.extend(taken.map(|index| Pending { index, asked: None }));
             }
-            if round > 1 {
-                std::thread::sleep(RETRY_PAUSE);
-            }
-            for (node, sent) in self.send(requests, std::mem::take(&mut pending)) {
-                for Pending { index, asked } in sent {
-                    match self.receive(node, asked.is_some()) {
-                        Ok(Value::ServerError(error)) => {
-                            let in_time = round == 0 || Instant::now() < give_up;
-                            let retry = self.prepare_retry(node, &error, in_time);
-                            match retry.with_context(|| requests[index].describe()) {
-                                Ok(asked) => pending.push(Pending { index, asked }),
-                                Err(error) => replies[index] = Err(error),
-                            }
-                        }
-                        reply => replies[index] = reply,
-                    }
+            queues.retain(|_, queue| !queue.is_empty());
+
+            // Retries come before the next burst, so that a key's requests keep their order.
+            burst = self.exchange(requests, burst, &mut replies, true);
+            let start = Instant::now();
+            for retry in 0.. {
+                if burst.is_empty() {
+                    break;
                 }
+                if retry > 0 {
+                    std::thread::sleep(RETRY_PAUSE);
+                }
+                let may_retry =
+                    start.elapsed() < patience && !(retry > 2 && interrupt::requested());
+                burst = self.exchange(requests, burst, &mut replies, may_retry);
             }
+            patience = patience.saturating_sub(start.elapsed());
         }
         let parse = |reply: Result<Value>| Ok(T::from_redis_value(reply?)?);
         replies.into_iter().map(parse).collect()
     }
 
+    /// Sends one burst and stores its replies. Returns the requests to send again.
+    fn exchange(
+        &mut self,
+        requests: &[&Request],
+        burst: Vec<Pending>,
+        replies: &mut [Result<Value>],
+        may_retry: bool,
+    ) -> Vec<Pending> {
+        let start = self.pace.rest();
+        let mut again = Vec::new();
+        let mut longest = Duration::ZERO;
+        for (number, sent) in self.send(requests, burst) {
+            let node = &mut self.nodes[number];
+            let (received, busy) = node
+                .stopwatch
+                .time(&mut node.connection, start, |connection| {
+                    let receive = |item: &Pending| receive(connection, item.asked.is_some());
+                    sent.iter().map(receive).collect::<Vec<_>>()
+                });
+            self.pace
+                .learn(requests[sent[0].index].kind(), sent.len(), busy);
+            longest = longest.max(busy);
+            for (Pending { index, .. }, reply) in sent.into_iter().zip(received) {
+                let Ok(Value::ServerError(error)) = reply else {
+                    replies[index] = reply;
+                    continue;
+                };
+                let retry = self.prepare_retry(number, &error, may_retry);
+                match retry.with_context(|| requests[index].describe()) {
+                    Ok(asked) => again.push(Pending { index, asked }),
+                    Err(error) => replies[index] = Err(error),
+                }
+            }
+        }
+        self.pace.spent(start, longest);
+        again
+    }
+
     /// Writes to all nodes before reading from any, so that they work side by side.
     fn send(
         &mut self,
-        requests: &[Request],
-        pending: Vec<Pending>,
+        requests: &[&Request],
+        burst: Vec<Pending>,
     ) -> BTreeMap<usize, Vec<Pending>> {
         let mut by_node = BTreeMap::<usize, Vec<Pending>>::new();
-        for item in pending {
-            let owner = self.owners.get(slot_of(requests[item.index].first_key()));
-            let node = item.asked.or(owner.copied()).unwrap_or(0);
-            by_node.entry(node).or_default().push(item);
+        for item in burst {
+            let owner = self.primary_for_key(requests[item.index].first_key());
+            by_node
+                .entry(item.asked.unwrap_or(owner))
+                .or_default()
+                .push(item);
         }
         for (&node, items) in &by_node {
             let node = &mut self.nodes[node];
@@ -82,25 +133,16 @@ impl Servers {
                 if item.asked.is_some() {
                     cmd("ASKING").write_packed_command(&mut bytes);
                 }
-                let request = &requests[item.index];
+                let request = requests[item.index];
                 let cached = match request.action {
                     Action::Script(script) => !node.cached_scripts.insert(script.sha()),
                     Action::Command(..) => false,
                 };
-                request.encode(cached, &mut bytes);
+                request.encode(cached, node.has_eval_ro, &mut bytes);
             }
-            node.write(&bytes);
+            node.stopwatch.write(&mut node.connection, &bytes);
         }
         by_node
-    }
-
-    /// Returns the reply to one request, or the error of the ASKING that was sent before it.
-    fn receive(&mut self, node: usize, after_asking: bool) -> Result<Value> {
-        let node = &mut self.nodes[node];
-        let asking = after_asking.then(|| node.read()).transpose()?;
-        let reply = node.read()?;
-        asking.map(Value::extract_error).transpose()?;
-        Ok(reply)
     }
 
     /// Fails unless sending again can help. Returns the node to go to if the error is an ASK.
@@ -108,29 +150,59 @@ impl Servers {
         &mut self,
         node: usize,
         error: &ServerError,
-        in_time: bool,
+        may_retry: bool,
     ) -> Result<Option<usize>> {
         let details = error.details().unwrap_or_default();
+        let is_cluster = self.is_cluster();
+        let node = &mut self.nodes[node];
         match error.code() {
-            "MOVED" | "ASK" if in_time && self.is_cluster() => {
-                self.redirected = true;
+            "MOVED" | "ASK" if may_retry && is_cluster => {
                 let (slot, host, port) = parse_redirect(details).context("bad redirection")?;
-                let target = self.node_at(self.connector.node_address(host, port))?;
+                let address = self.connector.node_address(host, port);
+                self.resharded |= !range_of(&self.ranges, slot).has(&address);
+                let target = self.node_at(&address)?;
                 if error.code() == "ASK" {
                     return Ok(Some(target));
                 }
-                self.owners[slot % SLOTS] = target;
+                self.owners[slot] = target;
             }
-            "NOSCRIPT" if in_time => self.nodes[node].cached_scripts.clear(),
-            "TRYAGAIN" | "CLUSTERDOWN" | "LOADING" | "BUSY" if in_time => {}
-            code => bail!("{}: {code} {details}", self.address(node)),
+            "NOSCRIPT" if may_retry => node.cached_scripts.clear(),
+            "NOPERM" | "ERR" if may_retry && refuses_eval_ro(details) => {
+                node.has_eval_ro = false;
+                node.cached_scripts.clear();
+            }
+            "TRYAGAIN" | "CLUSTERDOWN" | "LOADING" | "BUSY" if may_retry => {}
+            _ if node.hello.is_primary && details.contains("against a read only replica") => {
+                bail!(Lost(format!("{} has become a replica", node.address())))
+            }
+            _ => return Err(node.connection.refusal(error)),
         }
         Ok(None)
     }
 }
 
+/// Returns the reply to one request, or the error of the ASKING that was sent before it.
+fn receive(connection: &mut Connection, after_asking: bool) -> Result<Value> {
+    let asking = after_asking.then(|| connection.read()).transpose()?;
+    let reply = connection.read()?;
+    asking
+        .map(|asking| connection.parse::<()>(asking))
+        .transpose()?;
+    Ok(reply)
+}
+
+/// Servers quote the name of an unknown or forbidden command in one of two ways.
+fn refuses_eval_ro(details: &str) -> bool {
+    let name = details.split(['\'', '`']).nth(1).unwrap_or_default();
+    name.eq_ignore_ascii_case("EVAL_RO") || name.eq_ignore_ascii_case("EVALSHA_RO")
+}
+
 fn parse_redirect(details: &str) -> Option<(usize, &str, u16)> {
     let (slot, address) = details.split_once(' ')?;
     let (host, port) = address.rsplit_once(':')?;
-    Some((slot.parse().ok()?, host, port.parse().ok()?))
+    Some((
+        slot.parse::<usize>().ok()? % SLOTS,
+        host,
+        port.parse().ok()?,
+    ))
 }

@@ -78,9 +78,23 @@ impl Request {
         }
     }
 
-    pub(super) fn encode(&self, script_is_cached: bool, out: &mut Vec<u8>) {
+    /// The same for requests that cost the server about the same.
+    pub(super) fn kind(&self) -> &'static str {
+        match self.action {
+            Action::Command(name, _) => name,
+            Action::Script(script) => script.sha(),
+        }
+    }
+
+    pub(super) fn encode(&self, script_is_cached: bool, has_eval_ro: bool, out: &mut Vec<u8>) {
         let mut command = cmd(match self.action {
             Action::Command(name, _) => name,
+            Action::Script(script) if script.is_read_only && has_eval_ro => {
+                match script_is_cached {
+                    true => "EVALSHA_RO",
+                    false => "EVAL_RO",
+                }
+            }
             Action::Script(_) if script_is_cached => "EVALSHA",
             Action::Script(_) => "EVAL",
         });

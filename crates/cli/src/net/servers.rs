@@ -1,25 +1,30 @@
 //! The primaries of a cluster, or a standalone server, and what they can do.
 
-use std::collections::HashMap;
-
-use anyhow::{Result, anyhow, ensure};
-use redis::{Cmd, ConnectionAddr, FromRedisValue, Value, cmd};
+use anyhow::{Result, ensure};
+use redis::{Cmd, FromRedisValue, Value, cmd};
 use xhash_slots::{SLOTS, slot_of};
 
-use super::connect::{ConnectOptions, Connector};
 use super::node::Node;
-use super::slot_ranges::{SlotRange, parse_ranges};
+use super::pace::Pace;
+use super::resume::History;
+use super::sentinel::Sentinels;
+use super::slot_ranges::{SlotRange, same_layout, slot_ranges};
+use super::{Address, ConnectOptions, Connection, Connector};
 
 pub struct Servers {
-    pub(super) connector: Connector,
+    pub connector: Connector,
+    pub(super) sentinels: Option<Sentinels>,
+    /// First those that held keys when the tool connected, or their successors.
     pub(super) nodes: Vec<Node>,
+    pub(super) primary_count: usize,
     /// The node of each slot; empty outside a cluster.
     pub(super) owners: Vec<usize>,
-    /// The nodes that held keys when the tool connected.
-    primaries: Vec<usize>,
-    ranges: Vec<SlotRange>,
-    /// Whether any request has been answered with MOVED or ASK.
-    pub(super) redirected: bool,
+    /// As they were when the tool last connected.
+    pub(super) ranges: Vec<SlotRange>,
+    /// Whether a slot is known to have gone to another node, other than by a failover.
+    pub(super) resharded: bool,
+    pub(super) pace: Pace,
+    pub(super) history: History,
     pub has_module: bool,
     /// Set by `checks::before_writing`.
     pub is_written: bool,
@@ -27,26 +32,34 @@ pub struct Servers {
 
 impl Servers {
     pub fn connect(options: &ConnectOptions) -> Result<Self> {
-        let mut servers = Self {
-            connector: Connector::new(options)?,
-            nodes: Vec::new(),
-            owners: Vec::new(),
-            primaries: vec![0],
-            ranges: Vec::new(),
-            redirected: false,
-            has_module: false,
-            is_written: false,
+        let connector = Connector::new(options)?;
+        let group = options.sentinel.as_ref();
+        let mut sentinels = group.map(|group| Sentinels::new(group, &connector.first));
+        let address = match &mut sentinels {
+            Some(sentinels) => sentinels.primary(&connector, connector.timeout)?.address,
+            None => connector.first.clone(),
         };
-        servers.node_at(servers.connector.first_address())?;
-
-        // Unlike INFO and MODULE LIST, HELLO is open to every ACL user.
-        let mut hello: HashMap<String, Value> = servers.ask(0, cmd("HELLO").arg(2))?;
-        let mut item = |name: &str| hello.remove(name).unwrap_or_default();
-        let modules = Vec::<HashMap<String, Value>>::from_redis_value(item("modules"))?;
-        let name = Value::BulkString(b"xhash".into());
-        servers.has_module = modules.iter().any(|m| m.get("name") == Some(&name));
-        if item("mode") == Value::BulkString(b"cluster".into()) {
-            servers.join_cluster()?;
+        let first = Node::open(&connector, &address, connector.timeout)?;
+        let mut servers = Self {
+            connector,
+            sentinels,
+            primary_count: 1,
+            owners: Vec::new(),
+            ranges: Vec::new(),
+            resharded: false,
+            pace: Pace::new(&options.pace),
+            history: History::default(),
+            has_module: first.hello.has_module,
+            is_written: false,
+            nodes: vec![first],
+        };
+        if servers.nodes[0].hello.is_cluster {
+            let ranges = servers.ask_for_ranges()?;
+            let is_listed =
+                |node: &Node| ranges.iter().any(|range| range.primary == *node.address());
+            servers.nodes.retain(is_listed);
+            servers.assign_slots(ranges)?;
+            servers.primary_count = servers.nodes.len();
         }
         Ok(servers)
     }
@@ -61,54 +74,42 @@ impl Servers {
         Ok(servers)
     }
 
-    fn join_cluster(&mut self) -> Result<()> {
-        let ranges = self.slot_ranges()?;
+    pub(super) fn assign_slots(&mut self, ranges: Vec<SlotRange>) -> Result<()> {
+        // No slot may be left with a node that is gone, even if a node cannot be reached.
+        self.owners = vec![0; SLOTS];
         for range in &ranges {
-            ensure!(
-                range.first == self.owners.len(),
-                "slot {} of the cluster has no primary",
-                self.owners.len()
-            );
-            let node = self.node_at(self.connector.node_address(&range.host, range.port))?;
-            self.owners.resize(SLOTS.min(range.last + 1), node);
+            let node = self.node_at(&range.primary)?;
+            self.owners[range.first..=range.last].fill(node);
         }
-        let covered = self.owners.len();
-        ensure!(
-            covered == SLOTS,
-            "slot {covered} of the cluster has no primary"
-        );
-        self.primaries = self.owners.clone();
-        self.primaries.sort_unstable();
-        self.primaries.dedup();
         self.ranges = ranges;
         Ok(())
     }
 
-    fn slot_ranges(&mut self) -> Result<Vec<SlotRange>> {
-        parse_ranges(self.ask(0, cmd("CLUSTER").arg("SLOTS"))?)
+    fn ask_for_ranges(&mut self) -> Result<Vec<SlotRange>> {
+        slot_ranges(&self.connector, &mut self.nodes[0].connection)
     }
 
-    pub(super) fn node_at(&mut self, address: ConnectionAddr) -> Result<usize> {
-        if let Some(node) = self.nodes.iter().position(|node| node.address == address) {
+    pub(super) fn node_at(&mut self, address: &Address) -> Result<usize> {
+        if let Some(node) = self.nodes.iter().position(|node| node.address() == address) {
             return Ok(node);
         }
-        let connection = self.connector.open(&address)?;
-        self.nodes.push(Node::new(address, connection));
+        let node = Node::open(&self.connector, address, self.connector.timeout)?;
+        self.nodes.push(node);
         Ok(self.nodes.len() - 1)
     }
 
     /// One more connection to a node, logged in and on the same database.
-    pub fn open_another(&self, node: usize) -> Result<super::Connection> {
-        let connection = self.connector.open(&self.nodes[node].address)?;
-        Ok(super::Connection(connection, self.connector.timeout))
+    #[allow(dead_code)]
+    pub fn open_another(&self, node: usize) -> Result<Connection> {
+        self.connector.open(self.nodes[node].address())
     }
 
     pub fn is_cluster(&self) -> bool {
-        !self.owners.is_empty()
+        !self.ranges.is_empty()
     }
 
     pub fn primaries(&self) -> Vec<usize> {
-        self.primaries.clone()
+        (0..self.primary_count).collect()
     }
 
     pub fn primary_for_key(&self, key: &[u8]) -> usize {
@@ -116,11 +117,11 @@ impl Servers {
     }
 
     pub fn address(&self, node: usize) -> String {
-        self.nodes[node].address.to_string()
+        self.nodes[node].address().to_string()
     }
 
     pub fn db(&self) -> i64 {
-        self.connector.db()
+        self.connector.db
     }
 
     /// Whether one script may touch both keys, which outside a cluster it always may.
@@ -153,12 +154,12 @@ impl Servers {
                 return Ok(true);
             }
         }
-        Ok(self.redirected || self.slot_ranges()? != self.ranges)
+        let now = self.ask_for_ranges()?;
+        Ok(self.resharded || !same_layout(&self.ranges, &now))
     }
 
     /// Runs a command that has no key on one node.
     pub fn ask<T: FromRedisValue>(&mut self, node: usize, command: &Cmd) -> Result<T> {
-        let node = &mut self.nodes[node];
-        (command.query(&mut node.connection)).map_err(|error| anyhow!("{}: {error}", node.address))
+        self.nodes[node].connection.ask(command)
     }
 }

@@ -1,34 +1,70 @@
 //! Which primary of a cluster has which slots.
 
-use anyhow::{Result, bail};
-use redis::{FromRedisValue, Value};
+use anyhow::{Result, bail, ensure};
+use redis::{FromRedisValue, Value, cmd};
+use xhash_slots::SLOTS;
 
-/// Consecutive slots and their primary.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+use super::resume::Lost;
+use super::{Address, Connection, Connector};
+
+/// Consecutive slots and their nodes.
 pub struct SlotRange {
     pub first: usize,
     pub last: usize,
-    pub host: String,
-    pub port: u16,
+    pub primary: Address,
+    pub replicas: Vec<Address>,
 }
 
-/// Reads the reply to `CLUSTER SLOTS`.
-pub fn parse_ranges(reply: Vec<Vec<Value>>) -> Result<Vec<SlotRange>> {
-    let mut ranges = Vec::new();
-    for range in reply {
-        let [first, last, Value::Array(primary), ..] = range.as_slice() else {
-            bail!("CLUSTER SLOTS gave a range with no primary");
+impl SlotRange {
+    pub fn has(&self, node: &Address) -> bool {
+        self.primary == *node || self.replicas.contains(node)
+    }
+}
+
+/// Asks a node for the ranges, in order. It fails unless they cover every slot.
+pub fn slot_ranges(connector: &Connector, node: &mut Connection) -> Result<Vec<SlotRange>> {
+    let address = |node: &Value| {
+        let Some([host, port, ..]) = node.as_sequence() else {
+            bail!("CLUSTER SLOTS gave a node with no address");
         };
-        let [host, port, ..] = primary.as_slice() else {
-            bail!("CLUSTER SLOTS gave a primary with no address");
+        let host: String = Option::from_redis_value_ref(host)?.unwrap_or_default();
+        Ok(connector.node_address(&host, u16::from_redis_value_ref(port)?))
+    };
+    let mut ranges = Vec::new();
+    for range in node.ask::<Vec<Vec<Value>>>(cmd("CLUSTER").arg("SLOTS"))? {
+        let [first, last, primary, replicas @ ..] = range.as_slice() else {
+            bail!("CLUSTER SLOTS gave a range with no primary");
         };
         ranges.push(SlotRange {
             first: usize::from_redis_value_ref(first)?,
             last: usize::from_redis_value_ref(last)?,
-            host: Option::from_redis_value_ref(host)?.unwrap_or_default(),
-            port: u16::from_redis_value_ref(port)?,
+            primary: address(primary)?,
+            replicas: replicas.iter().map(address).collect::<Result<_>>()?,
         });
     }
-    ranges.sort();
+    ranges.sort_by_key(|range| range.first);
+    let covered = ranges
+        .iter()
+        .fold(0, |next, range| match range.first == next {
+            true => range.last + 1,
+            false => next,
+        });
+    ensure!(
+        covered == SLOTS,
+        Lost(format!("slot {covered} of the cluster has no primary"))
+    );
     Ok(ranges)
+}
+
+/// The range of a slot, among those that [`slot_ranges`] returned.
+pub fn range_of(ranges: &[SlotRange], slot: usize) -> &SlotRange {
+    &ranges[ranges.partition_point(|range| range.last < slot)]
+}
+
+/// Whether every slot has the same primary as before, or one that shares its data.
+pub fn same_layout(before: &[SlotRange], now: &[SlotRange]) -> bool {
+    before
+        .iter()
+        .zip(now)
+        .all(|(old, new)| old.last == new.last && (old.has(&new.primary) || new.has(&old.primary)))
 }

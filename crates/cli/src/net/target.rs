@@ -17,4 +17,7 @@ pub struct TargetOptions {
     /// Private key of that certificate (PEM)
     #[arg(long, value_name = "FILE", requires = "to_cert")]
     pub(super) to_key: Option<PathBuf>,
+    /// The server name to send with TLS to the other server, instead of its host
+    #[arg(long, value_name = "NAME")]
+    pub(super) to_sni: Option<String>,
 }

@@ -1,0 +1,104 @@
+//! Asking Sentinels for the primary of a group.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use redis::cmd;
+
+use super::resume::first_success;
+use super::{Address, Connection, Connector};
+
+type Facts = HashMap<String, String>;
+
+pub struct Sentinels {
+    group: String,
+    /// The one that last answered, and then its peers.
+    addresses: Vec<Address>,
+    connection: Option<Connection>,
+}
+
+pub struct Primary {
+    pub address: Address,
+    /// A failover has begun, and its winner is not yet known.
+    pub is_being_replaced: bool,
+}
+
+impl Sentinels {
+    pub fn new(group: &str, first: &Address) -> Self {
+        Self {
+            group: group.into(),
+            addresses: vec![first.clone()],
+            connection: None,
+        }
+    }
+
+    pub fn primary(&mut self, connector: &Connector, wait: Duration) -> Result<Primary> {
+        if let Some(connection) = &mut self.connection
+            && let Ok(primary) = ask_for_primary(connector, connection, &self.group)
+        {
+            return Ok(primary);
+        }
+        self.connection = None;
+        let (mut connection, primary) = first_success(&self.addresses, |address| {
+            let mut connection = connector.open_sentinel(address, wait)?;
+            let primary = ask_for_primary(connector, &mut connection, &self.group)?;
+            Ok((connection, primary))
+        })?;
+        // A user who may not list the peers can still work while this Sentinel lasts.
+        let peers = connection.ask::<Vec<Facts>>(cmd("SENTINEL").arg("SENTINELS").arg(&self.group));
+        let peers = peers.unwrap_or_default().into_iter();
+        self.addresses = vec![connection.address.clone()];
+        self.addresses
+            .extend(peers.filter_map(|peer| address_in(connector, &peer)));
+        self.connection = Some(connection);
+        Ok(primary)
+    }
+}
+
+fn ask_for_primary(
+    connector: &Connector,
+    sentinel: &mut Connection,
+    group: &str,
+) -> Result<Primary> {
+    let facts = sentinel.ask::<Facts>(cmd("SENTINEL").arg("MASTER").arg(group));
+    let question = cmd("SENTINEL")
+        .arg("GET-MASTER-ADDR-BY-NAME")
+        .arg(group)
+        .clone();
+    let Some((host, port)) = sentinel.ask::<Option<(String, u16)>>(&question)? else {
+        let groups = group_names(sentinel);
+        bail!(
+            "the Sentinel {} has no group named {group}{groups}",
+            sentinel.address
+        );
+    };
+    let address = connector.node_address(&host, port);
+    // The facts are those of the old primary until the failover has ended.
+    let is_being_replaced = facts.is_ok_and(|facts| {
+        let flags = facts.get("flags").map_or("", String::as_str);
+        flags.contains("failover_in_progress")
+            && address_in(connector, &facts).as_ref() == Some(&address)
+    });
+    Ok(Primary {
+        address,
+        is_being_replaced,
+    })
+}
+
+fn address_in(connector: &Connector, facts: &Facts) -> Option<Address> {
+    Some(connector.node_address(facts.get("ip")?, facts.get("port")?.parse().ok()?))
+}
+
+/// The end of a message, which lists the Sentinel's groups if it will tell them.
+pub fn group_names(sentinel: &mut Connection) -> String {
+    let groups = sentinel.ask::<Vec<Facts>>(cmd("SENTINEL").arg("MASTERS"));
+    let groups = groups.unwrap_or_default().into_iter();
+    let names: Vec<_> = groups
+        .filter_map(|mut group| group.remove("name"))
+        .collect();
+    match names.is_empty() {
+        true => String::new(),
+        false => format!(" (it watches {})", names.join(", ")),
+    }
+}
