@@ -1,7 +1,5 @@
 //! Ctrl-C and SIGTERM. The first asks the command to stop after its batch; a second ends the tool.
 
-#![allow(dead_code)]
-
 use std::io::{self, ErrorKind, Read};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicI32, Ordering};

@@ -65,13 +65,11 @@ impl Report {
     }
 
     /// Sets a member of the `--json` summary that is not a count. For people, print it with `result`.
-    #[allow(dead_code)]
     pub fn set(&mut self, name: &'static str, value: impl Into<Value>) {
         self.values.push((name, value.into()));
     }
 
     /// Prints a result that makes the exit status 3, such as a difference.
-    #[allow(dead_code)]
     pub fn finding(&mut self, text: &str, event: Value) -> io::Result<()> {
         self.complete = false;
         self.result(text, event)

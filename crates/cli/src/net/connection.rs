@@ -79,7 +79,6 @@ impl Connection {
     }
 
     /// The next message, such as one of a subscription, or `None` if none comes in time.
-    #[allow(dead_code)]
     pub fn receive_within(&mut self, wait: Duration) -> Result<Option<Value>> {
         if self.failure.is_none() {
             self.socket.set_timeout(wait)?;
@@ -147,9 +146,6 @@ fn io_error(error: &RedisError) -> io::Error {
     });
     match io_error {
         Some(error) => io::Error::new(error.kind(), error.to_string()),
-        None => io::Error::new(
-            ErrorKind::InvalidData,
-            "it does not speak the Redis protocol",
-        ),
+        None => io::Error::new(ErrorKind::InvalidData, "its reply cannot be parsed"),
     }
 }

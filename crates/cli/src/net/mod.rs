@@ -24,5 +24,4 @@ pub use request::Request;
 pub use resume::is_lost;
 pub use servers::Servers;
 pub use socket::Address;
-#[allow(unused_imports)]
 pub use target::TargetOptions;

@@ -18,8 +18,7 @@ pub struct Node {
     run_id: Option<String>,
     /// The SHA-1 of each script that the server has been sent.
     pub cached_scripts: HashSet<&'static str>,
-    /// True until the server refuses EVAL_RO, which Redis 6 lacks and an ACL may forbid.
-    pub has_eval_ro: bool,
+    has_eval_ro: Option<bool>,
     pub stopwatch: Stopwatch,
 }
 
@@ -32,13 +31,26 @@ impl Node {
             hello,
             run_id: info.ok().and_then(|info| info.get("run_id")),
             cached_scripts: HashSet::new(),
-            has_eval_ro: true,
+            has_eval_ro: None,
             stopwatch: Stopwatch::default(),
         })
     }
 
     pub fn address(&self) -> &Address {
         &self.connection.address
+    }
+
+    /// Redis 6 lacks these commands, and an ACL may forbid them.
+    pub fn has_eval_ro(&mut self) -> bool {
+        *self.has_eval_ro.get_or_insert_with(|| {
+            let sha = sha1_smol::Sha1::from("return").digest().to_string();
+            let mut works = |name, script| {
+                self.connection
+                    .ask::<()>(cmd(name).arg(script).arg(0))
+                    .is_ok()
+            };
+            works("EVAL_RO", "return") && works("EVALSHA_RO", &sha)
+        })
     }
 
     pub fn is_surely_same_process(&self, other: &Self) -> bool {

@@ -70,7 +70,6 @@ pub struct ConnectOptions {
 
 impl ConnectOptions {
     /// The options for the second deployment. It gets none of the first one's credentials.
-    #[allow(dead_code)]
     pub fn for_target(&self, target: &super::TargetOptions) -> Self {
         Self {
             uri: Some(target.to.clone()),

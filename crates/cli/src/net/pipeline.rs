@@ -138,7 +138,8 @@ impl Servers {
                     Action::Script(script) => !node.cached_scripts.insert(script.sha()),
                     Action::Command(..) => false,
                 };
-                request.encode(cached, node.has_eval_ro, &mut bytes);
+                let read_only = request.is_read_only_script() && node.has_eval_ro();
+                request.encode(cached, read_only, &mut bytes);
             }
             node.stopwatch.write(&mut node.connection, &bytes);
         }
@@ -167,10 +168,6 @@ impl Servers {
                 self.owners[slot] = target;
             }
             "NOSCRIPT" if may_retry => node.cached_scripts.clear(),
-            "NOPERM" | "ERR" if may_retry && refuses_eval_ro(details) => {
-                node.has_eval_ro = false;
-                node.cached_scripts.clear();
-            }
             "TRYAGAIN" | "CLUSTERDOWN" | "LOADING" | "BUSY" if may_retry => {}
             _ if node.hello.is_primary && details.contains("against a read only replica") => {
                 bail!(Lost(format!("{} has become a replica", node.address())))
@@ -189,12 +186,6 @@ fn receive(connection: &mut Connection, after_asking: bool) -> Result<Value> {
         .map(|asking| connection.parse::<()>(asking))
         .transpose()?;
     Ok(reply)
-}
-
-/// Servers quote the name of an unknown or forbidden command in one of two ways.
-fn refuses_eval_ro(details: &str) -> bool {
-    let name = details.split(['\'', '`']).nth(1).unwrap_or_default();
-    name.eq_ignore_ascii_case("EVAL_RO") || name.eq_ignore_ascii_case("EVALSHA_RO")
 }
 
 fn parse_redirect(details: &str) -> Option<(usize, &str, u16)> {

@@ -86,15 +86,17 @@ impl Request {
         }
     }
 
-    pub(super) fn encode(&self, script_is_cached: bool, has_eval_ro: bool, out: &mut Vec<u8>) {
+    pub(super) fn is_read_only_script(&self) -> bool {
+        matches!(self.action, Action::Script(script) if script.is_read_only)
+    }
+
+    pub(super) fn encode(&self, script_is_cached: bool, read_only: bool, out: &mut Vec<u8>) {
         let mut command = cmd(match self.action {
             Action::Command(name, _) => name,
-            Action::Script(script) if script.is_read_only && has_eval_ro => {
-                match script_is_cached {
-                    true => "EVALSHA_RO",
-                    false => "EVAL_RO",
-                }
-            }
+            Action::Script(_) if read_only => match script_is_cached {
+                true => "EVALSHA_RO",
+                false => "EVAL_RO",
+            },
             Action::Script(_) if script_is_cached => "EVALSHA",
             Action::Script(_) => "EVAL",
         });

@@ -185,7 +185,6 @@ impl Servers {
 
     /// [`Servers::run_each`] for requests that may safely run twice, on any process: after a lost
     /// connection it reconnects and sends the unanswered ones again.
-    #[allow(dead_code)]
     pub fn run_resuming<T: FromRedisValue>(
         &mut self,
         report: &mut Report,

@@ -99,7 +99,6 @@ impl Servers {
     }
 
     /// One more connection to a node, logged in and on the same database.
-    #[allow(dead_code)]
     pub fn open_another(&self, node: usize) -> Result<Connection> {
         self.connector.open(self.nodes[node].address())
     }

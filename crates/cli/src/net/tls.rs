@@ -30,6 +30,10 @@ pub struct Tls {
 
 impl Tls {
     pub fn new(options: &ConnectOptions, insecure: bool) -> Result<Self> {
+        #[expect(
+            deprecated,
+            reason = "ring lacks post-quantum algorithms, but it cross-builds"
+        )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let algorithms = provider.signature_verification_algorithms;
         let builder =

@@ -17,7 +17,7 @@ fn a_killed_run_is_finished_by_the_next() {
         let mut child = spawn(site.first(), "migrate user:*:* --json");
         wait_until("the run has begun", || site.count_keys("xhash:*") > 0);
         child.kill().unwrap();
-        assert_eq!(Run::of(child).status, None);
+        assert_eq!(Run::of(child).status, Some(128 + 9));
 
         let copied = site.snapshot();
         assert!(!copied.is_empty() && copied.len() < expected.len());
