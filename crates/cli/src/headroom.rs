@@ -9,8 +9,11 @@ use anyhow::{Error, Result, anyhow};
 use indicatif::HumanBytes;
 use redis::cmd;
 
-use crate::net::{Servers, is_lost};
+use crate::net::{Request, Servers, is_lost};
 use crate::report::Report;
+use crate::script::Script;
+
+static CONVERSION_COST: Script = Script::new(include_str!("lua/conversion_cost.lua"));
 
 /// Left free for the buffers of clients, and for what they write during a batch.
 const RESERVE_BYTES: u64 = 256 << 10;
@@ -80,6 +83,30 @@ impl Headroom {
             }
         }
         Ok(Room(Vec::new()))
+    }
+
+    /// The size of the write that converting each key amounts to. It is 0 for a key that needs no
+    /// converting, and for all keys if there is no `maxmemory`.
+    pub fn conversion_sizes(
+        &mut self,
+        servers: &mut Servers,
+        report: &mut Report,
+        keys: &[&[u8]],
+        to_xhash: bool,
+    ) -> Result<Vec<u64>> {
+        if keys.is_empty() || !self.measure(servers, report)?.is_limited() {
+            return Ok(vec![0; keys.len()]);
+        }
+        let request = |key: &&[u8]| {
+            (Request::script(&CONVERSION_COST).key("key", key)).arg("to_xhash", to_xhash)
+        };
+        let requests: Vec<_> = keys.iter().map(request).collect();
+        let costs = servers.run_resuming::<u64>(report, &requests).into_iter();
+        // A conversion sends no data, so it makes one copy. A key that fails here fails again
+        // when it is converted, and is reported then.
+        Ok(costs
+            .map(|cost| cost.unwrap_or(0).div_ceil(COPIES))
+            .collect())
     }
 }
 

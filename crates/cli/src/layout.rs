@@ -21,6 +21,13 @@ pub struct LayoutOptions {
     parent: Option<OsString>,
 }
 
+impl LayoutOptions {
+    fn pattern(&self) -> Result<Pattern> {
+        let text = self.pattern.as_ref().context("a pattern is needed")?;
+        Ok(Pattern::new(parse_pattern(text.as_bytes())?))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Token {
     Byte(u8),
@@ -29,13 +36,13 @@ enum Token {
 }
 
 pub struct Layout {
-    /// The text before, between and after the stars.
-    literals: Vec<Vec<u8>>,
-    parent: Vec<Token>,
-    field: Vec<Token>,
+    pattern: Pattern,
+    parent: Pattern,
+    field: Pattern,
 }
 
 /// The names of a flat key and of the field that it should become.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct FlatKey {
     pub key: Vec<u8>,
     pub parent: Vec<u8>,
@@ -46,15 +53,18 @@ impl Layout {
     /// Every `*` must be used in the parent or the field, or different keys would become one field.
     pub fn with_fields(options: &LayoutOptions, field: Option<&OsString>) -> Result<Self> {
         let mut layout = Self::parents_only(options)?;
-        let stars = layout.literals.len() - 1;
+        let stars = layout.pattern.star_count();
         match field {
-            Some(template) => layout.field = parse_template(template.as_bytes(), stars)?,
+            Some(template) => {
+                layout.field = Pattern::new(parse_template(template.as_bytes(), stars)?)
+            }
             None => ensure!(
-                !layout.field.is_empty(),
+                !layout.field.tokens.is_empty(),
                 "the pattern names no field after a separator: give --field"
             ),
         }
-        let used = |star| [&layout.parent, &layout.field].map(|t| t.contains(&Token::Star(star)));
+        let used =
+            |star| [&layout.parent, &layout.field].map(|t| t.tokens.contains(&Token::Star(star)));
         if let Some(star) = (0..stars).find(|&star| used(star) == [false; 2]) {
             bail!(
                 "${} is in neither the parent nor the field, so different keys would become one field",
@@ -65,36 +75,82 @@ impl Layout {
     }
 
     pub fn parents_only(options: &LayoutOptions) -> Result<Self> {
-        let pattern = options.pattern.as_ref().context("a pattern is needed")?;
-        let pattern = parse_pattern(pattern.as_bytes())?;
-        let literals: Vec<Vec<u8>> = (pattern.split(|token| matches!(token, Token::Star(_))))
-            .map(|bytes| fill(bytes, &[]))
-            .collect();
-
+        let pattern = options.pattern()?;
+        let stars = pattern.star_count();
         let separator = options.separator.as_bytes().iter();
         let separator: Vec<_> = separator.map(|&byte| Token::Byte(byte)).collect();
         ensure!(!separator.is_empty(), "the separator is empty");
-        let cut = (pattern.windows(separator.len())).rposition(|tokens| tokens == separator);
+        let cut = (pattern.tokens.windows(separator.len())).rposition(|tokens| tokens == separator);
         let parent = match (&options.parent, cut) {
-            (Some(template), _) => parse_template(template.as_bytes(), literals.len() - 1)?,
-            (None, Some(cut)) => pattern[..cut].to_vec(),
+            (Some(template), _) => parse_template(template.as_bytes(), stars)?,
+            (None, Some(cut)) => pattern.tokens[..cut].to_vec(),
             (None, None) => bail!("the pattern has no separator: give --separator or --parent"),
         };
         // A glob such as 'user:*' would make the one key 'user' the parent of everything.
         ensure!(
-            options.parent.is_some() || literals.len() == 1 || parent.contains(&Token::Star(0)),
+            options.parent.is_some() || stars == 0 || parent.contains(&Token::Star(0)),
             "every key would have the same parent: write the pattern like 'user:*:*', or give --parent"
         );
-        let field = cut.map(|cut| pattern[cut + separator.len()..].to_vec());
+        let field = cut.map(|cut| pattern.tokens[cut + separator.len()..].to_vec());
         Ok(Self {
-            literals,
-            parent,
-            field: field.unwrap_or_default(),
+            pattern,
+            parent: Pattern::new(parent),
+            field: Pattern::new(field.unwrap_or_default()),
         })
     }
 
     /// The pattern as a glob for SCAN.
     pub fn glob(&self) -> Vec<u8> {
+        self.pattern.glob()
+    }
+
+    /// Returns `None` if the key does not match the pattern.
+    pub fn locate(&self, key: Vec<u8>) -> Option<FlatKey> {
+        let stars = self.pattern.stars(&key)?;
+        let [parent, field] = [&self.parent, &self.field].map(|name| fill(&name.tokens, &stars));
+        Some(FlatKey { key, parent, field })
+    }
+
+    /// The flat key that gives this parent and field, if there is one.
+    fn flat_key(&self, parent: &[u8], field: &[u8]) -> Option<Vec<u8>> {
+        let mut stars = vec![None; self.pattern.star_count()];
+        for (template, name) in [(&self.parent, parent), (&self.field, field)] {
+            let mut texts = template.stars(name)?.into_iter();
+            for token in &template.tokens {
+                if let Token::Star(star) = *token {
+                    let text = texts.next()?;
+                    // A star that is used twice must stand for the same text.
+                    if *stars[star].get_or_insert(text) != text {
+                        return None;
+                    }
+                }
+            }
+        }
+        let stars: Vec<_> = stars.into_iter().collect::<Option<_>>()?;
+        Some(fill(&self.pattern.tokens, &stars))
+    }
+}
+
+/// Text with stars in it, each of which matches as few bytes as it can.
+struct Pattern {
+    tokens: Vec<Token>,
+    /// The text before, between and after the stars.
+    literals: Vec<Vec<u8>>,
+}
+
+impl Pattern {
+    fn new(tokens: Vec<Token>) -> Self {
+        let literals = (tokens.split(|token| matches!(token, Token::Star(_))))
+            .map(|bytes| fill(bytes, &[]))
+            .collect();
+        Self { tokens, literals }
+    }
+
+    fn star_count(&self) -> usize {
+        self.literals.len() - 1
+    }
+
+    fn glob(&self) -> Vec<u8> {
         let escaped = |literal: &Vec<u8>| -> Vec<u8> {
             literal.iter().flat_map(|&byte| [b'\\', byte]).collect()
         };
@@ -102,13 +158,7 @@ impl Layout {
         literals.join(&b'*')
     }
 
-    /// Returns `None` if the key does not match the pattern.
-    pub fn locate(&self, key: Vec<u8>) -> Option<FlatKey> {
-        let stars = self.stars(&key)?;
-        let (parent, field) = (fill(&self.parent, &stars), fill(&self.field, &stars));
-        Some(FlatKey { key, parent, field })
-    }
-
+    /// What each star matches, from left to right.
     fn stars<'k>(&self, key: &'k [u8]) -> Option<Vec<&'k [u8]>> {
         let [first, between @ .., last] = self.literals.as_slice() else {
             return (key == self.literals[0]).then(Vec::new);
@@ -122,6 +172,59 @@ impl Layout {
         }
         stars.push(rest);
         Some(stars)
+    }
+}
+
+/// The way back: which fields `flatten` takes, and the flat key that each becomes.
+///
+/// Its pattern may name flat keys, as for `migrate`. Without templates it may also name hashes,
+/// whose fields are then all taken.
+pub struct Inverse {
+    flat_keys: Option<Layout>,
+    hashes: Option<Pattern>,
+    separator: Vec<u8>,
+}
+
+impl Inverse {
+    pub fn new(options: &LayoutOptions, field: Option<&OsString>) -> Result<Self> {
+        let separator = options.separator.as_bytes().to_vec();
+        ensure!(!separator.is_empty(), "the separator is empty");
+        let layout = Layout::with_fields(options, field);
+        let (flat_keys, hashes) = match options.parent.is_some() || field.is_some() {
+            true => (Some(layout?), None),
+            false => (layout.ok(), Some(options.pattern()?)),
+        };
+        Ok(Self {
+            flat_keys,
+            hashes,
+            separator,
+        })
+    }
+
+    /// A glob for SCAN that covers every hash with such a field.
+    pub fn glob(&self) -> Vec<u8> {
+        match (&self.flat_keys, &self.hashes) {
+            (Some(layout), None) => layout.parent.glob(),
+            // The whole pattern starts as its part for the parent does.
+            (Some(layout), Some(_)) => [layout.parent.glob(), b"*".into()].concat(),
+            (None, hashes) => hashes.as_ref().map(Pattern::glob).unwrap_or_default(),
+        }
+    }
+
+    /// Whether a hash of this name could have such a field.
+    pub fn covers(&self, key: &[u8]) -> bool {
+        let parents = self.flat_keys.iter().map(|layout| &layout.parent);
+        (parents.chain(&self.hashes)).any(|pattern| pattern.stars(key).is_some())
+    }
+
+    /// Returns `None` if the field is not one to flatten.
+    pub fn locate(&self, parent: &[u8], field: Vec<u8>) -> Option<FlatKey> {
+        let key = match (self.hashes.as_ref()).and_then(|hashes| hashes.stars(parent)) {
+            Some(_) => [parent, &self.separator, &field].concat(),
+            None => self.flat_keys.as_ref()?.flat_key(parent, &field)?,
+        };
+        let parent = parent.to_vec();
+        Some(FlatKey { key, parent, field })
     }
 }
 
@@ -182,13 +285,41 @@ fn parse_template(text: &[u8], stars: usize) -> Result<Vec<Token>> {
 mod tests {
     use super::*;
 
-    fn layout(pattern: &str, parent: Option<&str>, field: Option<&str>) -> Result<Layout> {
-        let options = LayoutOptions {
+    fn options(pattern: &str, parent: Option<&str>) -> LayoutOptions {
+        LayoutOptions {
             pattern: Some(pattern.into()),
             separator: ":".into(),
             parent: parent.map(Into::into),
-        };
-        Layout::with_fields(&options, field.map(Into::into).as_ref())
+        }
+    }
+
+    fn layout(pattern: &str, parent: Option<&str>, field: Option<&str>) -> Result<Layout> {
+        Layout::with_fields(&options(pattern, parent), field.map(Into::into).as_ref())
+    }
+
+    #[test]
+    fn a_field_gives_its_flat_key() {
+        for (pattern, parent, field, names, expected) in [
+            ("user:*", None, None, "user:1 otp", "user:1:otp"),
+            ("*", None, None, "a b:c", "a:b:c"),
+            ("user:*:*", None, None, "user:1 device:a", "user:1:device:a"),
+            ("user:*:otp", None, None, "user:1 otp", "user:1:otp"),
+            ("user:*:otp", None, None, "user:1 name", ""),
+            ("user:*:cart", None, None, "user:1:cart 7", "user:1:cart:7"),
+            ("user:*", None, None, "cart:1 otp", ""),
+            ("otp:*", Some("u:$1"), Some("otp"), "u:7 otp", "otp:7"),
+            ("otp:*", Some("u:$1"), Some("otp"), "u:7 name", ""),
+            ("otp:*", Some("u:$1"), Some("otp"), "otp:7 otp", ""),
+            ("seen:*", Some("all"), None, "all 7", "seen:7"),
+            ("*/*", Some("u:$2"), Some("$1-$2"), "u:7 a-7", "a/7"),
+            ("*/*", Some("u:$2"), Some("$1-$2"), "u:7 a-8", ""),
+        ] {
+            let inverse = Inverse::new(&options(pattern, parent), field.map(Into::into).as_ref());
+            let (parent, field) = names.split_once(' ').unwrap();
+            let flat = inverse.unwrap().locate(parent.as_bytes(), field.into());
+            let key = flat.map(|flat| flat.key).unwrap_or_default();
+            assert_eq!(key, expected.as_bytes(), "{pattern}: {names}");
+        }
     }
 
     #[test]

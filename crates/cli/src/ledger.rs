@@ -1,32 +1,70 @@
-//! The names of the ledger's keys and entries. The ledger is where `migrate` records what it did
-//! with each flat key; `lua/lib/ledger.lua` describes what an entry holds.
+//! The names of the ledgers' keys and entries. `migrate` and `flatten` each have a ledger, where
+//! they record what they did with each source; `lua/lib/ledger.lua` describes what an entry holds.
 //!
-//! The ledger is a native hash, so that it never stands in the way of removing the module.
-//! A cluster has one for each slot, so that an entry is written atomically with its field.
+//! A ledger is a native hash, so that it never stands in the way of removing the module.
+//! A cluster has one for each slot, so that an entry is written atomically with its target.
 
 use xhash_slots::{SLOTS, least_tag, slot_of};
 
 use crate::layout::FlatKey;
 use crate::net::Servers;
 
+/// Every ledger's name starts with this, so that one ACL rule covers them.
 const NAME: &str = "xhash:migrate-ledger";
 
-fn key_in_slot(slot: usize) -> Vec<u8> {
-    format!("{NAME}:{{{}}}", least_tag(slot)).into()
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    /// From flat keys to fields.
+    Migrate,
+    /// From fields to flat keys.
+    Flatten,
 }
 
-pub fn key_for(servers: &Servers, parent: &[u8]) -> Vec<u8> {
-    match servers.is_cluster() {
-        true => key_in_slot(slot_of(parent)),
-        false => NAME.into(),
+impl Direction {
+    pub fn reverse(self) -> Self {
+        match self {
+            Self::Migrate => Self::Flatten,
+            Self::Flatten => Self::Migrate,
+        }
     }
+
+    /// The key that a value is copied from.
+    pub fn source(self, flat: &FlatKey) -> &[u8] {
+        match self {
+            Self::Migrate => &flat.key,
+            Self::Flatten => &flat.parent,
+        }
+    }
+
+    /// The key that a value is copied to.
+    pub fn target(self, flat: &FlatKey) -> &[u8] {
+        self.reverse().source(flat)
+    }
+}
+
+fn key_in(direction: Direction, slot: Option<usize>) -> Vec<u8> {
+    let suffix = match direction {
+        Direction::Migrate => "",
+        Direction::Flatten => ":flatten",
+    };
+    match slot {
+        Some(slot) => format!("{NAME}{suffix}:{{{}}}", least_tag(slot)).into(),
+        None => format!("{NAME}{suffix}").into(),
+    }
+}
+
+/// The ledger that a script can reach together with `key`.
+pub fn key_for(servers: &Servers, direction: Direction, key: &[u8]) -> Vec<u8> {
+    key_in(direction, servers.is_cluster().then(|| slot_of(key)))
 }
 
 pub fn all_keys(servers: &Servers) -> Vec<Vec<u8>> {
-    match servers.is_cluster() {
-        true => (0..SLOTS).map(key_in_slot).collect(),
-        false => vec![NAME.into()],
-    }
+    let slots = match servers.is_cluster() {
+        true => (0..SLOTS).map(Some).collect(),
+        false => vec![None],
+    };
+    let both = |slot| [Direction::Migrate, Direction::Flatten].map(|way| key_in(way, slot));
+    slots.into_iter().flat_map(both).collect()
 }
 
 pub fn is_ledger(key: &[u8]) -> bool {

@@ -19,6 +19,7 @@ mod scan;
 mod script;
 mod snapshot;
 mod text;
+mod transfer;
 mod usage;
 
 use std::process::ExitCode;

@@ -20,8 +20,11 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "fingerprint",
     "flat_key",
     "native_hash",
+    "buckets",
     "ledger",
-    "migration",
+    "forms",
+    "source",
+    "transfer",
 ];
 
 const REQUIRE: &str = "local loaded = {} local function require(name) return loaded[name] end\n";

@@ -1,29 +1,30 @@
-//! A flat key as it was at one moment.
+//! A flat key or a field as it was at one moment.
 //!
-//! No script can reach two slots of a cluster. So a flat key whose parent is in another slot is
-//! read first, and checked for changes after the work on its parent.
+//! No script can reach two slots of a cluster. So a source whose target is in another slot is
+//! read first, and checked for changes after the work on its target.
 
 use anyhow::Result;
 
 use crate::layout::FlatKey;
-use crate::net::{Request, Servers};
+use crate::ledger::{self, Direction};
+use crate::net::{Request, Servers, is_lost};
 use crate::outcome::outcomes;
 use crate::report::Report;
 use crate::script::Script;
 
-static READ: Script = Script::new(include_str!("lua/read_flat_key.lua"));
-static CHECK: Script = Script::new(include_str!("lua/check_flat_key.lua"));
+static READ: Script = Script::new(include_str!("lua/read_source.lua"));
+static CHECK: Script = Script::new(include_str!("lua/check_source.lua"));
 
 outcomes! {
     enum State {
-        String = "string",
+        Found = "found",
         Gone = "gone",
         NotString = "not_strings",
     }
 }
 
 outcomes! {
-    /// How a flat key compares with its snapshot.
+    /// How a source compares with its snapshot.
     pub enum Check {
         Same = "same",
         Changed = "changed",
@@ -31,38 +32,69 @@ outcomes! {
     }
 }
 
+/// What the sources are, and how `lua/lib/forms.lua` reads them.
+pub struct Sources {
+    pub direction: Direction,
+    pub uses_ledger: bool,
+    /// Whether a parent may be a native hash.
+    pub with_native: bool,
+    pub has_native_expiry: bool,
+}
+
 pub struct Snapshot {
     pub flat: FlatKey,
     /// Identifies the value together with `expiry`.
     pub fingerprint: String,
-    /// The Unix millisecond at which the key's TTL runs out, or -1 if it has none.
+    /// The Unix millisecond at which the source expires, or -1 if it never does.
     pub expiry: i64,
     pub value: Vec<u8>,
+    /// Its entry in the ledger of the other direction.
+    pub reverse_entry: String,
 }
 
-impl Snapshot {
-    /// Reads the keys that are strings, and counts the rest as `gone` or `not_strings`.
-    pub fn take(
+impl Sources {
+    pub fn add_to(&self, request: Request) -> Request {
+        request
+            .arg("flattens", self.direction == Direction::Flatten)
+            .arg("with_native", self.with_native)
+            .arg("has_native_expiry", self.has_native_expiry)
+    }
+
+    fn request(&self, script: &'static Script, servers: &Servers, flat: &FlatKey) -> Request {
+        let source = self.direction.source(flat);
+        let mut request = self.add_to(Request::script(script));
+        if self.uses_ledger {
+            let ledger = ledger::key_for(servers, self.direction.reverse(), source);
+            request = request.key("reverse_ledger", &ledger);
+        }
+        request
+            .key("source", source)
+            .arg("field", &flat.field)
+            .arg("entry_name", &ledger::entry_name(flat)[..])
+    }
+
+    /// Reads the sources, and counts those that it cannot as `gone` or `not_strings`.
+    pub fn read(
+        &self,
         servers: &mut Servers,
         report: &mut Report,
         flats: Vec<FlatKey>,
         with_values: bool,
-    ) -> Result<Vec<Self>> {
-        let request = |flat: &FlatKey| {
-            Request::script(&READ)
-                .key("flat_key", &flat.key)
-                .arg("with_value", with_values)
-        };
-        let requests: Vec<_> = flats.iter().map(request).collect();
-        let replies = servers.run::<(State, _, _, _)>(&requests)?;
+    ) -> Result<Vec<Snapshot>> {
+        let requests: Vec<_> = (flats.iter())
+            .map(|flat| (self.request(&READ, servers, flat)).arg("with_value", with_values))
+            .collect();
+        let replies = servers.run_resuming::<(State, _, _, _, _)>(report, &requests);
         let mut snapshots = Vec::new();
-        for (flat, (state, fingerprint, expiry, value)) in flats.into_iter().zip(replies) {
+        for (flat, reply) in flats.into_iter().zip(replies) {
+            let (state, fingerprint, expiry, value, reverse_entry) = reply?;
             match state {
-                State::String => snapshots.push(Self {
+                State::Found => snapshots.push(Snapshot {
                     flat,
                     fingerprint,
                     expiry,
                     value,
+                    reverse_entry,
                 }),
                 State::Gone | State::NotString => report.count(state.into()),
             }
@@ -70,11 +102,35 @@ impl Snapshot {
         Ok(snapshots)
     }
 
-    /// A request whose reply is a [`Check`]. It deletes the key only if that is `Same`.
-    pub fn check(&self, delete: bool) -> Request {
-        Request::script(&CHECK)
-            .key("flat_key", &self.flat.key)
-            .arg("fingerprint", &self.fingerprint)
-            .arg("delete", delete)
+    /// Compares each source with its snapshot. If it is the same and its flag is set, deletes it.
+    pub fn check(
+        &self,
+        servers: &mut Servers,
+        report: &mut Report,
+        snapshots: &[(&Snapshot, bool)],
+    ) -> Vec<Result<Check>> {
+        let request = |servers: &Servers, &(snapshot, delete): &(&Snapshot, bool)| {
+            (self.request(&CHECK, servers, &snapshot.flat))
+                .arg("fingerprint", &snapshot.fingerprint)
+                .arg("delete", delete)
+        };
+        let requests: Vec<_> = snapshots.iter().map(|s| request(servers, s)).collect();
+        let mut checks = servers.run_each(&requests);
+
+        let lost: Vec<_> = (0..checks.len())
+            .filter(|&index| checks[index].as_ref().is_err_and(is_lost))
+            .collect();
+        let requests: Vec<_> = (lost.iter().map(|&i| request(servers, &snapshots[i]))).collect();
+        for (index, check) in lost
+            .into_iter()
+            .zip(servers.run_resuming(report, &requests))
+        {
+            checks[index] = match check {
+                // The unanswered request may have deleted it, so its copy must not be undone.
+                Ok(Check::Gone) if snapshots[index].1 => Ok(Check::Same),
+                check => check,
+            };
+        }
+        checks
     }
 }

@@ -7,6 +7,8 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use redis::cmd;
 
+use crate::checks::{self, Writes};
+use crate::headroom::Headroom;
 use crate::job::Job;
 use crate::ledger;
 use crate::net::{Request, Servers};
@@ -113,9 +115,15 @@ fn databases_with_keys(servers: &mut Servers) -> Result<Vec<u32>> {
 }
 
 fn convert(options: &Options, job: &mut Job, servers: &mut Servers) -> Result<()> {
+    let to_xhash = options.to == Target::Xhash;
+    let writes = match options.to {
+        Target::Xhash => Writes::Xhashes,
+        Target::Hash => Writes::NativeKeys,
+    };
+    checks::before_writing(job, servers, writes)?;
     let has_native_expiry = servers.has_native_field_expiry()?;
     let dry_run = job.dry_run;
-    let request = |key: &Vec<u8>| {
+    let request = |key: &&[u8]| {
         let request = match options.to {
             Target::Xhash => Request::script(&TO_XHASH),
             Target::Hash => Request::script(&TO_HASH).arg("expiring", options.expiring.word()),
@@ -125,43 +133,61 @@ fn convert(options: &Options, job: &mut Job, servers: &mut Servers) -> Result<()
             .arg("dry_run", dry_run)
             .arg("has_native_expiry", has_native_expiry)
     };
-    let visit = |servers: &mut Servers, report: &mut Report, mut keys: Vec<Vec<u8>>| {
-        keys.retain(|key| options.to == Target::Hash || !ledger::is_ledger(key));
+    let send = |servers: &mut Servers, report: &mut Report, keys: &[&[u8]]| -> Result<()> {
         let requests: Vec<_> = keys.iter().map(request).collect();
-        for (key, reply) in keys
-            .iter()
-            .zip(servers.run_each::<(Outcome, u64)>(&requests))
-        {
-            let Some((outcome, fields)) = report.accept(reply) else {
-                continue;
-            };
-            match outcome {
-                Outcome::Converted => {
-                    report.count("converted");
-                    match options.expiring {
-                        Expiring::Persist => report.add("fields_persisted", fields),
-                        _ => report.add("fields_deleted", fields),
-                    }
-                }
-                Outcome::HasDeadlines => {
-                    let message = format!(
-                        "this server's hashes cannot hold deadlines, and the key has {fields} \
-                         (database {}; see --expiring)",
-                        servers.db()
-                    );
-                    report.skip_key(key, outcome.into(), &message)?;
-                }
-                Outcome::DeadlineTooFar => {
-                    let message = format!(
-                        "a field's deadline is past the last that an xhash can hold (database {})",
-                        servers.db()
-                    );
-                    report.skip_key(key, outcome.into(), &message)?;
-                }
-                Outcome::OtherType => {}
+        for (key, reply) in keys.iter().zip(servers.run_resuming(report, &requests)) {
+            if let Some(reply) = report.accept(reply) {
+                report_outcome(options, report, servers.db(), key, reply)?;
             }
+        }
+        report.stop_if_failed()
+    };
+    let mut headroom = Headroom::new(dry_run);
+    let visit = |servers: &mut Servers, report: &mut Report, keys: Vec<Vec<u8>>| {
+        let keys: Vec<_> = (keys.iter().map(Vec::as_slice))
+            .filter(|key| !to_xhash || !ledger::is_ledger(key))
+            .collect();
+        let sizes = headroom.conversion_sizes(servers, report, &keys, to_xhash)?;
+        let mut sized: Vec<_> = sizes.into_iter().zip(keys).collect();
+        sized.sort_unstable();
+        let (sizes, keys): (Vec<_>, Vec<_>) = sized.into_iter().unzip();
+        let mut done = sizes.partition_point(|&size| size == 0);
+        send(servers, report, &keys[..done])?;
+        while done < keys.len() {
+            let count = (headroom.admit(servers, report, &sizes[done..]))
+                .inspect_err(|_| report.add("failed", (keys.len() - done) as u64))?;
+            send(servers, report, &keys[done..done + count])?;
+            done += count;
         }
         Ok(())
     };
     scan(servers, &mut job.report, options.pattern.as_bytes(), visit)
+}
+
+fn report_outcome(
+    options: &Options,
+    report: &mut Report,
+    db: i64,
+    key: &[u8],
+    (outcome, fields): (Outcome, u64),
+) -> Result<()> {
+    let why_skipped = match outcome {
+        Outcome::Converted => {
+            report.count("converted");
+            match options.expiring {
+                Expiring::Persist => report.add("fields_persisted", fields),
+                _ => report.add("fields_deleted", fields),
+            }
+            return Ok(());
+        }
+        Outcome::OtherType => return Ok(()),
+        Outcome::HasDeadlines => format!(
+            "this server's hashes cannot hold deadlines, and the key has {fields} \
+             (database {db}; see --expiring)"
+        ),
+        Outcome::DeadlineTooFar => {
+            format!("a field's deadline is past the last that an xhash can hold (database {db})")
+        }
+    };
+    Ok(report.skip_key(key, outcome.into(), &why_skipped)?)
 }

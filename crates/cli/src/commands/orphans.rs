@@ -3,15 +3,17 @@
 use anyhow::Result;
 use serde_json::json;
 
+use crate::checks::{self, Writes};
 use crate::job::Job;
 use crate::json_bytes::Bytes;
 use crate::layout::{FlatKey, Layout, LayoutOptions};
+use crate::ledger::Direction;
 use crate::net::{Request, Servers};
 use crate::outcome::outcomes;
 use crate::report::Report;
 use crate::scan::scan;
 use crate::script::Script;
-use crate::snapshot::{Check, Snapshot};
+use crate::snapshot::{Check, Snapshot, Sources};
 use crate::text::quoted;
 use crate::usage::usage;
 
@@ -38,6 +40,9 @@ pub struct Options {
 pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     let layout = Layout::parents_only(&options.layout).map_err(usage)?;
     let mut servers = Servers::connect(&job.connect)?;
+    if options.delete {
+        checks::before_writing(job, &mut servers, Writes::NativeKeys)?;
+    }
     let delete = options.delete && !job.dry_run;
     let report = &mut job.report;
     report.counts(&[
@@ -62,7 +67,10 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
                 .arg("delete", delete)
         };
         let requests: Vec<_> = together.iter().map(request).collect();
-        for (flat, outcome) in together.iter().zip(servers.run_each::<Outcome>(&requests)) {
+        for (flat, outcome) in together
+            .iter()
+            .zip(servers.run_resuming::<Outcome>(report, &requests))
+        {
             if let Some(outcome) = report.accept(outcome) {
                 report_outcome(report, flat, outcome, options)?;
             }
@@ -90,18 +98,25 @@ fn across_slots(
     flats: Vec<FlatKey>,
     delete: bool,
 ) -> Result<Vec<(FlatKey, Check)>> {
-    let mut snapshots = Snapshot::take(servers, report, flats, false)?;
+    let sources = Sources {
+        direction: Direction::Migrate,
+        uses_ledger: false,
+        with_native: false,
+        has_native_expiry: false,
+    };
+    let mut snapshots = sources.read(servers, report, flats, false)?;
     let exists = |snapshot: &Snapshot| Request::command("EXISTS", &snapshot.flat.parent);
     let requests: Vec<_> = snapshots.iter().map(exists).collect();
-    let mut has_parent = servers.run::<bool>(&requests)?.into_iter();
+    let replies = servers.run_resuming::<bool>(report, &requests).into_iter();
+    let mut has_parent = replies.collect::<Result<Vec<_>>>()?.into_iter();
     snapshots.retain(|_| has_parent.next() == Some(false));
     report.add("with_parent", (requests.len() - snapshots.len()) as u64);
 
     let checks: Vec<_> = snapshots
         .iter()
-        .map(|snapshot| snapshot.check(delete))
+        .map(|snapshot| (snapshot, delete))
         .collect();
-    let checks = servers.run_each::<Check>(&checks);
+    let checks = sources.check(servers, report, &checks);
     Ok((snapshots.into_iter().zip(checks))
         .filter_map(|(snapshot, check)| Some((snapshot.flat, report.accept(check)?)))
         .collect())

@@ -1,30 +1,48 @@
--- Migrates the value of a flat key that is in another slot than its parent, and was read earlier.
--- Replies with the outcome, 1 if the flat key should be deleted, and its entry in the ledger.
--- The outcome is nil if nothing was decided, because the flat key must be read again.
+-- Copies the value of a source that is in another slot than its target, and was read earlier.
+-- Replies with the outcome, 1 if the source should be deleted, and its entry in the ledger.
+-- The outcome is nil if nothing was decided, because the source must be read again.
 local arguments = require('arguments')
-local fingerprint = require('fingerprint')
 local ledger = require('ledger')
-local migration = require('migration')
+local transfer = require('transfer')
 
-local args = arguments.read(migration.with_options({
+local args = arguments.read(transfer.with_options({
   ledger = arguments.key,
-  parent = arguments.key,
+  -- A key that does not exist.
+  missing_key = arguments.key,
+  target = arguments.key,
   field = arguments.bytes,
   entry_name = arguments.bytes,
+  -- It is empty without `may_grow`.
   value = arguments.bytes,
   deadline = arguments.number,
-  -- What the tool knew the ledger's entry to be before it read the flat key.
+  fingerprint = arguments.bytes,
+  reverse_entry = arguments.bytes,
+  -- What the tool knew the ledger's entry to be before it read the source.
   known_entry = arguments.bytes,
 }))
 
 -- If the entry has changed, another run may have seen a newer value than this one.
 local entry = ledger.read(args.ledger, args.entry_name)
-local _, seen = ledger.split(entry)
-if entry ~= args.known_entry and seen ~= fingerprint.of(args.value, args.deadline) then
-  return { false, 0, entry }
-end
+local _, last_seen = ledger.split(entry)
+if entry ~= args.known_entry and last_seen ~= args.fingerprint then return { false, 0, entry } end
 
-local options, target = args, args
-local result = migration.copy(options, target, args.value, args.deadline, entry)
+local options, item = args, args
+local result = transfer.copy(options, item, {
+  value = args.value,
+  deadline = args.deadline,
+  fingerprint = args.fingerprint,
+  entry = entry,
+  reverse_entry = args.reverse_entry,
+})
 if result.err then return result end
+
+-- The source is about to go, so the run that made the copy must no longer undo it.
+if result.entry == ledger.COPIED .. args.fingerprint then
+  result.entry = ledger.CONFIRMED .. args.fingerprint
+end
+if result.entry and result.entry ~= entry then
+  -- A full server checks maxmemory only until a script's first write, and it allows this one.
+  redis.pcall('UNLINK', args.missing_key)
+  ledger.write(args.ledger, args.entry_name, result.entry)
+end
 return { result.outcome, result.delete and 1 or 0, entry }

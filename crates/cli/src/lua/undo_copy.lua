@@ -1,21 +1,22 @@
--- Deletes a field that was just copied, because its flat key changed or was deleted meanwhile.
--- A field that anyone has written since the copy is kept.
+-- Deletes a target that was just copied, because its source changed or was deleted meanwhile.
+-- A target that anyone has written since the copy is kept.
 local arguments = require('arguments')
-local key_type = require('key_type')
+local forms = require('forms')
 local ledger = require('ledger')
-local migration = require('migration')
+local transfer = require('transfer')
 
-local args = arguments.read({
+local args = arguments.read(forms.with_options({
   ledger = arguments.key,
-  parent = arguments.key,
+  target = arguments.key,
   field = arguments.bytes,
   entry_name = arguments.bytes,
   fingerprint = arguments.bytes,
-})
+}))
 
--- A copy marked CONFIRMED is kept too: another run of the tool may have deleted its flat key.
+-- A copy marked CONFIRMED is kept too: another run of the tool may have deleted its source.
 if ledger.read(args.ledger, args.entry_name) ~= ledger.COPIED .. args.fingerprint then return end
-if key_type.of(args.parent) ~= key_type.XHASH then return end
-if migration.field_fingerprint(args, key_type.XHASH) ~= args.fingerprint then return end
-redis.call('XHDEL', args.parent, args.field)
+local options, item = args, args
+if transfer.read_target(options, item).fingerprint ~= args.fingerprint then return end
+local reply = forms.of_target(options).delete(args.target, args.field)
+if forms.error_in(reply) then return reply end
 ledger.write(args.ledger, args.entry_name, '')

@@ -4,10 +4,22 @@ local time = require('time')
 
 local fingerprint = {}
 
-local DIGEST_LENGTH = 20
+local DIGEST_LENGTH = 14
+-- Later times count as this one, so that they fit a ledger. No field of an xhash is as late.
+local LAST_TIME = 2 ^ 47
+
+-- `sha1` is in hexadecimal, and may be cut short.
+function fingerprint.join(sha1, expiry)
+  return string.sub(sha1, 1, DIGEST_LENGTH) .. time.digits(math.min(expiry, LAST_TIME))
+end
+
+-- Returns the digest and the time.
+function fingerprint.split(text)
+  return string.sub(text, 1, DIGEST_LENGTH), tonumber(string.sub(text, DIGEST_LENGTH + 1))
+end
 
 function fingerprint.of(value, expiry)
-  return string.sub(redis.sha1hex(value), 1, DIGEST_LENGTH) .. time.digits(expiry)
+  return fingerprint.join(redis.sha1hex(value), expiry)
 end
 
 function fingerprint.same_value(a, b)

@@ -1,50 +1,77 @@
--- The entries of the ledger, in which `migrate` records what it did with each flat key.
+-- The entries of a ledger, in which `migrate` or `flatten` records what it did with each source.
 --
--- An entry is a one-letter mark followed by the fingerprint that the flat key had when it was last
+-- An entry is a one-letter mark followed by the fingerprint that the source had when it was last
 -- seen. The empty string means that it has not been seen. Ledgers outlive a run and a version of
--- the tool, so this form must not change.
+-- the tool, so the stored form must not change.
+local buckets = require('buckets')
 local fingerprint = require('fingerprint')
 
 local ledger = {
   COPIED = 'c',
-  CONFIRMED = 'd', -- It was copied, and then seen again by a run that deletes flat keys.
-  EQUAL = 'e', -- The application had written the same value and deadline to the field.
-  SUPERSEDED = 's', -- The application had written another value or deadline to the field.
-  CONFLICT = 'x', -- The flat key and the field have both changed since the copy.
+  CONFIRMED = 'd', -- It was copied, and then seen again by a run that deletes it in a later step.
+  EQUAL = 'e', -- The application had written the same value and deadline to the target.
+  SUPERSEDED = 's', -- The application had written another value or deadline to the target.
+  CONFLICT = 'x', -- The source and the target have both changed since the copy.
 }
 
-function ledger.read(key, entry_name)
-  return redis.call('HGET', key, entry_name) or ''
-end
-
-function ledger.write(key, entry_name, entry)
-  redis.call('HSET', key, entry_name, entry)
-end
+-- The mark, the digest in two halves, and one more than the time, which is -1 for never.
+local PACKED = '>c1I3I4I6'
+local ERASED = string.rep('-', 14)
 
 -- Returns an entry's mark and fingerprint.
 function ledger.split(entry)
   return string.sub(entry, 1, 1), string.sub(entry, 2)
 end
 
--- Returns the outcome for a flat key, and the mark to record. `flat` and `field` are the present
--- fingerprints of the flat key and of its field; `field` is false if there is no such field.
-function ledger.decide(entry, flat, field, deletes_flat_keys)
+-- The first release gave each entry a field of its own, as text, with 20 digits of digest.
+local function read_unpacked(key, entry_name)
+  local text = redis.call('HGET', key, entry_name) or ''
+  if text == '' then return text end
+  local mark, seen = ledger.split(text)
+  return mark .. fingerprint.join(seen, tonumber(string.sub(seen, 21)))
+end
+
+function ledger.read(key, entry_name)
+  if not buckets.exist(key) then return '' end
+  local packed = buckets.get(key, entry_name)
+  if not packed then return read_unpacked(key, entry_name) end
+  if packed == ERASED then return '' end
+  local mark, high, low, expiry = struct.unpack(PACKED, packed)
+  return mark .. fingerprint.join(string.format('%06x%08x', high, low), expiry - 1)
+end
+
+function ledger.write(key, entry_name, entry)
+  if entry == '' then return buckets.set(key, entry_name, ERASED) end
   local mark, seen = ledger.split(entry)
-  if seen == flat then
+  local digest, expiry = fingerprint.split(seen)
+  local high, low = tonumber(string.sub(digest, 1, 6), 16), tonumber(string.sub(digest, 7), 16)
+  buckets.set(key, entry_name, struct.pack(PACKED, mark, high, low, expiry + 1))
+end
+
+-- Returns the outcome for a source, and the mark to record. `source` and `target` are their present
+-- fingerprints; `target` is false if there is none. `reverse_entry` is from the other direction.
+function ledger.decide(entry, reverse_entry, source, target)
+  -- A target that has not changed since it was itself a source is no newer than its copy.
+  local reverse_mark, reverse_seen = ledger.split(reverse_entry)
+  if entry == '' and reverse_seen == target and reverse_mark ~= ledger.CONFLICT then
+    entry = ledger.COPIED .. target
+  end
+
+  local mark, seen = ledger.split(entry)
+  if seen == source then
     if mark == ledger.SUPERSEDED then return 'superseded', mark end
     if mark == ledger.CONFLICT then return 'conflict', mark end
-    if mark == ledger.COPIED and deletes_flat_keys then mark = ledger.CONFIRMED end
-    return field and 'present' or 'spent', mark
+    return target and 'present' or 'spent', mark
   end
-  if not field then
-    -- A value that was spent must not come back just because the flat key got a new TTL.
-    if fingerprint.same_value(seen, flat) then return 'conflict', ledger.CONFLICT end
+  if not target then
+    -- A value that was spent must not come back just because the source got a new deadline.
+    if fingerprint.same_value(seen, source) then return 'conflict', ledger.CONFLICT end
     return 'copied', ledger.COPIED
   end
   local was_copied = mark == ledger.COPIED or mark == ledger.CONFIRMED
-  if field == seen and was_copied then return 'updated', ledger.COPIED end
-  if field == flat then return 'present', ledger.EQUAL end
-  if entry == '' or fingerprint.same_value(field, flat) then
+  if target == seen and was_copied then return 'updated', ledger.COPIED end
+  if target == source then return 'present', ledger.EQUAL end
+  if entry == '' or fingerprint.same_value(target, source) then
     return 'superseded', ledger.SUPERSEDED
   end
   return 'conflict', ledger.CONFLICT

@@ -19,6 +19,10 @@ function time.digits(ms)
   return string.format('%d', ms)
 end
 
+function time.is_before(a, b)
+  return a ~= time.NEVER and (b == time.NEVER or a < b)
+end
+
 function time.now()
   local reply = redis.call('TIME')
   return reply[1] * 1000 + math.floor(reply[2] / 1000)

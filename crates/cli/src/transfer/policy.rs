@@ -1,24 +1,23 @@
-//! The options that `lua/lib/migration.lua` follows.
+//! The options that `lua/lib/transfer.lua` follows.
 
 use crate::net::Request;
+use crate::snapshot::Sources;
 
 pub struct Policy {
+    pub sources: Sources,
     pub dry_run: bool,
-    pub has_native_expiry: bool,
     pub delete_source: bool,
     pub delete_superseded: bool,
-    pub convert_parents: bool,
     pub allow_parent_ttl: bool,
 }
 
 impl Policy {
-    pub fn add_to(&self, request: Request) -> Request {
-        request
+    pub(super) fn add_to(&self, request: Request, may_grow: bool) -> Request {
+        (self.sources.add_to(request))
             .arg("dry_run", self.dry_run)
-            .arg("has_native_expiry", self.has_native_expiry)
             .arg("delete_source", self.delete_source)
             .arg("delete_superseded", self.delete_superseded)
-            .arg("convert_parents", self.convert_parents)
             .arg("allow_parent_ttl", self.allow_parent_ttl)
+            .arg("may_grow", may_grow)
     }
 }

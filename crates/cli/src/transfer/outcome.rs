@@ -1,8 +1,9 @@
-//! What became of a flat key, and how that is reported.
+//! What became of a source, and how that is reported.
 
 use anyhow::Result;
 
 use crate::layout::FlatKey;
+use crate::ledger::Direction;
 use crate::outcome::outcomes;
 use crate::report::Report;
 use crate::text::quoted;
@@ -22,15 +23,23 @@ outcomes! {
         ParentTtl = "parent_ttl",
         DeadlineTooFar = "deadline_too_far",
         Conflict = "conflict",
+        /// Nothing was done, because it would take memory. It is not reported, but tried again.
+        NoRoom = "no_room",
     }
 }
 
 impl Outcome {
-    pub fn writes_field(self) -> bool {
+    pub fn writes_target(self) -> bool {
         matches!(self, Self::Copied | Self::Updated)
     }
 
-    pub fn report(self, report: &mut Report, flat: &FlatKey, deleted: bool) -> Result<()> {
+    pub fn report(
+        self,
+        report: &mut Report,
+        direction: Direction,
+        flat: &FlatKey,
+        deleted: bool,
+    ) -> Result<()> {
         let parent = || quoted(&flat.parent);
         let why_skipped = match self {
             Self::Copied
@@ -43,6 +52,11 @@ impl Outcome {
                 report.count(self.into());
                 report.add("deleted", deleted.into());
                 return Ok(());
+            }
+            Self::NoRoom => return Ok(()),
+            Self::WrongType if direction == Direction::Flatten => "it is not a string".into(),
+            Self::Conflict if direction == Direction::Flatten => {
+                "its field has changed since an earlier run, and it is no copy that flatten may replace".into()
             }
             Self::NativeParent => format!("{} is a native hash (see --convert-parents)", parent()),
             Self::WrongType => format!("{} is not a hash", parent()),

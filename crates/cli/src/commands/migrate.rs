@@ -1,23 +1,19 @@
 //! `xhash migrate`: copies flat keys into the fields of xhashes.
-//! What happens to each key is decided on the server, by `lua/lib/migration.lua`.
-
-mod across_slots;
-mod atomic;
-mod outcome;
-mod policy;
 
 use std::ffi::OsString;
 
 use anyhow::Result;
 
+use crate::checks::{self, Writes};
 use crate::job::Job;
-use crate::layout::{Layout, LayoutOptions};
-use crate::ledger;
+use crate::layout::{FlatKey, Layout, LayoutOptions};
+use crate::ledger::{self, Direction};
 use crate::net::{Request, Servers};
 use crate::report::Report;
 use crate::scan::scan;
+use crate::snapshot::Sources;
+use crate::transfer::{Item, Policy, Transfer};
 use crate::usage::usage;
-use policy::Policy;
 
 #[derive(clap::Args)]
 #[command(mut_arg("pattern", |arg| arg.required(false).required_unless_present("forget")))]
@@ -39,7 +35,7 @@ pub struct Options {
     /// Copy even if the parent's TTL will delete the field before its deadline
     #[arg(long)]
     allow_parent_ttl: bool,
-    /// Migrate nothing, and delete the ledger: the record of what was copied, which stops a rerun
+    /// Migrate nothing, and delete the ledger: the record of what migrate and flatten copied, which stops a rerun
     /// from restoring deleted fields. Do this once the flat keys are gone
     #[arg(long, conflicts_with_all = ["pattern", "delete_source"])]
     forget: bool,
@@ -51,14 +47,19 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     }
     let layout = Layout::with_fields(&options.layout, options.field.as_ref()).map_err(usage)?;
     let mut servers = Servers::connect_to_module(&job.connect)?;
-    let policy = Policy {
+    checks::before_writing(job, &mut servers, Writes::Xhashes)?;
+    let mut transfer = Transfer::new(Policy {
+        sources: Sources {
+            direction: Direction::Migrate,
+            uses_ledger: true,
+            with_native: options.convert_parents,
+            has_native_expiry: options.convert_parents && servers.has_native_field_expiry()?,
+        },
         dry_run: job.dry_run,
-        has_native_expiry: options.convert_parents && servers.has_native_field_expiry()?,
         delete_source: options.delete_source,
         delete_superseded: options.delete_superseded,
-        convert_parents: options.convert_parents,
         allow_parent_ttl: options.allow_parent_ttl,
-    };
+    });
     job.report.counts(&[
         "copied",
         "updated",
@@ -72,16 +73,29 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         "failed",
     ]);
     let visit = |servers: &mut Servers, report: &mut Report, keys: Vec<Vec<u8>>| {
-        let (together, apart) = (keys.into_iter().filter_map(|key| layout.locate(key)))
-            .partition::<Vec<_>, _>(|flat| servers.same_slot(&flat.key, &flat.parent));
-        atomic::migrate(&policy, servers, report, &together)?;
-        across_slots::migrate(&policy, servers, report, apart)
+        let flats = (keys.into_iter().filter_map(|key| layout.locate(key))).collect();
+        let mut items = with_sizes(servers, report, flats);
+        if options.convert_parents {
+            let parents: Vec<_> = items.iter().map(|item| &item.flat.parent[..]).collect();
+            let sizes = (transfer.headroom).conversion_sizes(servers, report, &parents, true)?;
+            for (item, size) in items.iter_mut().zip(sizes) {
+                item.size += size;
+            }
+        }
+        transfer.batch(servers, report, items)
     };
     scan(&mut servers, &mut job.report, &layout.glob(), visit)?;
-    if options.delete_source && !job.dry_run {
-        (job.report).note("when no flat key is left, `xhash migrate --forget` frees the ledger")?;
-    }
-    Ok(())
+    transfer.finish(&mut servers, &mut job.report)
+}
+
+fn with_sizes(servers: &mut Servers, report: &mut Report, flats: Vec<FlatKey>) -> Vec<Item> {
+    let request = |flat: &FlatKey| Request::command("STRLEN", &flat.key);
+    let requests: Vec<_> = flats.iter().map(request).collect();
+    let lengths = servers.run_resuming(report, &requests);
+    // STRLEN fails on a key that is not a string, and such a key is not copied.
+    (flats.into_iter().zip(lengths))
+        .map(|(flat, length)| Item::new(flat, length.unwrap_or(0)))
+        .collect()
 }
 
 fn forget(job: &mut Job) -> Result<()> {
@@ -91,7 +105,7 @@ fn forget(job: &mut Job) -> Result<()> {
     let requests: Vec<_> = keys.map(|key| Request::command(command, &key)).collect();
     let report = &mut job.report;
     report.counts(&["ledger_keys_deleted", "failed"]);
-    for reply in servers.run_each(&requests) {
+    for reply in servers.run_resuming(report, &requests) {
         let deleted = report.accept(reply).unwrap_or(0);
         report.add("ledger_keys_deleted", deleted);
     }

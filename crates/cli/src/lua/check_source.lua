@@ -1,0 +1,12 @@
+-- Replies whether a source still has a fingerprint, and if it does, deletes the source on request.
+local arguments = require('arguments')
+local fingerprint = require('fingerprint')
+local source = require('source')
+
+local args, item = source.read_arguments({ fingerprint = arguments.bytes, delete = arguments.flag })
+
+local state, value, expiry = source.read(args, item)
+if state ~= 'found' then return 'gone' end
+if fingerprint.of(value, expiry) ~= args.fingerprint then return 'changed' end
+local failure = args.delete and source.delete(args, item)
+return failure and { err = failure } or 'same'

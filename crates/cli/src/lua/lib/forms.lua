@@ -1,0 +1,85 @@
+-- The two forms of a value: a flat key, or a field of its parent. `migrate` has one as its source
+-- and the other as its target, and `flatten` has them the other way round. Each form offers:
+--
+--   read(options, key, field)  { value, deadline }, which is empty if there is none, or
+--                              { refusal } if the key has the wrong type
+--   write(key, field, value, deadline)  the server's reply, which may be an error
+--   delete(key, field)         likewise
+local arguments = require('arguments')
+local flat_key = require('flat_key')
+local key_type = require('key_type')
+local native_hash = require('native_hash')
+local time = require('time')
+
+local as_flat_key, as_field = {}, {}
+
+function as_flat_key.read(_, key)
+  local state, value, expiry = flat_key.read(key)
+  if state == 'not_strings' then return { refusal = 'not_strings' } end
+  return { value = value, deadline = expiry }
+end
+
+function as_flat_key.write(key, _, value, deadline)
+  if deadline == time.NEVER then return redis.pcall('SET', key, value) end
+  local reply = redis.pcall('SET', key, value, 'PXAT', time.digits(deadline))
+  if not string.find(reply.err or '', 'syntax error', 1, true) then return reply end
+  -- Redis 6.0 has no PXAT. With PX the key expires even if the user may not make that exact.
+  reply = redis.pcall('SET', key, value, 'PX', time.digits(math.max(deadline - time.now(), 1000)))
+  return reply.err and reply or redis.pcall('PEXPIREAT', key, time.digits(deadline))
+end
+
+function as_flat_key.delete(key)
+  return redis.pcall('UNLINK', key)
+end
+
+-- The result also has `parent_type`.
+function as_field.read(options, parent, field)
+  local found = { parent_type = key_type.of(parent) }
+  if found.parent_type == key_type.XHASH then
+    found.value = redis.call('XHGET', parent, field)
+    found.deadline = found.value and redis.call('XHPEXPIRETIME', parent, 'FIELDS', '1', field)[1]
+  elseif found.parent_type == key_type.NATIVE_HASH then
+    if not options.with_native then return { refusal = 'native_parent' } end
+    found.value, found.deadline = redis.call('HGET', parent, field), time.NEVER
+    if options.has_native_expiry then found.deadline = native_hash.deadline(parent, field) end
+  elseif found.parent_type ~= key_type.NONE then
+    return { refusal = 'wrong_type' }
+  end
+  -- Where the clock runs on during a script, the field may have expired between the two reads.
+  if found.deadline == time.MISSING then found.value = nil end
+  return found
+end
+
+function as_field.write(parent, field, value, deadline)
+  if deadline == time.NEVER then return redis.pcall('XHSET', parent, field, value) end
+  return redis.pcall('XHSETEX', parent, 'PXAT', time.digits(deadline), 'FIELDS', '1', field, value)
+end
+
+function as_field.delete(parent, field)
+  return redis.pcall(key_type.of(parent) == key_type.XHASH and 'XHDEL' or 'HDEL', parent, field)
+end
+
+local forms = {}
+
+-- Adds the options that the forms take to the argument types of a script.
+function forms.with_options(types)
+  types.flattens = arguments.flag
+  types.with_native = arguments.flag
+  types.has_native_expiry = arguments.flag
+  return types
+end
+
+function forms.of_source(options)
+  return options.flattens and as_field or as_flat_key
+end
+
+function forms.of_target(options)
+  return options.flattens and as_flat_key or as_field
+end
+
+-- Returns the text of a reply that is an error.
+function forms.error_in(reply)
+  return type(reply) == 'table' and reply.err or nil
+end
+
+return forms

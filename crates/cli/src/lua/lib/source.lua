@@ -1,0 +1,52 @@
+-- Reads and deletes the source of a transfer: a flat key for `migrate`, a field for `flatten`.
+--
+-- An `item` is { source, field, reverse_ledger, entry_name }. The reverse ledger is that of the
+-- other direction, in the source's slot. `orphans` gives none.
+local arguments = require('arguments')
+local forms = require('forms')
+local ledger = require('ledger')
+local time = require('time')
+
+local source = {}
+
+-- For a script that works on one source. Returns its arguments, and the item that they name.
+function source.read_arguments(types)
+  types.source = arguments.key
+  types.field = arguments.bytes
+  types.entry_name = arguments.bytes
+  local args = arguments.read(forms.with_options(types), { reverse_ledger = arguments.key })
+  return args, {
+    source = args.source,
+    field = args.field,
+    reverse_ledger = args.reverse_ledger[1],
+    entry_name = args.entry_name,
+  }
+end
+
+-- Returns 'found', 'gone' or 'not_strings', and for the first also the value and when it expires.
+function source.read(options, item)
+  local found = forms.of_source(options).read(options, item.source, item.field)
+  if found.refusal == 'not_strings' then return found.refusal end
+  if not found.value then return 'gone' end
+  if not options.flattens then return 'found', found.value, found.deadline end
+
+  -- A field goes with its key, so the flat key must not outlive the key's TTL.
+  local expiry = time.key_expiry(item.source)
+  if expiry == time.MISSING then return 'gone' end
+  return 'found', found.value, time.is_before(expiry, found.deadline) and expiry or found.deadline
+end
+
+function source.reverse_entry(item)
+  return item.reverse_ledger and ledger.read(item.reverse_ledger, item.entry_name) or ''
+end
+
+-- Returns the text of the error, if there is one.
+function source.delete(options, item)
+  local was_target = source.reverse_entry(item) ~= ''
+  local failure = forms.error_in(forms.of_source(options).delete(item.source, item.field))
+  if failure then return failure end
+  -- Otherwise a run in the other direction would take this for a value that the application spent.
+  if was_target then ledger.write(item.reverse_ledger, item.entry_name, '') end
+end
+
+return source

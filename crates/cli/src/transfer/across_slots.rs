@@ -1,0 +1,156 @@
+//! Transfers sources whose targets are in other slots, which takes three steps: read the source,
+//! copy it to its target, and check that it has not changed. If it has, the copy is undone.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::Item;
+use super::outcome::Outcome;
+use super::policy::Policy;
+use crate::layout::FlatKey;
+use crate::ledger::{self, Direction};
+use crate::net::{Request, Servers};
+use crate::report::Report;
+use crate::script::Script;
+use crate::snapshot::{Check, Snapshot};
+
+static COPY: Script = Script::new(include_str!("../lua/copy_value.lua"));
+static UNDO: Script = Script::new(include_str!("../lua/undo_copy.lua"));
+
+/// A source that changes during this many attempts is skipped.
+const ATTEMPTS: usize = 6;
+
+/// Returns the items that need room.
+pub fn transfer(
+    policy: &Policy,
+    servers: &mut Servers,
+    report: &mut Report,
+    mut items: Vec<Item>,
+    may_grow: bool,
+) -> Result<Vec<Item>> {
+    let mut attempts = Attempts {
+        policy,
+        may_grow,
+        known_entries: HashMap::new(),
+        need_room: HashSet::new(),
+    };
+    let mut flats: Vec<_> = items.iter().map(|item| item.flat.clone()).collect();
+    for _ in 0..ATTEMPTS {
+        if !flats.is_empty() {
+            flats = attempts.next(servers, report, flats)?;
+        }
+    }
+    for flat in &flats {
+        let message = "it kept changing while it was copied: run again";
+        report.skip_key(&flat.key, "changing", message)?;
+    }
+    items.retain(|item| attempts.need_room.contains(&item.flat));
+    Ok(items)
+}
+
+struct Attempts<'p> {
+    policy: &'p Policy,
+    may_grow: bool,
+    /// The ledger entries that the previous attempt found.
+    known_entries: HashMap<FlatKey, String>,
+    need_room: HashSet<FlatKey>,
+}
+
+impl Attempts<'_> {
+    /// Returns the sources to try again.
+    fn next(
+        &mut self,
+        servers: &mut Servers,
+        report: &mut Report,
+        flats: Vec<FlatKey>,
+    ) -> Result<Vec<FlatKey>> {
+        let Policy {
+            sources, dry_run, ..
+        } = self.policy;
+        let direction = sources.direction;
+        let snapshots = sources.read(servers, report, flats, self.may_grow)?;
+        let requests: Vec<_> = snapshots.iter().map(|s| self.copy(servers, s)).collect();
+        let replies = servers.run_resuming::<(Option<Outcome>, bool, String)>(report, &requests);
+
+        let mut again = Vec::new();
+        let mut copies = Vec::new();
+        for (snapshot, reply) in snapshots.into_iter().zip(replies) {
+            match report.accept(reply) {
+                Some((Some(Outcome::NoRoom), ..)) => _ = self.need_room.insert(snapshot.flat),
+                Some((Some(outcome), delete, _)) => copies.push((snapshot, outcome, delete)),
+                Some((None, _, entry)) => {
+                    self.known_entries.insert(snapshot.flat.clone(), entry);
+                    again.push(snapshot.flat);
+                }
+                None => {}
+            }
+        }
+        let checks: Vec<_> = (copies.iter())
+            .map(|(snapshot, _, delete)| (snapshot, *delete && !dry_run))
+            .collect();
+        let checks = sources.check(servers, report, &checks);
+
+        let mut undos = Vec::new();
+        let mut finished = Vec::new();
+        for ((snapshot, outcome, delete), check) in copies.into_iter().zip(checks) {
+            // If the check failed, the copy is kept and the source is not counted as deleted.
+            let (check, deleted) = match report.accept(check) {
+                Some(check) => (check, delete),
+                None => (Check::Same, false),
+            };
+            let flat = snapshot.flat;
+            if check != Check::Same && outcome.writes_target() && !dry_run {
+                let undo = sources.add_to(with_target(
+                    Request::script(&UNDO),
+                    servers,
+                    direction,
+                    &flat,
+                ));
+                undos.push(undo.arg("fingerprint", snapshot.fingerprint));
+            }
+            match check {
+                Check::Same => finished.push((flat, outcome, deleted)),
+                Check::Changed => again.push(flat),
+                Check::Gone => finished.push((flat, Outcome::Gone, false)),
+            }
+        }
+        // Printing can block or fail, so it waits until no stale copy is left.
+        for reply in servers.run_resuming::<()>(report, &undos) {
+            report.accept(reply);
+        }
+        for (flat, outcome, deleted) in finished {
+            outcome.report(report, direction, &flat, deleted)?;
+        }
+        Ok(again)
+    }
+
+    fn copy(&mut self, servers: &Servers, snapshot: &Snapshot) -> Request {
+        let known_entry = self.known_entries.remove(&snapshot.flat);
+        let direction = self.policy.sources.direction;
+        let ledger = ledger::key_for(servers, direction, direction.target(&snapshot.flat));
+        let request = Request::script(&COPY).key("missing_key", &[&ledger[..], b":none"].concat());
+        let request = with_target(request, servers, direction, &snapshot.flat);
+        (self.policy.add_to(request, self.may_grow))
+            .arg("value", &snapshot.value)
+            .arg("deadline", snapshot.expiry)
+            .arg("fingerprint", &snapshot.fingerprint)
+            .arg("reverse_entry", &snapshot.reverse_entry)
+            .arg("known_entry", known_entry.unwrap_or_default())
+    }
+}
+
+/// Names a target and its ledger entry.
+fn with_target(
+    request: Request,
+    servers: &Servers,
+    direction: Direction,
+    flat: &FlatKey,
+) -> Request {
+    let target = direction.target(flat);
+    request
+        .key("ledger", &ledger::key_for(servers, direction, target))
+        .key("target", target)
+        .arg("field", &flat.field)
+        .arg("entry_name", &ledger::entry_name(flat)[..])
+}
