@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use xhash_testkit::{Builder, Client, Server, wait_until};
 
+use crate::callgrind;
 use crate::dialect::Operation;
 use crate::pipeline;
 use crate::shape::{Field, Shape};
@@ -20,6 +21,7 @@ pub struct Bench {
     pub subject: Subject,
     pub server: Server,
     pub replica: Option<Server>,
+    is_under_callgrind: bool,
 }
 
 /// Bytes, or a growth in bytes.
@@ -62,6 +64,15 @@ impl Bench {
             subject,
             server: start_on(&first, builder),
             replica: None,
+            is_under_callgrind: false,
+        }
+    }
+
+    /// A server whose costs are counted in instructions.
+    pub fn under_callgrind(subject: Subject) -> Bench {
+        Bench {
+            is_under_callgrind: true,
+            ..Bench::start_from(subject, callgrind::wrap(subject.server()))
         }
     }
 
@@ -99,7 +110,7 @@ impl Bench {
         (bench, empty)
     }
 
-    /// Runs `operation` on the fields with these numbers; returns the CPU seconds per command.
+    /// Runs `operation` on the fields with these numbers; returns the cost of a command.
     pub fn apply(
         &self,
         operation: Operation,
@@ -107,17 +118,17 @@ impl Bench {
         numbers: impl IntoIterator<Item = u64>,
     ) -> f64 {
         let (mut field, mut commands) = (Field::default(), 0.0);
-        let seconds = self.cpu_of(|| {
+        let cost = self.cost_of(|| {
             pipeline::run(&self.server, numbers, |batch, number| {
                 shape.fill(number, &mut field);
                 self.subject.add(batch, operation, &field);
                 commands += 1.0;
             });
         });
-        seconds / commands
+        cost / commands
     }
 
-    /// Writes the whole shape, one field per command; returns the CPU seconds per command.
+    /// Writes the whole shape, one field per command; returns the cost of a command.
     pub fn load(&self, shape: &Shape) -> f64 {
         let cost = self.apply(Operation::Set, shape, 0..shape.fields());
         assert_eq!(self.keys(), self.keys_of(shape), "keys after the load");
@@ -140,6 +151,15 @@ impl Bench {
         match self.subject {
             Subject::Flat => shape.fields(),
             _ => shape.keys,
+        }
+    }
+
+    /// What `work` costs the server: instructions under callgrind, otherwise CPU seconds.
+    pub fn cost_of(&self, work: impl FnOnce()) -> f64 {
+        if self.is_under_callgrind {
+            callgrind::count(&self.server, work)
+        } else {
+            self.cpu_of(work)
         }
     }
 

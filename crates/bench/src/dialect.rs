@@ -1,6 +1,7 @@
 //! Each operation as each subject spells it, with the reply it must give.
 
 use crate::pipeline::Batch;
+use crate::probe;
 use crate::shape::Field;
 use crate::subject::Subject;
 
@@ -78,6 +79,12 @@ impl Subject {
             self.begin(batch, name, 5 + option_words, &field.key);
             add_options(batch);
             batch.word("FIELDS").word("1").word(&field.name);
+        }
+        if self == Subject::Floor {
+            batch.expect_integer(1..=1);
+            return;
+        }
+        if self != Subject::Flat && !matches!(operation, Operation::Get) {
             batch.expect_array(1);
         }
         if let Operation::TimeToLive = operation {
@@ -127,10 +134,15 @@ impl Subject {
         }
     }
 
-    /// Begins the native hash command `name`, or the xhash command that matches it.
+    /// Begins the native hash command `name`, or the command of xhash or the probe that matches it.
     fn begin(self, batch: &mut Batch, name: &str, words: usize, key: &[u8]) {
-        let prefix: &[u8] = if self.is_module() { b"X" } else { b"" };
-        let name = [prefix, name.as_bytes()];
+        let name = match self {
+            Subject::Floor if name.ends_with("EX") => ["", probe::WRITE],
+            Subject::Floor => ["", probe::READ],
+            _ if self.is_module() => ["X", name],
+            _ => ["", name],
+        };
+        let name = name.map(str::as_bytes);
         batch.begin(words).joined(&name).word(key);
     }
 }

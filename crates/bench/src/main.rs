@@ -1,9 +1,11 @@
 //! Measures xhash beside its peers on real servers. docs/performance.md gives the method.
 
 mod bench;
+mod callgrind;
 mod cases;
 mod dialect;
 mod pipeline;
+mod probe;
 mod report;
 mod results;
 mod runner;
@@ -87,7 +89,8 @@ fn main() -> Result<()> {
         all.iter().for_each(|case| println!("{}", case.name));
         Ok(())
     } else if options.publish {
-        report::publish(&all, &Results::load(&results_dir("full"))?)
+        let results = Results::load(&results_dir("full"))?;
+        report::publish(&all, &results, &repo_root().join("docs"))
     } else {
         measure(&options, &all)
     }
@@ -130,7 +133,7 @@ fn measure(options: &Options, all: &[Case]) -> Result<()> {
         report::write(all, &results, &dir)?;
     }
     println!("\n{}", report::verdict(all, &results));
-    println!("Tables and plots: {}", dir.join("results.md").display());
+    println!("Tables and plots: {}", dir.display());
     ensure!(failures.is_empty(), "failed:\n{}", failures.join("\n"));
     Ok(())
 }

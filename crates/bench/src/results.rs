@@ -14,6 +14,8 @@ pub enum Section {
     Memory,
     Commands,
     MoreCommands,
+    Instructions,
+    MoreInstructions,
     DropIn,
     Expiry,
     Scale,
@@ -25,10 +27,12 @@ pub enum Section {
     Resident,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Unit {
     Bytes,
     Seconds,
+    Count,
+    /// A figure that is itself a ratio.
     Plain,
 }
 
@@ -74,6 +78,10 @@ impl Section {
 
     pub fn seconds(self, label: impl Into<String>, value: f64) -> Reading {
         self.reading(label.into(), Unit::Seconds, value)
+    }
+
+    pub fn count(self, label: impl Into<String>, value: f64) -> Reading {
+        self.reading(label.into(), Unit::Count, value)
     }
 
     pub fn plain(self, label: impl Into<String>, value: f64) -> Reading {
@@ -149,10 +157,26 @@ impl Row {
         })
     }
 
-    /// The figure of `subject` over that of the row's peer.
+    /// The figure of `subject` over that of the row's peer. Figures that are ratios have none.
     pub fn ratio(&self, subject: Subject) -> Option<f64> {
         let peer = self.summary(self.metric.pair.1)?.figure;
-        (peer > 0.0).then_some(self.summary(subject)?.figure / peer)
+        let has_ratio = peer > 0.0 && self.metric.unit != Unit::Plain;
+        has_ratio.then_some(self.summary(subject)?.figure / peer)
+    }
+
+    /// The ratio of the subject that the row judges.
+    pub fn own_ratio(&self) -> Option<f64> {
+        self.ratio(self.metric.pair.0)
+    }
+
+    /// The floor, in the terms of the target, if it alone would miss the target.
+    pub fn floor_above_target(&self) -> Option<f64> {
+        let (floor, most) = match self.metric.target? {
+            Target::Ratio(most) => (self.ratio(Subject::Floor)?, most),
+            Target::Limit(most) => (self.summary(Subject::Floor)?.figure, most),
+            Target::Excess(_) => return None,
+        };
+        (floor > most).then_some(floor)
     }
 
     /// `None` if there is no target, or a subject that it needs was not measured.

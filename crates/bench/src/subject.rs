@@ -4,6 +4,8 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use xhash_testkit::{Builder, Version};
 
+use crate::probe;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Subject {
@@ -21,9 +23,11 @@ pub enum Subject {
     DropIn,
     /// Native hashes on Redis 7.2, with no module
     Bare,
+    /// A module that stores nothing, on Redis 8.8
+    Floor,
 }
 
-use Subject::{Bare, DropIn, Flat, Native, Valkey, Xhash, Xhash72};
+use Subject::{Bare, DropIn, Flat, Floor, Native, Valkey, Xhash, Xhash72};
 
 impl Subject {
     /// Every way to give a field a deadline.
@@ -33,6 +37,7 @@ impl Subject {
     pub const MODULES: &[Subject] = &[Xhash, Xhash72];
     /// The two whose ratio the targets are about.
     pub const JUDGED: &[Subject] = &[Xhash, Native];
+    pub const JUDGED_AND_FLOOR: &[Subject] = &[Xhash, Native, Floor];
 
     pub fn all() -> &'static [Subject] {
         Subject::value_variants()
@@ -47,6 +52,7 @@ impl Subject {
             Flat => "flat keys on 7.2",
             DropIn => "drop-in on 7.2",
             Bare => "7.2 with no module",
+            Floor => "floor on 8.8",
         }
     }
 
@@ -57,7 +63,7 @@ impl Subject {
 
     pub fn version(self) -> Option<&'static Version> {
         Version::named(match self {
-            Xhash | Native => "redis-8.8",
+            Xhash | Native | Floor => "redis-8.8",
             Xhash72 | Flat | DropIn | Bare => "redis-7.2",
             Valkey => "valkey-9.1",
         })
@@ -70,6 +76,9 @@ impl Subject {
             Xhash | Xhash72 => builder,
             DropIn => builder.module_args("drop-in *"),
             Native | Valkey | Flat | Bare => builder.without_module(),
+            Floor => builder
+                .without_module()
+                .config(format!("loadmodule {:?}", probe::library())),
         }
     }
 
@@ -79,7 +88,7 @@ impl Subject {
             Xhash | Xhash72 | DropIn => "xhash_expired_fields",
             Native => "expired_subkeys",
             Valkey => "expired_fields",
-            Flat | Bare => "expired_keys",
+            Flat | Bare | Floor => "expired_keys",
         }
     }
 }

@@ -6,21 +6,23 @@ use crate::dialect::Operation::{self, Get, Set, Slide, Take, TimeToLive};
 use crate::pipeline;
 use crate::results::{Reading, Section, Target};
 use crate::shape::{Field, Shape};
-use crate::subject::Subject;
+use crate::subject::Subject::{self, Flat, Floor, Native, Valkey, Xhash, Xhash72};
 
-const CORE: [Operation; 4] = [Set, Get, Slide, TimeToLive];
+pub const CORE: [Operation; 4] = [Set, Get, Slide, TimeToLive];
 pub const NO_LOSS: Target = Target::Ratio(1.0);
 pub const ROUNDS: Rounds = Rounds::each(15);
 /// A shared host changes speed from second to second. With many short rounds, every subject gets
 /// the same mix of fast and slow ones.
-const CORE_ROUNDS: Rounds = Rounds::each(41);
+pub const CORE_ROUNDS: Rounds = Rounds::each(41);
+/// The commands of each kind in a round.
+pub const BURST: u64 = 10_000;
 /// Reading a million fields is as slow as all the rest of a round, so not every round does.
 const ROUNDS_A_HUGE_READ: usize = 8;
 
 pub fn cases(size: Size) -> Vec<Case> {
     let small = Shape::lasting_sessions(size.users());
     let unique = Shape::unique_names(size.users());
-    let core = |name, shape: Shape, title: String| {
+    let core = |name, (shape, title): (Shape, String)| {
         Case::prepared(name, CORE_ROUNDS, move |subject| {
             let mut load = Workload::new(Bench::with_data(subject, &shape), shape, size);
             let mut hash = vec![Field::default(); shape.fields_each as usize];
@@ -31,13 +33,13 @@ pub fn cases(size: Size) -> Vec<Case> {
                 core_round(&mut load, &mut hash, &title, round)
             }
         })
+        .only(&[Xhash, Native, Floor, Xhash72, Flat, Valkey])
     };
-    let users = short(size.users());
-    let million = format!("a hash of {}", short(size.million()));
+    let [sessions, hundred, million] = core_shapes(size.users(), size.million());
     vec![
-        core("cpu-small", small, format!("{users} small hashes")),
-        core("cpu-hundred", Shape::hashes(1, 100), "a hash of 100".into()),
-        core("cpu-million", Shape::hashes(1, size.million()), million),
+        core("cpu-small", sessions),
+        core("cpu-hundred", hundred),
+        core("cpu-million", million),
         Case::prepared("cpu-unique-names", ROUNDS, move |subject| {
             let mut load = Workload::new(Bench::with_data(subject, &unique), unique, size);
             move || {
@@ -56,6 +58,21 @@ pub fn cases(size: Size) -> Vec<Case> {
     ]
 }
 
+/// The three shapes that the core commands run on, with their titles.
+pub fn core_shapes(users: u64, fields: u64) -> [(Shape, String); 3] {
+    [
+        (
+            Shape::lasting_sessions(users),
+            format!("{} small hashes", short(users)),
+        ),
+        (Shape::hashes(1, 100), "a hash of 100".to_owned()),
+        (
+            Shape::hashes(1, fields),
+            format!("a hash of {}", short(fields)),
+        ),
+    ]
+}
+
 /// Bursts of commands on a loaded server. Every subject visits the same fields in the same order.
 pub struct Workload {
     pub bench: Bench,
@@ -66,15 +83,19 @@ pub struct Workload {
 
 impl Workload {
     pub fn new(bench: Bench, shape: Shape, size: Size) -> Workload {
+        Workload::with_burst(bench, shape, size.of(BURST))
+    }
+
+    pub fn with_burst(bench: Bench, shape: Shape, burst: u64) -> Workload {
         Workload {
             bench,
             shape,
-            burst: size.of(10_000),
+            burst,
             next_step: 0,
         }
     }
 
-    /// Runs one burst, and returns the CPU seconds per command.
+    /// Runs one burst, and returns the cost of a command.
     pub fn cost(&mut self, operation: Operation) -> f64 {
         let steps = self.next_step..self.next_step + self.burst;
         self.next_step = steps.end;
@@ -101,7 +122,7 @@ impl Workload {
     }
 }
 
-fn label(operation: Operation, title: &str) -> String {
+pub fn label(operation: Operation, title: &str) -> String {
     format!("X{}, {title}", operation.hash_command())
 }
 
@@ -110,11 +131,14 @@ fn core_round(load: &mut Workload, hash: &mut [Field], title: &str, round: usize
         let reading = Section::Commands.seconds(label(operation, title), load.cost(operation));
         reading.target(Target::Ratio(1.05))
     }));
+    if load.bench.subject == Floor {
+        return readings;
+    }
     let mut add = |label, cost| {
         readings.push(Section::MoreCommands.seconds(label, cost).target(NO_LOSS));
     };
     // Nobody reads a million flat keys by one MGET.
-    let reads_huge = load.bench.subject != Subject::Flat && round % ROUNDS_A_HUGE_READ == 1;
+    let reads_huge = load.bench.subject != Flat && round % ROUNDS_A_HUGE_READ == 1;
     if hash.len() <= 100 || reads_huge {
         add(format!("XHGETALL, {title}"), load.cost_of_get_all(hash));
     }

@@ -138,17 +138,22 @@ pub fn expire_at_once(
     (bench, burst)
 }
 
-/// Loads the shape with a single deadline, and returns it just before it comes.
-pub fn load_all_due(fuse: &mut Fuse, shape: &Shape, start: impl Fn() -> Bench) -> (Bench, i64) {
+/// Writes the shape, up to a hundred fields of a hash in each command.
+pub fn load_with(bench: &Bench, shape: &Shape, deadline: Deadline) {
     let together = shape.fields_each.min(100) as usize;
+    let mut fields = vec![Field::default(); together];
+    let firsts = (0..shape.fields()).step_by(together);
+    pipeline::run(&bench.server, firsts, |batch, first| {
+        shape.fill_many(first, &mut fields);
+        bench.subject.add_set(batch, &fields, deadline);
+    });
+}
+
+/// Loads the shape with a single deadline, and returns it just before it comes.
+fn load_all_due(fuse: &mut Fuse, shape: &Shape, start: impl Fn() -> Bench) -> (Bench, i64) {
     let ((bench, keys), deadline) = fuse.load(|deadline| {
         let bench = start();
-        let mut fields = vec![Field::default(); together];
-        let firsts = (0..shape.fields()).step_by(together);
-        pipeline::run(&bench.server, firsts, |batch, first| {
-            shape.fill_many(first, &mut fields);
-            (bench.subject).add_set(batch, &fields, Deadline::AtUnixMs(deadline));
-        });
+        load_with(&bench, shape, Deadline::AtUnixMs(deadline));
         bench.wait_for_replica();
         let keys = bench.keys();
         (bench, keys)
@@ -159,7 +164,7 @@ pub fn load_all_due(fuse: &mut Fuse, shape: &Shape, start: impl Fn() -> Bench) -
 }
 
 /// Watches until only `keys_left` keys remain, for at most `most_seconds` past the deadline.
-pub fn watch_expiry(
+fn watch_expiry(
     bench: &Bench,
     shape: &Shape,
     deadline: i64,

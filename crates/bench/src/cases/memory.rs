@@ -44,6 +44,7 @@ pub fn cases(size: Size) -> Vec<Case> {
             .case("memory-sessions"),
         Load::new("sessions with hex tokens", tokens, 0.42)
             .headline()
+            .against_flat(0.566)
             .repeated()
             .case("memory-tokens"),
         Load::new("sessions with UUID keys and signed tokens", signed, 0.67)

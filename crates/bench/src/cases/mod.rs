@@ -4,6 +4,7 @@ mod commands;
 mod drop_in;
 mod expiry;
 mod idle;
+mod instructions;
 mod memory;
 mod migration;
 mod objects;
@@ -93,6 +94,7 @@ pub fn all(size: Size) -> Vec<Case> {
     let groups = [
         memory::cases,
         commands::cases,
+        instructions::cases,
         drop_in::cases,
         expiry::cases,
         replicated::cases,

@@ -1,30 +1,39 @@
 //! Turns results into Markdown and plots, and puts them into the docs.
 
 mod plot;
+mod summary;
 mod table;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use xhash_testkit::repo_root;
 
 pub use table::table;
 
 use crate::cases::Case;
 use crate::results::{Metric, Outcome, Results, Row, Sample, Section, Target};
-use crate::subject::Subject;
+use crate::subject::Subject::{self, Flat, Native, Xhash, Xhash72};
 
 const START_MARK: &str = "<!-- results: start -->\n";
 const END_MARK: &str = "<!-- results: end -->";
+const SUMMARY_PAGE: &str = "performance.md";
+const TABLES_PAGE: &str = "performance-tables.md";
 /// Four commands on three shapes.
 const CORE_ROWS: usize = 12;
 
 /// Each section with its heading, and the name of its plot.
-const SECTIONS: [(Section, &str, Option<&str>); 12] = [
+const SECTIONS: &[(Section, &str, Option<&str>)] = &[
     (Section::Memory, "Memory", Some("memory")),
     (Section::Commands, "Server CPU a command", Some("commands")),
     (Section::MoreCommands, "Server CPU, further cases", None),
+    (Section::Instructions, "Instructions a command", None),
+    (
+        Section::MoreInstructions,
+        "Instructions, further cases",
+        None,
+    ),
     (Section::DropIn, "Server CPU under `drop-in`", None),
     (Section::Expiry, "Expiry and pauses", Some("expiry")),
     (Section::Scale, "Ten times the users", None),
@@ -36,69 +45,65 @@ const SECTIONS: [(Section, &str, Option<&str>); 12] = [
     (Section::Resident, "Resident memory", None),
 ];
 
-/// Writes results.md and the plots into `dir`.
+/// Writes the tables, the plots, and a page with nothing but the summary into `dir`.
 pub fn write(cases: &[Case], results: &Results, dir: &Path) -> Result<()> {
-    let text = render(cases, results, dir)?;
-    Ok(fs::write(dir.join("results.md"), text)?)
+    let summary = write_all_but_summary(cases, results, dir)?;
+    Ok(fs::write(dir.join(SUMMARY_PAGE), summary)?)
 }
 
-/// Replaces the results in docs/performance.md, and the plots beside it.
-pub fn publish(cases: &[Case], results: &Results) -> Result<()> {
+/// The same, but the summary goes between the marks of the page that `docs` already has.
+pub fn publish(cases: &[Case], results: &Results, docs: &Path) -> Result<()> {
     results.check_whole(cases.iter().map(|case| case.name))?;
-    let docs = repo_root().join("docs");
-    let path = docs.join("performance.md");
+    let path = docs.join(SUMMARY_PAGE);
     let page = fs::read_to_string(&path)?;
-    let unmarked = "docs/performance.md has lost the marks around its results";
-    let (before, rest) = page.split_once(START_MARK).context(unmarked)?;
-    let (_, after) = rest.split_once(END_MARK).context(unmarked)?;
-    let text = render(cases, results, &docs)?;
+    let unmarked = || format!("{} has lost the marks around its results", path.display());
+    let (before, rest) = page.split_once(START_MARK).with_context(unmarked)?;
+    let (_, after) = rest.split_once(END_MARK).with_context(unmarked)?;
+    let text = write_all_but_summary(cases, results, docs)?;
     fs::write(&path, [before, START_MARK, &text, END_MARK, after].concat())?;
-    println!("Wrote {} and its plots.", path.display());
+    println!("Wrote {}, {TABLES_PAGE} and their plots.", path.display());
     Ok(())
 }
 
-/// How many targets are met, and a list of those that are not.
+/// Where xhash loses.
 pub fn verdict(cases: &[Case], results: &Results) -> String {
-    let rows = rows(cases, results);
-    let judged: Vec<_> = rows.iter().filter(|row| row.is_met().is_some()).collect();
-    let is_missed = |row: &&Row| row.is_met() == Some(false);
-    let missed: Vec<_> = rows.iter().filter(is_missed).collect();
-    let met = judged.len() - missed.len();
-    let count = format!("{met} of {} targets are met.", judged.len());
-    if missed.is_empty() {
-        count + "\n"
-    } else {
-        format!("{count} These are missed:\n\n{}", table(&missed))
-    }
+    summary::losses(&rows(cases, results))
 }
 
-/// The Markdown, whose plots this draws in `dir`/plots.
-fn render(cases: &[Case], results: &Results, dir: &Path) -> Result<String> {
+/// Returns the summary.
+fn write_all_but_summary(cases: &[Case], results: &Results, dir: &Path) -> Result<String> {
     fs::create_dir_all(dir.join("plots"))?;
-    let draw = |name: &str, title: &str, rows: &[&Row], subjects: &[Subject]| -> Result<String> {
-        let file = format!("plots/{name}.svg");
-        plot::ratios(&dir.join(&file), title, rows, subjects)?;
-        Ok(format!(
-            "![{title}, relative to native Redis 8.8]({file})\n"
-        ))
-    };
-    let rows = rows(cases, results);
-    let headline: Vec<_> = rows.iter().filter(|row| row.metric.in_headline).collect();
-    let mut blocks = vec![provenance(cases, results)];
-    blocks.push(draw("headline", "xhash", &headline, &[Subject::Xhash])?);
-    blocks.push(verdict(cases, results));
-    for (section, heading, plot) in SECTIONS {
+    let (rows, provenance) = (rows(cases, results), provenance(cases, results));
+    let mut blocks = vec![
+        include_str!("tables-preface.md").to_owned(),
+        provenance.clone(),
+    ];
+    for &(section, heading, plot) in SECTIONS {
         let is_inside = |row: &&Row| row.metric.section == section;
         let rows: Vec<_> = rows.iter().filter(is_inside).collect();
         if rows.is_empty() {
             continue;
         }
-        blocks.push(format!("### {heading}\n"));
-        blocks.push(table(&rows));
+        blocks.extend([format!("## {heading}\n"), table(&rows)]);
         if let Some(name) = plot {
-            blocks.push(draw(name, heading, &rows, Subject::EXPIRING)?);
+            let file = format!("plots/{name}.svg");
+            plot::section(&dir.join(&file), heading, &rows)?;
+            blocks.push(format!(
+                "![{heading}, relative to native Redis 8.8]({file})\n"
+            ));
         }
     }
+    fs::write(dir.join(TABLES_PAGE), blocks.join("\n"))?;
+
+    let (headline, file) = (summary::headline(&rows), "plots/headline.svg");
+    plot::headline(&dir.join(file), &headline)?;
+    let blocks = [
+        format!("![xhash, relative to its peers]({file})\n"),
+        summary::headline_table(&headline),
+        provenance,
+        "## Where xhash loses\n".to_owned(),
+        summary::losses(&rows),
+    ];
     Ok(blocks.join("\n"))
 }
 
@@ -114,20 +119,58 @@ fn provenance(cases: &[Case], results: &Results) -> String {
     lines.join("\n")
 }
 
-/// The rows of all cases, with the geometric mean after the last row that it covers.
+/// The rows of all cases, with each geometric mean after the last row that it covers.
 fn rows(cases: &[Case], results: &Results) -> Vec<Row> {
     let measured = outcomes(cases, results).flat_map(|outcome| &outcome.rows);
     let mut rows: Vec<_> = measured.cloned().collect();
-    let is_core = |row: &Row| row.metric.section == Section::Commands;
-    let core: Vec<_> = rows.iter().filter(|row| is_core(row)).collect();
-    if let (CORE_ROWS, Some(last)) = (core.len(), rows.iter().rposition(is_core)) {
-        let mean = geometric_mean(&core);
-        rows.insert(last + 1, mean);
+    let label = |suffix| format!("Geometric mean of {CORE_ROWS} commands and shapes{suffix}");
+    let means = [
+        (
+            Section::Commands,
+            "",
+            (Xhash, Native),
+            Some(Target::Ratio(0.75)),
+        ),
+        (
+            Section::Commands,
+            ": 7.2 against flat keys",
+            (Xhash72, Flat),
+            None,
+        ),
+        (
+            Section::Instructions,
+            ", in instructions",
+            (Xhash, Native),
+            None,
+        ),
+    ];
+    let means = means.map(|(section, suffix, pair, target)| {
+        let core: Vec<_> = rows
+            .iter()
+            .filter(|r| r.metric.section == section)
+            .collect();
+        (core.len() == CORE_ROWS).then(|| Row {
+            metric: Metric {
+                label: label(suffix),
+                pair,
+                target,
+                in_headline: true,
+                ..core[0].metric.clone()
+            },
+            samples: geometric_means(&core),
+        })
+    });
+    for mean in means.into_iter().flatten() {
+        let last = rows
+            .iter()
+            .rposition(|row| row.metric.section == mean.metric.section);
+        rows.insert(last.expect("it covers some rows") + 1, mean);
     }
     rows
 }
 
-fn geometric_mean(rows: &[&Row]) -> Row {
+/// One sample for each subject that has a figure in every row.
+fn geometric_means(rows: &[&Row]) -> BTreeMap<Subject, Vec<Sample>> {
     let mean_of = |&subject: &Subject| {
         let logarithms = rows
             .iter()
@@ -136,13 +179,45 @@ fn geometric_mean(rows: &[&Row]) -> Row {
         let cut_short = false;
         Some((subject, vec![Sample { value, cut_short }]))
     };
-    Row {
-        metric: Metric {
-            label: format!("Geometric mean of {} commands and shapes", rows.len()),
-            target: Some(Target::Ratio(0.75)),
-            in_headline: true,
-            ..rows[0].metric.clone()
-        },
-        samples: Subject::EXPIRING.iter().filter_map(mean_of).collect(),
+    Subject::all().iter().filter_map(mean_of).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cases::{self, Size};
+
+    #[test]
+    fn publishing_replaces_only_what_is_generated() {
+        let cases = cases::all(Size::Quick);
+        let mut results = Results::new("a machine.".to_owned());
+        for case in &cases {
+            results
+                .outcomes
+                .insert(case.name.to_owned(), Outcome::default());
+        }
+        let outcome = results.outcomes.get_mut("cpu-small").unwrap();
+        for row in 0..CORE_ROWS {
+            let ours = [1.0, 4.0][row % 2];
+            for (subject, value) in [(Xhash, ours), (Native, 4.0), (Xhash72, 3.0), (Flat, 2.0)] {
+                outcome.record(
+                    subject,
+                    Section::Commands.seconds(format!("row {row}"), value),
+                );
+            }
+        }
+        let docs = tempfile::tempdir().unwrap();
+        let read = |name| fs::read_to_string(docs.path().join(name)).unwrap();
+        let old = format!("before\n{START_MARK}stale\n{END_MARK}\nafter\n");
+        fs::write(docs.path().join(SUMMARY_PAGE), old).unwrap();
+        publish(&cases, &results, docs.path()).unwrap();
+
+        let page = read(SUMMARY_PAGE);
+        assert!(page.starts_with("before\n") && page.ends_with("\nafter\n"));
+        assert!(!page.contains("stale") && !page.contains("row 3"));
+        assert!(page.contains("| 0.500 | 2.00 s | 4.00 s"), "{page}");
+        assert!(page.contains("7.2 against flat keys (1.50)"), "{page}");
+        assert!(read(TABLES_PAGE).contains("row 3"));
+        assert!(read("plots/headline.svg").contains("1.50 (3.00 s)"));
     }
 }

@@ -1,4 +1,4 @@
-//! Bar charts of ratios to native Redis 8.8.
+//! Bar charts of ratios.
 
 use std::path::Path;
 
@@ -7,14 +7,15 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use super::summary::full_label;
 use super::table::amount;
-use crate::results::{Row, Section, Target};
-use crate::subject::Subject;
+use crate::results::{Row, Target};
+use crate::subject::Subject::{self, Bare, DropIn, Flat, Floor, Native, Valkey, Xhash, Xhash72};
 
 const WIDTH: i32 = 1040;
 /// Where the bars start; their labels end here.
-const AXIS: i32 = 500;
-const LONGEST_BAR: i32 = 380;
+const AXIS: i32 = 540;
+const LONGEST_BAR: i32 = 360;
 const TOP: i32 = 84;
 const GAP: i32 = 12;
 /// Bars stop here, so that one outlier does not flatten the rest. Their labels stay true.
@@ -23,44 +24,91 @@ const INK: RGBColor = RGBColor(0x24, 0x29, 0x2f);
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
-/// Draws the rows that have a ratio to native, with a bar for each of `subjects`.
-pub fn ratios(path: &Path, title: &str, rows: &[&Row], subjects: &[Subject]) -> Result<()> {
-    let subjects = subjects.iter().copied().filter(|&s| s != Subject::Native);
-    let subjects: Vec<_> = subjects.collect();
-    let is_alone = subjects.len() == 1;
+/// What a chart shows besides its rows.
+struct Chart<'a> {
+    heading: &'a str,
+    /// What the line at 1 stands for.
+    peer: &'a str,
+    legend: &'a [(Subject, &'a str)],
+    label: fn(&Row) -> String,
+    bars: fn(&Row) -> Vec<Subject>,
+    thickness: i32,
+}
+
+/// One bar a row: the subject that it judges, relative to its peer.
+pub fn headline(path: &Path, rows: &[&Row]) -> Result<()> {
+    let chart = Chart {
+        heading: "xhash, relative to its peers",
+        peer: "the peer",
+        legend: &[
+            (Xhash, "On 8.8, against native field expiry"),
+            (Xhash72, "On 7.2, against flat keys"),
+        ],
+        label: full_label,
+        bars: |row| vec![row.metric.pair.0],
+        thickness: 16,
+    };
+    draw(path, &chart, rows)
+}
+
+/// The rows that have a target against native 8.8, with a bar for each other way to expire a field.
+pub fn section(path: &Path, title: &str, rows: &[&Row]) -> Result<()> {
+    const DRAWN: [Subject; 4] = [Xhash, Xhash72, Valkey, Flat];
+    let chart = Chart {
+        heading: &format!("{title}, relative to native Redis 8.8"),
+        peer: Native.title(),
+        legend: &DRAWN.map(|subject| (subject, subject.title())),
+        label: |row| row.metric.label.clone(),
+        bars: |_| DRAWN.into(),
+        thickness: 13,
+    };
     let is_drawn = |row: &&Row| {
-        matches!(row.metric.target, Some(Target::Ratio(_))) && row.ratio(Subject::Xhash).is_some()
+        matches!(row.metric.target, Some(Target::Ratio(_))) && row.metric.pair.1 == Native
     };
     let rows: Vec<_> = rows.iter().copied().filter(is_drawn).collect();
-    let ratios = (rows.iter()).flat_map(|row| subjects.iter().filter_map(|&s| row.ratio(s)));
+    draw(path, &chart, &rows)
+}
+
+fn draw(path: &Path, chart: &Chart, rows: &[&Row]) -> Result<()> {
+    let bars_of = |row: &Row| -> Vec<(Subject, f64)> {
+        let subjects = (chart.bars)(row).into_iter();
+        subjects.filter_map(|s| Some((s, row.ratio(s)?))).collect()
+    };
+    let rows = rows.iter().map(|row| (row, bars_of(row)));
+    let rows: Vec<_> = rows.filter(|(_, bars)| !bars.is_empty()).collect();
+    let ratios = rows.iter().flat_map(|(_, bars)| bars).map(|bar| bar.1);
     let most = ratios.fold(1.2, f64::max).min(MOST_SHOWN);
     let x_of = |ratio: f64| AXIS + (ratio.min(most) / most * f64::from(LONGEST_BAR)) as i32;
-    let thickness = if is_alone { 22 } else { 13 };
-    let group = thickness * subjects.len() as i32;
-    let bottom = TOP + (group + GAP) * rows.len() as i32;
+    let thickness = chart.thickness;
+    let height = |bars: &[_]| thickness * bars.len() as i32;
+    let bottom = TOP + rows.iter().map(|(_, bars)| height(bars) + GAP).sum::<i32>();
 
     let area = SVGBackend::new(path, (WIDTH as u32, (bottom + GAP) as u32)).into_drawing_area();
     area.fill(&WHITE)?;
-    let heading = format!("{title}, relative to native Redis 8.8 (shorter is better)");
+    let heading = format!("{} (shorter is better)", chart.heading);
     text(&area, &heading, (16, 22), 22, HPos::Left)?;
-    legend(&area, &subjects)?;
+    legend(&area, chart.legend)?;
     text(
         &area,
-        "native 8.8 = 1",
+        &format!("{} = 1", chart.peer),
         (x_of(1.0), TOP - 14),
         15,
         HPos::Center,
     )?;
-    let native = [(x_of(1.0), TOP - 4), (x_of(1.0), bottom)];
-    area.draw(&PathElement::new(native, INK.mix(0.3)))?;
+    let one = [(x_of(1.0), TOP - 4), (x_of(1.0), bottom)];
+    area.draw(&PathElement::new(one, INK.mix(0.3)))?;
 
-    for (row, top) in rows.iter().zip((TOP..).step_by((group + GAP) as usize)) {
-        let label = label(row, is_alone);
-        text(&area, &label, (AXIS - 8, top + group / 2), 16, HPos::Right)?;
-        for (&subject, y) in subjects.iter().zip((top..).step_by(thickness as usize)) {
-            let Some(ratio) = row.ratio(subject) else {
-                continue;
-            };
+    let mut top = TOP;
+    for (row, bars) in &rows {
+        let middle = top + height(bars) / 2;
+        text(
+            &area,
+            &(chart.label)(row),
+            (AXIS - 8, middle),
+            16,
+            HPos::Right,
+        )?;
+        for (&(subject, ratio), y) in bars.iter().zip((top..).step_by(thickness as usize)) {
             let corners = [(AXIS, y), (x_of(ratio).max(AXIS + 1), y + thickness - 1)];
             area.draw(&Rectangle::new(corners, colour(subject).filled()))?;
             let (caption, at) = (caption(row, subject, ratio), y + thickness / 2);
@@ -75,18 +123,9 @@ pub fn ratios(path: &Path, title: &str, rows: &[&Row], subjects: &[Subject]) -> 
         if let Some(Target::Ratio(target)) = row.metric.target {
             target_mark(&area, (x_of(target), top - 2), thickness + 3)?;
         }
+        top += height(bars) + GAP;
     }
     Ok(area.present()?)
-}
-
-/// The headline plot mixes sections, so there a label must say what its row measures.
-fn label(row: &Row, is_alone: bool) -> String {
-    let kind = match row.metric.section {
-        Section::Memory if is_alone => "Memory: ",
-        Section::Commands if is_alone => "CPU: ",
-        _ => "",
-    };
-    format!("{kind}{}", row.metric.label)
 }
 
 fn caption(row: &Row, subject: Subject, ratio: f64) -> String {
@@ -96,13 +135,13 @@ fn caption(row: &Row, subject: Subject, ratio: f64) -> String {
     format!("{bound}{ratio:.2} ({figure})")
 }
 
-fn legend(area: &Area, subjects: &[Subject]) -> Result<()> {
+fn legend(area: &Area, entries: &[(Subject, &str)]) -> Result<()> {
     let mut x = 16;
-    for &subject in subjects {
+    for &(subject, title) in entries {
         let swatch = [(x, 42), (x + 12, 54)];
         area.draw(&Rectangle::new(swatch, colour(subject).filled()))?;
-        text(area, subject.title(), (x + 18, 48), 15, HPos::Left)?;
-        x += 150;
+        text(area, title, (x + 18, 48), 15, HPos::Left)?;
+        x += 48 + 6 * title.len() as i32;
     }
     target_mark(area, (x + 6, 41), 14)?;
     text(area, "target", (x + 18, 48), 15, HPos::Left)
@@ -120,9 +159,9 @@ fn text(area: &Area, text: &str, at: (i32, i32), size: i32, side: HPos) -> Resul
 
 fn colour(subject: Subject) -> RGBColor {
     match subject {
-        Subject::Xhash => RGBColor(0x1f, 0x77, 0xc8),
-        Subject::Xhash72 | Subject::DropIn => RGBColor(0x8c, 0xc4, 0xf0),
-        Subject::Valkey => RGBColor(0xe6, 0x9f, 0x00),
-        Subject::Native | Subject::Flat | Subject::Bare => RGBColor(0xa0, 0xa6, 0xad),
+        Xhash => RGBColor(0x1f, 0x77, 0xc8),
+        Xhash72 | DropIn => RGBColor(0x8c, 0xc4, 0xf0),
+        Valkey => RGBColor(0xe6, 0x9f, 0x00),
+        Native | Flat | Bare | Floor => RGBColor(0xa0, 0xa6, 0xad),
     }
 }

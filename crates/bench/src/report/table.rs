@@ -1,21 +1,27 @@
 //! Markdown tables, padded so that they also read well in a terminal.
 
-use crate::results::{Row, Summary, Target, Unit};
+use crate::results::{Row, Target, Unit};
 use crate::subject::Subject;
 
 pub fn table(rows: &[&Row]) -> String {
     let mut columns = vec![column("", rows, |row| row.metric.label.clone())];
-    columns.push(column("Ratio", rows, |row| {
-        let ratio = row.ratio(row.metric.pair.0);
-        ratio.map_or(String::new(), |ratio| format!("{ratio:.3}"))
+    columns.push(column("Ratio", rows, ratio));
+    columns.push(column("Floor", rows, |row| {
+        decimals(row.ratio(Subject::Floor))
     }));
     columns.push(column("Target", rows, target));
     for &subject in Subject::all() {
         columns.push(column(subject.title(), rows, |row| {
-            let summary = row.summary(subject);
-            summary.map_or(String::new(), |summary| figure(&summary, row.metric.unit))
+            let spread = row.summary(subject).and_then(|summary| summary.spread);
+            let spread = spread.map(|part| format!(" ±{:.0}%", part * 100.0));
+            figure(row, subject) + &spread.unwrap_or_default()
         }));
     }
+    join(columns)
+}
+
+/// The table of these columns, which [`column`] has made.
+pub fn join(columns: impl IntoIterator<Item = Option<Vec<String>>>) -> String {
     let columns: Vec<_> = columns.into_iter().flatten().collect();
     let lines = 0..columns.first().map_or(0, Vec::len);
     let line = |number: usize| {
@@ -26,7 +32,7 @@ pub fn table(rows: &[&Row]) -> String {
 }
 
 /// The heading, the rule and the cells, all of one width. `None` if every cell is empty.
-fn column(heading: &str, rows: &[&Row], cell: impl Fn(&Row) -> String) -> Option<Vec<String>> {
+pub fn column(heading: &str, rows: &[&Row], cell: impl Fn(&Row) -> String) -> Option<Vec<String>> {
     let cells: Vec<_> = rows.iter().map(|row| cell(row)).collect();
     let widths = cells.iter().map(|cell| cell.chars().count());
     let width = widths.max().filter(|&width| width > 0)?.max(heading.len());
@@ -35,7 +41,7 @@ fn column(heading: &str, rows: &[&Row], cell: impl Fn(&Row) -> String) -> Option
     Some(all.map(|cell| format!("{cell:width$}")).collect())
 }
 
-fn target(row: &Row) -> String {
+pub fn target(row: &Row) -> String {
     let bound = match row.metric.target {
         None => return String::new(),
         Some(Target::Ratio(most)) => {
@@ -47,16 +53,28 @@ fn target(row: &Row) -> String {
     };
     match row.is_met() {
         Some(true) => format!("{bound}: met"),
-        Some(false) => format!("{bound}: **missed**"),
+        Some(false) => match row.floor_above_target() {
+            Some(floor) => format!("{bound}: **missed**, under the floor of {floor:.2}"),
+            None => format!("{bound}: **missed**"),
+        },
         None => bound,
     }
 }
 
-fn figure(summary: &Summary, unit: Unit) -> String {
-    let bound = if summary.cut_short { "> " } else { "" };
-    let spread = summary.spread.map(|part| format!(" ±{:.0}%", part * 100.0));
-    let figure = amount(summary.figure, unit);
-    format!("{bound}{figure}{}", spread.unwrap_or_default())
+pub fn ratio(row: &Row) -> String {
+    decimals(row.own_ratio())
+}
+
+fn decimals(ratio: Option<f64>) -> String {
+    ratio.map_or(String::new(), |ratio| format!("{ratio:.3}"))
+}
+
+/// Empty if the subject was not measured.
+pub fn figure(row: &Row, subject: Subject) -> String {
+    row.summary(subject).map_or(String::new(), |summary| {
+        let bound = if summary.cut_short { "> " } else { "" };
+        format!("{bound}{}", amount(summary.figure, row.metric.unit))
+    })
 }
 
 /// Three digits and a unit.
@@ -64,7 +82,7 @@ pub fn amount(value: f64, unit: Unit) -> String {
     let scales: &[(f64, &str)] = match unit {
         Unit::Bytes => &[(1e9, " GB"), (1e6, " MB"), (1e3, " kB"), (1.0, " B")],
         Unit::Seconds => &[(1.0, " s"), (1e-3, " ms"), (1e-6, " µs"), (1e-9, " ns")],
-        Unit::Plain => &[(1.0, "")],
+        Unit::Count | Unit::Plain => &[(1.0, "")],
     };
     let fitting = scales.iter().find(|(scale, _)| value.abs() >= *scale);
     let Some((scale, suffix)) = fitting.or(scales.last()).filter(|_| value != 0.0) else {
