@@ -14,7 +14,7 @@ fn with_certificates(builder: Builder) -> Builder {
         CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
     };
     let (ca, key) = (authority("test CA"), KeyPair::generate().unwrap());
-    let params = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+    let params = CertificateParams::new(["127.0.0.1".to_owned(), "db.test".to_owned()]).unwrap();
     builder
         .file("ca.pem", ca.pem())
         .file("cert.pem", params.signed_by(&key, &ca).unwrap().pem())
@@ -42,6 +42,7 @@ fn tls_checks_both_sides() {
             format!("-p {port} --tls --cacert ca.pem {me}"),
             format!("-u rediss://127.0.0.1:{port} --cacert ca.pem {me}"),
             format!("-p {port} --tls --cacert stranger.pem --insecure {me}"),
+            format!("-p {port} --tls --cacert ca.pem -h localhost --sni db.test {me}"),
         ] {
             orphans(&options).check(0, "orphans 2");
         }
@@ -51,12 +52,31 @@ fn tls_checks_both_sides() {
                 format!("--tls --cacert ca.pem -h localhost {me}"),
                 "not valid for name",
             ),
-            ("--tls --cacert ca.pem".into(), "127.0.0.1"),
+            (format!("--tls --cacert stranger.pem {me}"), "with --cacert"),
+            (
+                format!("--tls --cacert ca.pem --sni other.test {me}"),
+                "names with --sni",
+            ),
+            (
+                "--tls --cacert ca.pem".into(),
+                "given with --cert and --key",
+            ),
+            (
+                "--tls --cacert key.pem".into(),
+                "key.pem has no PEM certificate",
+            ),
+            (
+                "--tls --cert cert.pem --key cert.pem".into(),
+                "cert.pem has no unencrypted PEM key",
+            ),
+            (String::new(), "if the port uses TLS, give --tls"),
             ("--tls --cacert absent.pem".into(), "cannot read absent.pem"),
         ] {
             orphans(&format!("-p {port} {options}")).check_error(cause);
         }
         orphans(&format!("-p {port} --cacert ca.pem {me}")).check_usage("need --tls");
+        orphans(&format!("-p {port} --tls --sni db.test:1")).check_usage("host name");
+        orphans(&format!("-p {} --tls -t 1", site.first().port())).check_error("leave out --tls");
     });
 }
 

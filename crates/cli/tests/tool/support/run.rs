@@ -47,7 +47,6 @@ pub fn import(server: &Server, options: &str, input: impl AsRef<[u8]>) -> Run {
 }
 
 /// Sends a signal, such as `INT`, to a tool that has not been waited for.
-#[allow(dead_code)]
 pub fn signal(child: &Child, name: &str) {
     let kill = format!("kill -{name} {}", child.id());
     assert!(
