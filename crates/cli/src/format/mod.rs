@@ -86,8 +86,17 @@ fn explain(line: &[u8], error: &serde_json::Error) -> Line {
         Err(error) if !error.is_data() && line.contains(&b'\r') => {
             Line::Bad("lines must end in LF or CRLF, not CR".into())
         }
+        Err(error) if stops_at_nan(line, &error) => Line::Bad(format!(
+            "{why}: NaN and Infinity are not JSON; write null for no deadline"
+        )),
         _ => Line::Bad(why),
     }
+}
+
+/// Python's `json` module writes these words, as for a gap in a column of numbers.
+fn stops_at_nan(line: &[u8], error: &serde_json::Error) -> bool {
+    let rest = line.get(error.column().saturating_sub(1)..);
+    rest.is_some_and(|rest| rest.starts_with(b"NaN") || rest.starts_with(b"Infinity"))
 }
 
 /// Reads a header or an end line. Unknown members are ignored, because a later version may add some.

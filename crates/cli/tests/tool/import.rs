@@ -98,6 +98,8 @@ fn a_bad_line_is_reported_by_number_and_stores_nothing() {
             with(r#""value":5"#),
             "`value`: invalid type: integer `5`, expected a string or",
         ),
+        (with(r#""value":"v","deadline_ms": NaN"#), "write null"),
+        (with(r#""value":"v","deadline_ms":Infinity"#), "write null"),
         (
             with(r#""value":"v","deadline_ms":"4.10244E+12""#),
             "`deadline_ms`: expected Unix milliseconds",
@@ -123,7 +125,7 @@ fn a_bad_line_is_reported_by_number_and_stores_nothing() {
     file.extend(br#"{"key":"good","field":"f","value":"v","deadline_ms":null}"#);
 
     let run = import(site.first(), "", file);
-    run.check(3, "imported 1, skipped 19");
+    run.check(3, "imported 1, skipped 21");
     for ((event, (_, cause)), number) in run.events("skipped").iter().zip(bad_lines).zip(2..) {
         assert_eq!(event["line"], number);
         assert!(
