@@ -78,15 +78,11 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         "failed",
     ]);
     let mut history = History::default();
-    let mut pair = Pair::connect(&options.pair, job)?;
-    let writes = match pair.target.servers.has_module {
-        true => Writes::Xhashes,
-        false => Writes::NativeKeys,
-    };
-    checks::before_writing(job, &mut pair.target.servers, writes)?;
+    let mut pair = connect(options, job)?;
     pair.check_clocks(&mut job.report)?;
+    let mut result = Session::run(options, job, &mut pair, &mut history);
     loop {
-        let error = match Session::run(options, job, &mut pair, &mut history) {
+        let error = match result {
             Err(error) if can_start_over(&error) => error,
             result => return result,
         };
@@ -98,11 +94,30 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         job.report.warn("starting_over", &message)?;
         interrupt::sleep(PAUSE_PER_FAILED_PASS * history.failed_passes);
         interrupt::check()?;
-
-        // This waits for both sides to be back. Their nodes and modules may be others now.
-        pair.reconnect(&mut job.report)?;
-        history.source_is_suspect |= pair.source.servers.takeovers(&mut job.report)? > 0;
-        pair = Pair::connect(&options.pair, job)?;
-        checks::before_writing(job, &mut pair.target.servers, writes)?;
+        result = reconnect(options, job, &mut pair, &mut history)
+            .and_then(|()| Session::run(options, job, &mut pair, &mut history));
     }
+}
+
+fn connect(options: &Options, job: &mut Job) -> Result<Pair> {
+    let mut pair = Pair::connect(&options.pair, job)?;
+    let writes = match pair.target.servers.has_module {
+        true => Writes::Xhashes,
+        false => Writes::NativeKeys,
+    };
+    checks::before_writing(job, &mut pair.target.servers, writes)?;
+    Ok(pair)
+}
+
+/// Waits for both sides to be back. Their nodes and modules may be others now.
+fn reconnect(
+    options: &Options,
+    job: &mut Job,
+    pair: &mut Pair,
+    history: &mut History,
+) -> Result<()> {
+    pair.reconnect(&mut job.report)?;
+    history.source_is_suspect |= pair.source.servers.takeovers(&mut job.report)? > 0;
+    *pair = connect(options, job)?;
+    Ok(())
 }
