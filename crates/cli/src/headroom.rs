@@ -19,7 +19,7 @@ static CONVERSION_COST: Script = Script::new(include_str!("lua/conversion_cost.l
 const RESERVE_BYTES: u64 = 256 << 10;
 const RESERVE_PERCENT: u64 = 2;
 /// A write's bytes may be in a client's buffer, in the key and in the replication backlog at once.
-const COPIES: u64 = 3;
+pub const COPIES: u64 = 3;
 /// What a new key, its TTL and a ledger entry take beside their bytes, replication included.
 const BYTES_PER_WRITE: u64 = 1024;
 /// A server's table of keys doubles in one step, which takes up to this much for each key in it.

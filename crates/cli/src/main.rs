@@ -4,6 +4,7 @@ mod checks;
 mod commands;
 mod fields;
 mod format;
+mod hash_room;
 mod headroom;
 mod interrupt;
 mod job;

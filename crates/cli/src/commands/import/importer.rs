@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::Options;
 use crate::checks::{self, Writes};
 use crate::format::Record;
+use crate::hash_room::{HashWrite, admit};
 use crate::headroom::Headroom;
 use crate::job::Job;
 use crate::net::{Request, Servers};
@@ -132,13 +133,16 @@ impl<'a> Importer<'a> {
         let requests: Vec<_> = (lines.iter())
             .map(|(_, record)| self.request(record, job.dry_run))
             .collect();
-        let sizes: Vec<_> = lines.iter().map(|(_, record)| size(record)).collect();
+        let sizes: Vec<_> = lines
+            .iter()
+            .map(|(_, record)| size(record, self.native))
+            .collect();
         let (servers, report) = (self.databases.get_mut(&db), &mut job.report);
         let servers = servers.expect("the database is connected");
         servers.pace(lines.len())?;
         let mut sent = 0;
         while sent < lines.len() {
-            let fitting = (self.headroom.admit(servers, report, &sizes[sent..]))
+            let fitting = admit(&mut self.headroom, servers, report, &sizes[sent..])
                 .with_context(|| format!("line {}", lines[sent].0))?;
             let replies = servers.run_resuming(report, &requests[sent..][..fitting]);
             for (numbered, reply) in lines[sent..].iter().zip(replies) {
@@ -165,8 +169,12 @@ impl<'a> Importer<'a> {
     }
 }
 
-fn size(record: &Record) -> u64 {
-    (record.key.0.len() + record.field.0.len() + record.value.0.len()) as u64
+fn size<'a>(record: &'a Record, is_native: bool) -> HashWrite<'a> {
+    HashWrite {
+        key: &record.key.0,
+        bytes: (record.key.0.len() + record.field.0.len() + record.value.0.len()) as u64,
+        is_native,
+    }
 }
 
 fn writes(native: bool) -> Writes {

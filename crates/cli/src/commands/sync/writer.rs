@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use crate::fields::NATIVE_HASH;
+use crate::hash_room::{HashWrite, admit};
 use crate::headroom::Headroom;
 use crate::mirror::{KeyState, Patch};
 use crate::net::{Request, Servers, is_lost};
@@ -67,7 +68,7 @@ impl Writer {
         let sizes: Vec<_> = writes.iter().copied().map(size).collect();
         let mut sent = 0;
         while sent < writes.len() {
-            let fitting = self.headroom.admit(target, report, &sizes[sent..])?;
+            let fitting = admit(&mut self.headroom, target, report, &sizes[sent..])?;
             self.send(target, report, &writes[sent..][..fitting])?;
             sent += fitting;
         }
@@ -95,9 +96,14 @@ impl Writer {
     }
 }
 
-fn size(patch: &Patch) -> u64 {
-    let fields = (patch.write.iter()).map(|(field, _)| field.name.len() + field.value.len());
-    (patch.key.len() + fields.sum::<usize>() + patch.write.len() * BYTES_PER_FIELD) as u64
+fn size<'k>(patch: &Patch<'k>) -> HashWrite<'k> {
+    let fields = (patch.write.iter())
+        .map(|(field, _)| field.name.len() + field.value.len() + BYTES_PER_FIELD);
+    HashWrite {
+        key: patch.key,
+        bytes: (patch.key.len() + fields.sum::<usize>()) as u64,
+        is_native: patch.wanted_type == NATIVE_HASH,
+    }
 }
 
 fn request(patch: &Patch) -> Request {

@@ -1,6 +1,6 @@
 //! `sync` and `import` into a server that has too little memory for the data.
 
-use xhash_testkit::{Builder, each_version};
+use xhash_testkit::{Builder, each_version, each_version_where};
 
 use super::{assert_same, hosted_server, load_users, old_source, run};
 use crate::support::{FAR, Run, Site, import, plain};
@@ -44,6 +44,32 @@ fn nothing_is_evicted_and_the_copy_can_be_finished() {
             import(target.first(), "", &file)
         });
     });
+}
+
+#[test]
+fn room_is_left_for_a_large_native_hash_to_double_its_table() {
+    let source = old_source();
+    source.first().client().fill("user:large", "new", 500, "");
+    let file = plain(source.first(), "export").stdout;
+    each_version_where(
+        |version| version.has_field_expiry(),
+        |version| {
+            let target = version.server().without_module();
+            let target = Site::standalone(target.config("maxmemory-policy allkeys-lru"));
+            // Just short of where the server doubles the table.
+            let length = if version.is_valkey() {
+                7 << 14
+            } else {
+                1 << 17
+            } - 100;
+            let fill = "for n = 1, ARGV[1] do redis.call('HSET', KEYS[1], n, 1) end";
+            target.ok(["EVAL", fill, "1", "user:large", &length.to_string()]);
+            limit_memory(&target, 3 << 19);
+            import(target.first(), "", &file).check_error(STOP);
+            assert_eq!(target.first().client().info_int("evicted_keys"), 0);
+            target.check("HLEN user:large", &length.to_string());
+        },
+    );
 }
 
 #[test]
