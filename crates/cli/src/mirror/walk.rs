@@ -29,7 +29,7 @@ impl<'a> Walk<'a> {
         };
         let mut command = cmd("SCAN");
         command.arg((cursor, "MATCH", self.glob, "COUNT", servers.batch_size()));
-        let (next, mut keys): (u64, Vec<Vec<u8>>) = servers.ask(node, &command)?;
+        let (next, mut keys): (u64, Vec<Vec<u8>>) = servers.ask_gently(node, &command)?;
         keys.retain(|key| !is_ledger(key));
         keys.sort_unstable();
         keys.dedup();

@@ -203,3 +203,18 @@ fn a_native_hash_that_is_scanned_all_at_once_is_read_in_pages() {
     site.check("XHMGET h f0 f512 f1299", r#"["0", "512", "1299"]"#);
     site.xhash("inspect").check(0, "fields 1300, keys 1");
 }
+
+#[test]
+fn reading_needs_neither_the_right_to_write_nor_dbsize() {
+    xhash_testkit::each_version(|version| {
+        let site = Site::standalone(version.server().config("rename-command DBSIZE ''"));
+        site.load(["XHSETEX h EX 5000 FIELDS 1 f v", "EXPIRE h 6000"]);
+        let keys = if version.at_least(7, 0) { "%R~*" } else { "~*" };
+        site.ok(format!("ACL SETUSER reader on >pw {keys} +@all -@write"));
+        let reader = |line: &str| site.xhash(&format!("{line} --user reader -a pw"));
+        let path = site.first().dir().join("out.jsonl");
+        reader(&format!("export --all-databases -o {path:?}")).check(0, "fields 1, keys 1");
+        reader("inspect --largest 1").check(0, "fields 1, keys 1");
+        assert_eq!(reader("inspect h").events("field")[0]["field"], "f");
+    });
+}

@@ -5,7 +5,7 @@ use std::process::Child;
 use std::sync::mpsc::{Receiver, channel};
 
 use serde_json::Value;
-use xhash_testkit::{PATIENCE, wait_until};
+use xhash_testkit::{PATIENCE, Server, wait_until};
 
 use super::to;
 use crate::support::{Run, Site, signal, spawn};
@@ -19,11 +19,14 @@ pub struct Follower {
 impl Follower {
     /// Returns once it has caught up.
     pub fn start(source: &Site, options: &str, target: &Site) -> Self {
-        Self::of(source, &format!("sync {options} --follow {}", to(target)))
+        Self::on(
+            source.first(),
+            &format!("sync {options} --follow {}", to(target)),
+        )
     }
 
-    pub fn of(source: &Site, line: &str) -> Self {
-        let mut child = spawn(source.first(), &format!("{line} --json"));
+    pub fn on(server: &Server, line: &str) -> Self {
+        let mut child = spawn(server, &format!("{line} --json"));
         let stdout = BufReader::new(child.stdout.take().unwrap());
         let (sender, lines) = channel();
         std::thread::spawn(move || {

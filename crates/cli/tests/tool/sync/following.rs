@@ -101,7 +101,7 @@ fn another_database_of_the_same_server_can_be_the_target() {
         "sync * --follow --to redis://{}/2",
         server.first().address()
     );
-    let follower = Follower::of(&server, &line);
+    let follower = Follower::on(server.first(), &line);
     load_users(&server, 2);
     wait_until("both have the fields", || server.snapshot().len() == 4);
     follower.finish().check(0, "fields_written 2");

@@ -41,7 +41,7 @@ fn follow_as_documented_user(source: &Site, target: &Site) {
     source.ok("EXPIRE user:0 5000");
     let to = format!("--to redis://syncer:secret@{}", target.first().address());
     let line = format!("--user syncer -a secret sync user:* --follow {to}");
-    let follower = Follower::of(source, &line);
+    let follower = Follower::on(source.first(), &line);
     source.load([
         "XHSET user:1 b 2",
         "XHDEL user:1 otp",

@@ -5,8 +5,10 @@ mod diffing;
 mod follower;
 mod following;
 mod full_target;
+mod interruptions;
 mod manual;
 mod refusals;
+mod resumed_runs;
 mod settings;
 
 use std::collections::BTreeMap;
