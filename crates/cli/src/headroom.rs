@@ -174,11 +174,16 @@ impl Memory {
     }
 
     fn needed(&self, writes: u64, bytes: u64) -> u64 {
-        let reserve = RESERVE_BYTES + self.limit / 100 * RESERVE_PERCENT;
+        let reserve = reserve(self.limit);
         // In a cluster, a write may add its slot's ledger as well as its own key.
         let growth = self.tables.map(|keys| table_growth(keys, 2 * writes));
         reserve + writes * BYTES_PER_WRITE + bytes * COPIES + growth.iter().sum::<u64>()
     }
+}
+
+/// What is left free under this `maxmemory`.
+pub fn reserve(limit: u64) -> u64 {
+    RESERVE_BYTES + limit / 100 * RESERVE_PERCENT
 }
 
 /// Redis doubles a table that holds a power of two of keys, and Valkey one with seven times that.

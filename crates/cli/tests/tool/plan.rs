@@ -70,8 +70,8 @@ fn check_saving(site: &Site, shape: Shape) {
     assert_eq!(site.changes(), changes);
     assert_eq!(plan["flat_keys"], KEYS);
 
-    summary(site.xhash("migrate user:*:* --delete-source"));
-    summary(site.xhash("migrate --forget"));
+    summary(site.xhash("migrate user:*:* --delete-source --share 100"));
+    summary(site.xhash("migrate --forget --share 100"));
     let saving = number(&plan, "bytes_now") - number(&plan, "bytes_after");
     assert_near(saving, before - data_bytes(site));
     assert_near(number(&plan, "new_parents"), site.count_keys("*") as f64);
@@ -101,7 +101,7 @@ fn the_peak_is_near_what_a_copy_takes() {
     load(&site, LONG_VALUES);
     let before = data_bytes(&site);
     let plan = summary(site.xhash("plan user:*:*"));
-    summary(site.xhash("migrate user:*:*"));
+    summary(site.xhash("migrate user:*:* --share 100"));
     let growth = number(&plan, "bytes_peak") - number(&plan, "bytes_now");
     assert_near(growth, data_bytes(&site) - before);
 }
@@ -123,6 +123,10 @@ fn each_way_to_migrate_is_held_against_maxmemory() {
     let text = plain(site.first(), "plan user:*:*").stdout;
     let line = text.lines().find(|line| line.contains("does NOT fit"));
     assert!(line.unwrap().starts_with("Peak if copying first"), "{text}");
+    // Above the peak, but by less than `migrate` leaves free.
+    let tight = number(&verdicts().1, "bytes_peak") + 200e3;
+    site.ok(format!("CONFIG SET maxmemory {tight:.0}"));
+    assert_eq!(verdicts().0, [true, false]);
     site.ok("CONFIG SET maxmemory 1");
     assert_eq!(verdicts().0, [false, false]);
 }

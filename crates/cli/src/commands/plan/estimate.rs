@@ -12,8 +12,8 @@ use super::tables::Tables;
 use super::xhashes;
 use crate::net::Servers;
 
-/// What the ledger takes for each flat key.
-const LEDGER_BYTES_A_KEY: f64 = 90.0;
+/// What the ledger takes for each flat key, at most.
+const LEDGER_BYTES_A_KEY: f64 = 30.0;
 /// The peak of a migration is looked for at this many points along it.
 const STEPS: u32 = 50;
 
@@ -21,7 +21,7 @@ const STEPS: u32 = 50;
 pub struct Node {
     pub address: String,
     pub used_memory: f64,
-    pub maxmemory: Option<f64>,
+    pub maxmemory: Option<u64>,
     keys: f64,
     ttls: f64,
     tables: Tables,
@@ -79,7 +79,7 @@ impl Node {
         let slots = (SLOTS / servers.primaries().len()) as f64;
         Ok(Self {
             used_memory: (info.get("used_memory")).with_context(|| lacks("used_memory"))?,
-            maxmemory: info.get("maxmemory").filter(|&limit| limit > 0.0),
+            maxmemory: info.get("maxmemory").filter(|&limit| limit > 0),
             keys: count("keys="),
             ttls: count("expires="),
             tables: Tables { keyspace, slots },

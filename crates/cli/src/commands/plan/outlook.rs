@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::estimate::{Change, Forecast, Node};
 use super::sample::Sample;
+use crate::headroom::reserve;
 use crate::report::Report;
 
 /// A way to migrate.
@@ -64,7 +65,7 @@ pub fn report(report: &mut Report, sample: &Sample, nodes: &[(Node, Change)]) ->
     if report.is_json() {
         for (node, forecast) in &forecasts {
             let mut event = json!({"event": "node", "node": node.address,
-                "maxmemory": node.maxmemory.map(whole),
+                "maxmemory": node.maxmemory,
                 "bytes_now": whole(node.used_memory), "bytes_after": whole(forecast.after)});
             for path in PATHS {
                 event[path.members[0]] = whole((path.peak)(forecast)).into();
@@ -111,8 +112,11 @@ fn difference(now: u64, after: u64) -> String {
 
 /// Whether the peak fits on every node, and that in words about the node with the least room.
 fn verdict(forecasts: &[(&Node, Forecast)], path: &Path) -> (bool, String) {
-    let rooms = (forecasts.iter())
-        .filter_map(|(node, forecast)| Some((node.maxmemory? - (path.peak)(forecast), node)));
+    // `migrate` stops this far short of the limit.
+    let usable = |limit: u64| limit as f64 - reserve(limit) as f64;
+    let rooms = (forecasts.iter()).filter_map(|(node, forecast)| {
+        Some((usable(node.maxmemory?) - (path.peak)(forecast), node))
+    });
     let Some((room, node)) = rooms.min_by(|a, b| a.0.total_cmp(&b.0)) else {
         return (true, "maxmemory is not set".into());
     };
