@@ -3,8 +3,6 @@
 //! Before each batch, ask [`Headroom::admit`] how many of its writes fit, send those, and ask
 //! again for the rest. Deletions need no room, so send them without asking.
 
-#![allow(dead_code)]
-
 use anyhow::{Error, Result, anyhow};
 use indicatif::HumanBytes;
 use redis::cmd;

@@ -9,11 +9,19 @@ local args = arguments.read({
   with_native = arguments.flag,
 })
 
-local found = key_type.of(args.key)
-local is_listed = found == key_type.XHASH or found == key_type.NATIVE_HASH and args.with_native
-if not is_listed then return { found, '0', {} } end
+local COUNT = 128
 
-local command = found == key_type.XHASH and 'XHSCAN' or 'HSCAN'
-local cursor, items = unpack(redis.call(command, args.key, args.cursor, 'COUNT', 128))
-for i = 2, #items, 2 do items[i] = #items[i] end
+local found = key_type.of(args.key)
+local cursor, items = '0', {}
+if found == key_type.XHASH then
+  local names
+  cursor, names = unpack(redis.call('XHSCAN', args.key, args.cursor, 'COUNT', COUNT, 'NOVALUES'))
+  for n, name in ipairs(names) do
+    items[2 * n - 1], items[2 * n] = name, redis.call('XHSTRLEN', args.key, name)
+  end
+elseif found == key_type.NATIVE_HASH and args.with_native then
+  -- Older servers have no NOVALUES.
+  cursor, items = unpack(redis.call('HSCAN', args.key, args.cursor, 'COUNT', COUNT))
+  for i = 2, #items, 2 do items[i] = #items[i] end
+end
 return { found, cursor, items }

@@ -69,6 +69,7 @@ impl Attempts<'_> {
             sources, dry_run, ..
         } = self.policy;
         let direction = sources.direction;
+        let takeovers = servers.takeovers_so_far(report)?;
         let snapshots = sources.read(servers, report, flats, self.may_grow)?;
         let requests: Vec<_> = snapshots.iter().map(|s| self.copy(servers, s)).collect();
         let replies = servers.run_resuming::<(Option<Outcome>, bool, String)>(report, &requests);
@@ -86,8 +87,10 @@ impl Attempts<'_> {
                 None => {}
             }
         }
+        // A new primary may lack these copies, so their sources stay until the next attempt.
+        let copies_hold = servers.takeovers_so_far(report).ok() == Some(takeovers);
         let checks: Vec<_> = (copies.iter())
-            .map(|(snapshot, _, delete)| (snapshot, *delete && !dry_run))
+            .map(|(snapshot, _, delete)| (snapshot, *delete && copies_hold && !dry_run))
             .collect();
         let checks = sources.check(servers, report, &checks);
 
@@ -110,8 +113,8 @@ impl Attempts<'_> {
                 undos.push(undo.arg("fingerprint", snapshot.fingerprint));
             }
             match check {
-                Check::Same => finished.push((flat, outcome, deleted)),
-                Check::Changed => again.push(flat),
+                Check::Same if copies_hold => finished.push((flat, outcome, deleted)),
+                Check::Same | Check::Changed => again.push(flat),
                 Check::Gone => finished.push((flat, Outcome::Gone, false)),
             }
         }

@@ -6,18 +6,24 @@ mod atomic;
 mod outcome;
 mod policy;
 
+use std::cmp::Reverse;
+
 use anyhow::{Result, anyhow};
 
 use crate::checks;
 use crate::headroom::{Headroom, Room};
 use crate::layout::FlatKey;
-use crate::ledger::Direction;
-use crate::net::Servers;
+use crate::ledger::{self, Direction};
+use crate::net::{Request, Servers};
 use crate::report::Report;
+use crate::script::Script;
 pub use policy::Policy;
+
+static WAS_SEEN: Script = Script::new(include_str!("../lua/was_seen.lua"));
 
 /// The most sources that the tool remembers in order to come back to them.
 const MOST_WAITING: usize = 1_000_000;
+const LARGE_BYTES: u64 = 32 << 10;
 
 pub struct Item {
     pub flat: FlatKey,
@@ -63,7 +69,8 @@ impl Transfer {
             let sizes: Vec<_> = items.iter().map(|item| item.size).collect();
             let fitting = room.fitting(&sizes);
             if fitting == 0 {
-                let left = self.send(servers, report, items, false)?;
+                let mut left = self.take_large_and_unseen(servers, report, &mut items);
+                left.extend(self.send(servers, report, items, false)?);
                 self.put_off(report, &room, left);
                 break;
             }
@@ -73,6 +80,31 @@ impl Transfer {
             items = rest;
         }
         report.stop_if_failed()
+    }
+
+    /// A script holds a copy of each value that it reads, and newer servers count that against
+    /// `maxmemory`. So without room, a large value is read only if it may have been copied already.
+    fn take_large_and_unseen(
+        &self,
+        servers: &mut Servers,
+        report: &mut Report,
+        items: &mut Vec<Item>,
+    ) -> Vec<Item> {
+        let direction = self.policy.sources.direction;
+        let is_large = |item: &Item| item.size > LARGE_BYTES;
+        let request = |Item { flat, .. }: &Item| {
+            let ledger = ledger::key_for(servers, direction, direction.target(flat));
+            (Request::script(&WAS_SEEN).key("ledger", &ledger))
+                .arg("entry_name", &ledger::entry_name(flat)[..])
+        };
+        let requests: Vec<_> = items
+            .iter()
+            .filter(|item| is_large(item))
+            .map(request)
+            .collect();
+        let mut seen = servers.run_resuming::<bool>(report, &requests).into_iter();
+        let is_unseen = |item: &mut Item| is_large(item) && matches!(seen.next(), Some(Ok(false)));
+        items.extract_if(.., is_unseen).collect()
     }
 
     /// Returns the items that need room, of which there are none if `may_grow`.
@@ -107,24 +139,18 @@ impl Transfer {
 
     /// Comes back to the sources that had to wait for room, for as long as any of them fits.
     pub fn finish(mut self, servers: &mut Servers, report: &mut Report) -> Result<()> {
-        let had_to_wait = !self.waiting.is_empty();
-        while !self.waiting.is_empty() {
-            let mut items = std::mem::take(&mut self.waiting);
-            let count = items.len();
-            // Batches are taken from the end, so a large value does not hold up the small ones.
-            items.sort_by_key(|item| std::cmp::Reverse(item.size));
-            let smallest = items[count - 1].size;
-            let room = self.headroom.measure(servers, report)?;
-            if room.fitting(&[smallest]) == 0 {
-                report.fail(count as u64 + self.forgotten, room.shortage(smallest));
-                return report.stop_if_failed();
-            }
-            while !items.is_empty() {
-                let start = items.len().saturating_sub(servers.batch_size());
-                let batch: Vec<_> = items.drain(start..).rev().collect();
-                servers.pace(batch.len())?;
-                self.batch(servers, report, batch)?;
-            }
+        let mut items = std::mem::take(&mut self.waiting);
+        let had_to_wait = !items.is_empty();
+        // They are taken from the end, so a large value does not hold up the small ones.
+        items.sort_by_key(|item| Reverse(item.size));
+        while !items.is_empty() {
+            let next = items.iter().rev().take(servers.batch_size());
+            let sizes: Vec<_> = next.map(|item| item.size).collect();
+            let count = (self.headroom.admit(servers, report, &sizes))
+                .inspect_err(|_| report.add("failed", items.len() as u64 + self.forgotten))?;
+            servers.pace(count)?;
+            self.send(servers, report, items.split_off(items.len() - count), true)?;
+            report.stop_if_failed()?;
         }
         if self.forgotten > 0 {
             let message = format!(

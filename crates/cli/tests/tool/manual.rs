@@ -7,10 +7,9 @@ use crate::support::{documented_acl, each_site, import, load_codes, plain};
 #[test]
 fn the_documented_example_does_what_it_shows() {
     let page = include_str!("../../../../docs/migrating.md");
-    let (_, rest) = page
-        .split_once("## From flat keys\n\n```console\n")
-        .unwrap();
-    let (example, _) = rest.split_once("```").unwrap();
+    let blocks = page.split("```console\n").skip(1);
+    let example: String = blocks.filter_map(|rest| rest.split("```").next()).collect();
+    assert!(example.contains("migrate") && example.contains("flatten"));
     // The time left and the deadline depend on the clock.
     let timeless = |text: &str| -> Vec<String> {
         let is_time = |word: &str| word.trim_end_matches(['m', 's']).parse::<u64>().is_ok();

@@ -2,6 +2,7 @@
 
 mod across_slots;
 mod copying;
+mod ledger;
 mod live;
 mod parents;
 mod refusals;
