@@ -21,7 +21,6 @@ pub struct JobOptions {
 pub struct Job {
     pub connect: ConnectOptions,
     pub dry_run: bool,
-    #[allow(dead_code)]
     pub force: bool,
     pub report: Report,
 }

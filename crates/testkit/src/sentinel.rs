@@ -80,6 +80,12 @@ impl SentinelGroup {
         let mut client = self.sentinel.client();
         let is_replica = |node: &&Server| node.is_running() && node.port() != primary.port();
         for replica in self.nodes.iter().filter(is_replica) {
+            let follows = format!("master_port:{}\r", primary.port());
+            // The Sentinel drops the clients of a node that it repoints.
+            wait_until("the Sentinel has repointed the replica", || {
+                let info = replica.client().try_run("INFO replication");
+                info.is_ok_and(|info| info.text().contains(&follows))
+            });
             replica.catch_up_with(primary);
             wait_until("the Sentinel knows the replica", || {
                 let known = client.ok(["SENTINEL", "REPLICAS", Self::NAME]);

@@ -1,12 +1,67 @@
 //! Checks of the servers, for `doctor` and for the commands that write.
 
-#![allow(dead_code)]
+mod backlog;
+mod clocks;
+mod differences;
+mod eviction;
+mod finding;
+mod link;
+mod members;
+mod missed_writes;
+mod module;
+mod node;
+mod renamed;
+mod streams;
+mod survey;
 
-use anyhow::Result;
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::io;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
 
 use crate::job::Job;
-use crate::net::Servers;
+use crate::net::{ConnectOptions, Connector, Servers};
 use crate::report::Report;
+use finding::Outcome;
+use node::Node;
+use survey::Survey;
+
+/// How long `doctor` waits for a node, unless `--timeout` is shorter, and watches a busy replica.
+const DOCTOR_TIMEOUT: Duration = Duration::from_secs(10);
+const DOCTOR_PATIENCE: Duration = Duration::from_secs(3);
+
+/// The same for a command that has other work to do.
+const WRITER_TIMEOUT: Duration = Duration::from_secs(3);
+const WRITER_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Runs every check on every node.
+pub fn everything(options: &ConnectOptions) -> Result<Outcome> {
+    let connector = Connector::new(options)?;
+    let mut outcome = Outcome::default();
+    for mut survey in Survey::all(&connector, options.sentinel.as_deref(), DOCTOR_TIMEOUT)? {
+        check_everything(&mut survey.nodes);
+        survey.add_to(&mut outcome);
+    }
+    Ok(outcome)
+}
+
+fn check_everything(nodes: &mut [Node]) {
+    module::check(nodes);
+    link::check(nodes);
+    missed_writes::check(nodes, DOCTOR_PATIENCE);
+    differences::check_server_versions(nodes);
+    differences::check_module_versions(nodes);
+    differences::check_settings(nodes);
+    clocks::check(nodes);
+    let missing = renamed::missing(nodes);
+    renamed::check_replicas(nodes, &missing);
+    renamed::check_needs(nodes, &missing);
+    eviction::check_keys(nodes);
+    streams::check(nodes);
+    backlog::check(nodes);
+}
 
 /// What a command is about to write, which decides the checks that concern it.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,9 +74,58 @@ pub enum Writes {
 
 /// Call it once for each [`Servers`] that is written to, before the first write, in a dry run too.
 /// It fails on a proved danger, unless `--force` was given, and warns of the rest.
-pub fn before_writing(_job: &Job, servers: &mut Servers, _writes: Writes) -> Result<()> {
+pub fn before_writing(job: &Job, servers: &mut Servers, writes: Writes) -> Result<()> {
     servers.is_written = true;
+    let outcome = concerning(servers, writes).unwrap_or_else(|error| Outcome {
+        unchecked: vec![format!("the servers were not checked: {error:#}")],
+        ..Outcome::default()
+    });
+    for message in &outcome.unchecked {
+        warn_once(&job.report, "unchecked", message)?;
+    }
+    let mut dangers = Vec::new();
+    for finding in &outcome.findings {
+        match finding.is_danger && !job.force {
+            true => dangers.push(finding.to_string()),
+            false => warn_once(&job.report, finding.reason, &finding.to_string())?,
+        }
+    }
+    if !dangers.is_empty() {
+        bail!(
+            "refusing to write. {}. Or give --force to write anyway",
+            dangers.join(". ")
+        );
+    }
     Ok(())
+}
+
+/// A command that writes to several databases is checked again for each.
+fn warn_once(report: &Report, reason: &str, message: &str) -> io::Result<()> {
+    thread_local!(static GIVEN: RefCell<HashSet<String>> = RefCell::default());
+    match GIVEN.with_borrow_mut(|given| given.insert(message.into())) {
+        true => report.warn(reason, message),
+        false => Ok(()),
+    }
+}
+
+fn concerning(servers: &Servers, writes: Writes) -> Result<Outcome> {
+    let mut survey = Survey::around(&servers.connector, servers.location(0), WRITER_TIMEOUT)?;
+    let nodes = &mut survey.nodes;
+    if writes == Writes::Xhashes {
+        module::check(nodes);
+        missed_writes::check(nodes, WRITER_PATIENCE);
+        differences::check_module_versions(nodes);
+        eviction::check_settings(nodes);
+    }
+    link::check(nodes);
+    clocks::check(nodes);
+    if nodes.iter().any(|node| node.is_replica) {
+        let missing = renamed::missing(nodes);
+        renamed::check_replicas(nodes, &missing);
+    }
+    let mut outcome = Outcome::default();
+    survey.add_to(&mut outcome);
+    Ok(outcome)
 }
 
 /// Marks the run as incomplete if a primary was replaced, since its last writes may be lost.

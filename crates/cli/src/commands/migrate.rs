@@ -100,6 +100,7 @@ fn with_sizes(servers: &mut Servers, report: &mut Report, flats: Vec<FlatKey>) -
 
 fn forget(job: &mut Job) -> Result<()> {
     let mut servers = Servers::connect(&job.connect)?;
+    checks::before_writing(job, &mut servers, Writes::NativeKeys)?;
     let command = if job.dry_run { "EXISTS" } else { "UNLINK" };
     let keys = ledger::all_keys(&servers).into_iter();
     let requests: Vec<_> = keys.map(|key| Request::command(command, &key)).collect();

@@ -146,11 +146,7 @@ impl Connector {
         Ok(self.open_within(address, self.timeout)?.0)
     }
 
-    pub(super) fn open_within(
-        &self,
-        address: &Address,
-        wait: Duration,
-    ) -> Result<(Connection, Hello)> {
+    pub fn open_within(&self, address: &Address, wait: Duration) -> Result<(Connection, Hello)> {
         let mut connection = self.open_socket(address, wait)?;
         let hello = greet(&mut connection, self.login.as_ref());
         // A Sentinel often has no password though its servers have, and then refuses theirs.

@@ -69,6 +69,13 @@ impl Connection {
         self.parse(reply)
     }
 
+    /// Sends the commands together and reads their replies, of which some may be errors.
+    pub fn ask_each(&mut self, commands: &[Cmd]) -> Result<Vec<Value>> {
+        let packed: Vec<_> = commands.iter().flat_map(Cmd::get_packed_command).collect();
+        self.write(&packed);
+        commands.iter().map(|_| self.read()).collect()
+    }
+
     pub(super) fn parse<T: FromRedisValue>(&self, reply: Value) -> Result<T> {
         match reply {
             Value::ServerError(error) => Err(self.refusal(&error)),

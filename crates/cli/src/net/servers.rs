@@ -119,6 +119,10 @@ impl Servers {
         self.nodes[node].address().to_string()
     }
 
+    pub fn location(&self, node: usize) -> &Address {
+        self.nodes[node].address()
+    }
+
     pub fn db(&self) -> i64 {
         self.connector.db
     }

@@ -23,4 +23,5 @@ mod sentinel;
 mod support;
 mod sync;
 mod tls;
+mod upgrading;
 mod usage;

@@ -1,0 +1,50 @@
+//! What a check has to say about a node.
+
+use std::fmt;
+
+use crate::net::Address;
+
+/// Something that is wrong.
+pub struct Finding {
+    pub node: String,
+    /// A fixed word for programs, such as `module_missing`.
+    pub reason: &'static str,
+    pub problem: String,
+    pub way_on: String,
+    /// Whether it is proved that this node would lose, or go on lacking, what is written to xhashes.
+    pub is_danger: bool,
+}
+
+impl Finding {
+    pub fn unreachable(node: &Address, why: &str) -> Self {
+        Self {
+            node: node.to_string(),
+            reason: "unreachable",
+            problem: format!("it cannot be reached, so it was not checked ({why})"),
+            way_on:
+                "Start it, let the tool reach it with the same login, or take it out of service"
+                    .into(),
+            is_danger: false,
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            formatter,
+            "{}: {}. {}",
+            self.node, self.problem, self.way_on
+        )
+    }
+}
+
+/// The result of all checks.
+#[derive(Default)]
+pub struct Outcome {
+    /// The number of nodes, reached or not.
+    pub nodes: usize,
+    pub findings: Vec<Finding>,
+    /// A message for each check that could not be made.
+    pub unchecked: Vec<String>,
+}

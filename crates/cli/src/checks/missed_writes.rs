@@ -1,0 +1,197 @@
+//! Replicas that have dropped writes, as one does for as long as it lacks the module.
+//!
+//! Such a replica looks healthy: its link is up and its replication offset is right. But at the same
+//! offset a primary and its replica must hold as many xhashes and fields. While clients write, the
+//! two are seldom caught at one offset, so both are read again and again until that settles it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use redis::{InfoDict, cmd};
+
+use super::node::Node;
+
+/// Without its files a replica cannot ask for only the writes since it stopped.
+pub const COPY_AFRESH: &str =
+    "Restart it without its RDB and AOF files, so that it copies its primary afresh";
+
+const PAUSE: Duration = Duration::from_millis(2);
+
+/// How many readings must differ from the primary's at the very same offset.
+const EXACT_PROOFS: usize = 3;
+/// Or how many, without one exception, must fall short by more than the offsets can explain.
+const INEXACT_PROOFS: usize = 20;
+/// The least that a field takes in the replication stream: an empty name and an empty value.
+const BYTES_PER_FIELD: u64 = 12;
+
+/// `xhash_bytes` is left out: equal hashes can have different amounts of room to spare.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Counts {
+    hashes: u64,
+    fields: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Reading {
+    offset: u64,
+    counts: Counts,
+}
+
+#[derive(Debug, PartialEq)]
+enum Verdict {
+    Same,
+    Differs { primary: Counts, replica: Counts },
+}
+
+/// `patience` is how long a busy pair is watched.
+pub fn check(nodes: &mut [Node], patience: Duration) {
+    for index in 0..nodes.len() {
+        let node = &nodes[index];
+        if !node.is_replica || !node.has_module() || node.is_link_down() || node.history().is_none()
+        {
+            continue;
+        }
+        let Some(primary) = nodes.iter().position(|other| other.is_primary_of(node)) else {
+            nodes[index].cannot_check("missed writes", "its primary was not reached");
+            continue;
+        };
+        let [primary, replica] = (nodes.get_disjoint_mut([primary, index])).expect("two nodes");
+        if !primary.has_module() {
+            continue;
+        }
+        let verdict = compare(primary, replica, patience);
+        if let Some(Verdict::Differs {
+            primary: expected,
+            replica: found,
+        }) = replica.checked("missed writes", verdict)
+        {
+            let problem = format!(
+                "this replica has missed writes: it has {} xhashes and {} fields, \
+                 where its primary {} has {} and {}",
+                found.hashes, found.fields, primary.address, expected.hashes, expected.fields
+            );
+            let gets_writes = replica.gets_writes;
+            (replica.find("missed_writes", problem, COPY_AFRESH)).is_danger = gets_writes;
+        }
+    }
+}
+
+fn compare(primary: &mut Node, replica: &mut Node, patience: Duration) -> Result<Verdict> {
+    let may_have_more = replica.info("slave_read_only") == Some(0);
+    let (mut of_primary, mut of_replica) = (Vec::new(), Vec::new());
+    let give_up = Instant::now() + patience;
+    for round in 1.. {
+        of_primary.extend(read(primary, "master_repl_offset")?);
+        of_replica.extend(read(replica, "slave_repl_offset")?);
+        of_primary.extend(read(primary, "master_repl_offset")?);
+        if let Some(verdict) = judge(&of_primary, &of_replica, may_have_more) {
+            return Ok(verdict);
+        }
+        if round > INEXACT_PROOFS && Instant::now() > give_up {
+            break;
+        }
+        std::thread::sleep(PAUSE);
+    }
+    bail!("it was never caught at the same replication offset as its primary")
+}
+
+/// `None` while the counts still include keys that are being freed in the background.
+fn read(node: &mut Node, offset: &str) -> Result<Option<Reading>> {
+    // The figures must come from one moment, and before 7.0 INFO takes only one section.
+    let sections: &[&str] = match node.server_version.starts_with("6.") {
+        true => &["everything"],
+        false => &["memory", "replication", "xhash"],
+    };
+    let info: InfoDict = node.ask(cmd("INFO").arg(sections))?;
+    let (Some(hashes), Some(fields)) = (info.get("xhash_hashes"), info.get("xhash_fields")) else {
+        bail!("the version of xhash on {} counts no fields", node.address);
+    };
+    ensure!(
+        info.get("master_replid") == node.history()
+            && info.get::<String>("master_link_status").as_deref() != Some("down"),
+        "replication was interrupted meanwhile"
+    );
+    let counts = Counts { hashes, fields };
+    let reading = info.get(offset).map(|offset| Reading { offset, counts });
+    Ok(reading.filter(|_| info.get("lazyfree_pending_objects") == Some(0)))
+}
+
+/// Sets each of the replica's readings against the primary's nearest ones on either side.
+fn judge(primary: &[Reading], replica: &[Reading], may_have_more: bool) -> Option<Verdict> {
+    let (mut exact, mut short, mut judged) = (0, 0, 0);
+    let mut difference = None;
+    for &Reading { offset, counts } in replica {
+        let before = primary[..primary.partition_point(|other| other.offset <= offset)].last();
+        let after = primary.get(primary.partition_point(|other| other.offset < offset));
+        let (Some(before), Some(after)) = (before, after) else {
+            continue;
+        };
+        let matches = |expected: Counts| match may_have_more {
+            true => counts.hashes >= expected.hashes && counts.fields >= expected.fields,
+            false => counts == expected,
+        };
+        if matches(before.counts) && matches(after.counts) {
+            return Some(Verdict::Same);
+        }
+        let explained = (after.offset - before.offset) / BYTES_PER_FIELD;
+        let least = before.counts.fields.min(after.counts.fields);
+        judged += 1;
+        exact += usize::from(before.offset == offset);
+        short += usize::from(counts.fields + explained < least);
+        if before.offset == offset || difference.is_none() {
+            difference = Some(Verdict::Differs {
+                primary: before.counts,
+                replica: counts,
+            });
+        }
+    }
+    difference.filter(|_| exact >= EXACT_PROOFS || (short >= INEXACT_PROOFS && short == judged))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Readings every 120 bytes from `first`, each with as many fields as `fields` says.
+    fn readings(first: u64, fields: impl Fn(u64) -> u64) -> Vec<Reading> {
+        let reading = |n| Reading {
+            offset: first + n * 120,
+            counts: Counts {
+                hashes: 1,
+                fields: fields(n),
+            },
+        };
+        (0..30).map(reading).collect()
+    }
+
+    fn differs(replica: &[Reading], may_have_more: bool) -> Option<bool> {
+        let verdict = judge(&readings(0, |_| 100), replica, may_have_more);
+        verdict.map(|verdict| verdict != Verdict::Same)
+    }
+
+    #[test]
+    fn at_the_same_offset_one_field_is_proof() {
+        assert_eq!(differs(&readings(0, |_| 100), false), Some(false));
+        assert_eq!(differs(&readings(0, |_| 99), false), Some(true));
+        assert_eq!(differs(&readings(0, |_| 101), false), Some(true));
+    }
+
+    #[test]
+    fn a_writable_replica_may_have_more_but_not_less() {
+        assert_eq!(differs(&readings(0, |_| 101), true), Some(false));
+        assert_eq!(differs(&readings(0, |_| 99), true), Some(true));
+    }
+
+    #[test]
+    fn between_offsets_only_a_wide_and_steady_gap_is_proof() {
+        assert_eq!(differs(&readings(60, |_| 89), false), Some(true));
+        assert_eq!(differs(&readings(60, |_| 90), false), None);
+        assert_eq!(differs(&readings(60, |n| n / 25 * 99), false), None);
+    }
+
+    #[test]
+    fn a_replica_that_lags_behind_every_reading_is_not_judged() {
+        let (primary, replica) = (readings(10_000, |_| 100), readings(0, |_| 0));
+        assert_eq!(judge(&primary, &replica, false), None);
+    }
+}

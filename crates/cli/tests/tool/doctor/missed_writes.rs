@@ -1,0 +1,113 @@
+//! Replicas that have dropped writes, and busy ones that have not.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use xhash_testkit::{Server, Version, args, each_version, module_path, wait_until};
+
+use super::{assert_says, doctor, pair};
+use crate::support::xhash;
+
+/// A pair whose replica dropped the write of `user:1`, and has been given the module since.
+pub fn pair_with_a_gap(version: &'static Version) -> (Server, Server) {
+    let (primary, replica) = pair(version.server(), version.server().without_module());
+    primary.client().ok("XHSET user:1 name Ann");
+    replica.catch_up_with(&primary);
+    doctor(&primary, &[(&replica, "module_missing")]);
+    let load = args!["MODULE", "LOAD", module_path().to_str().unwrap()];
+    replica.client().ok(load);
+    (primary, replica)
+}
+
+/// Runs `work` while a client makes, expires, copies and unlinks xhashes as fast as it can.
+fn under_writes(primary: &Server, work: impl FnOnce()) {
+    /// Stops the writer even if `work` panics.
+    struct Stop<'a>(&'a AtomicBool);
+    impl Drop for Stop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Relaxed);
+        }
+    }
+    let (stop, mut client) = (AtomicBool::new(false), primary.client());
+    let fields: String = (0..300).map(|n| format!(" f{n} v")).collect();
+    client.ok(format!("XHSET big{fields}"));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for n in (0..).take_while(|_| !stop.load(Relaxed)) {
+                client.ok(format!(
+                    "XHSETEX h:{} PX {} FIELDS 1 f{n} v",
+                    n % 50,
+                    n % 40 + 1
+                ));
+                client.ok(if n % 2 == 0 {
+                    "COPY big copy"
+                } else {
+                    "UNLINK copy"
+                });
+            }
+        });
+        let _stop = Stop(&stop);
+        let mut watcher = primary.client();
+        wait_until("fields expire", || {
+            watcher.info_int("xhash_expired_fields") > 0
+        });
+        work();
+    });
+}
+
+#[test]
+fn missed_writes_are_found_after_the_module_is_loaded_until_the_replica_copies_afresh() {
+    each_version(|version| {
+        let (primary, mut replica) = pair_with_a_gap(version);
+        let output = doctor(&primary, &[(&replica, "missed_writes")]);
+        assert_says(&output, "it has 0 xhashes and 0 fields");
+
+        // With as many keys, and restarted from its own RDB, it still lacks a field.
+        primary.client().ok("XHSET user:1 city Oslo");
+        replica.catch_up_with(&primary);
+        replica.client().ok("SAVE");
+        let follow = format!("replicaof 127.0.0.1 {}", primary.port());
+        replica.restart_with(|builder| builder.module_args("").config(follow));
+        replica.catch_up_with(&primary);
+        doctor(&replica, &[(&replica, "missed_writes")]);
+
+        replica.stop();
+        std::fs::remove_file(replica.dir().join("dump.rdb")).unwrap();
+        replica.restart();
+        replica.catch_up_with(&primary);
+        doctor(&primary, &[]);
+        replica.client().check("XHLEN user:1", "2");
+    });
+}
+
+#[test]
+fn under_writes_and_expiry_only_the_replica_with_a_gap_is_named() {
+    each_version(|version| {
+        let (primary, lacking) = pair_with_a_gap(version);
+        let _healthy = primary.start_replica();
+        let mut times_found = 0;
+        under_writes(&primary, || {
+            // A run may say instead that it could not compare them.
+            wait_until("the gap has been found five times", || {
+                for finding in xhash(&primary, "doctor").events("finding") {
+                    assert_eq!(finding["node"], lacking.address(), "{finding}");
+                    assert_eq!(finding["reason"], "missed_writes", "{finding}");
+                    times_found += 1;
+                }
+                times_found == 5
+            });
+        });
+    });
+}
+
+#[test]
+fn expired_fields_and_a_writable_replicas_own_keys_are_no_gap() {
+    each_version(|version| {
+        let builder = version.server().config("replica-read-only no");
+        let (primary, replica) = pair(builder.clone(), builder);
+        primary.client().ok("XHCONFIG SET active-expire no");
+        primary.client().fill_expired("user:1", "f", 3);
+        replica.client().ok("XHSET own a 1");
+        let run = xhash(&primary, "migrate user:*:*");
+        assert!(run.check(0, "").events("warning").is_empty(), "{run:?}");
+    });
+}
