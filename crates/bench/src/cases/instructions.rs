@@ -45,10 +45,10 @@ pub fn cases(size: Size) -> Vec<Case> {
 }
 
 /// The server's housekeeping goes by the clock, so under callgrind it would weigh fifty times as
-/// much. It is made as rare as it can be.
+/// much. It is paused.
 fn start(subject: Subject) -> Bench {
     let bench = Bench::under_callgrind(subject);
-    bench.server.client().ok("CONFIG SET hz 1");
+    bench.server.client().ok("DEBUG PAUSE-CRON 1");
     bench
 }
 

@@ -49,10 +49,9 @@ pub fn cases(size: Size) -> Vec<Case> {
             .case("memory-tokens"),
         Load::new("sessions with UUID keys and signed tokens", signed, 0.67)
             .headline()
+            .repeated()
             .case("memory-signed"),
         Load::new("short sessions with UUID keys", uuid_keys, 0.92).case("memory-uuid-keys"),
-        // Hashes with the same names all split into pages the same way, and that way depends on
-        // the process's random seed. So these two vary from round to round.
         Load::new("hashes of 100 hex values", hundreds, 0.5)
             .headline()
             .repeated()
@@ -100,7 +99,9 @@ impl Load {
         self
     }
 
-    /// Also reports the CPU that the load takes, of which one round would say too little.
+    /// For a figure that depends on the server's random seed. Hashes with the same names all split
+    /// into xhash's pages, or collide in a native table, in the same way. The CPU that the load
+    /// takes is reported too.
     fn repeated(mut self) -> Load {
         self.rounds = 3;
         self
