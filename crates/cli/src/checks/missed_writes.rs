@@ -4,6 +4,7 @@
 //! offset a primary and its replica must hold as many xhashes and fields. While clients write, the
 //! two are seldom caught at one offset, so both are read again and again until that settles it.
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
@@ -29,6 +30,16 @@ const BYTES_PER_FIELD: u64 = 12;
 struct Counts {
     hashes: u64,
     fields: u64,
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            formatter,
+            "{} xhashes and {} fields",
+            self.hashes, self.fields
+        )
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -65,14 +76,29 @@ pub fn check(nodes: &mut [Node], patience: Duration) {
             replica: found,
         }) = replica.checked("missed writes", verdict)
         {
-            let problem = format!(
-                "this replica has missed writes: it has {} xhashes and {} fields, \
-                 where its primary {} has {} and {}",
-                found.hashes, found.fields, primary.address, expected.hashes, expected.fields
-            );
-            let gets_writes = replica.gets_writes;
-            (replica.find("missed_writes", problem, COPY_AFRESH)).is_danger = gets_writes;
+            find(primary, expected, replica, found);
         }
+    }
+}
+
+fn find(primary: &mut Node, of_primary: Counts, replica: &mut Node, of_replica: Counts) {
+    if of_replica.fields > of_primary.fields {
+        // The replica may be the only good copy, so it must not be told to copy its primary.
+        let problem = format!(
+            "this primary may have missed writes while it was a replica: it has {of_primary}, \
+             where its replica {} has {of_replica}",
+            replica.address
+        );
+        let way_on = "Export from that replica before it is restarted, and import what is missing";
+        primary.find("primary_lacks_fields", problem, way_on);
+    } else {
+        let problem = format!(
+            "this replica has missed writes: it has {of_replica}, \
+             where its primary {} has {of_primary}",
+            primary.address
+        );
+        let gets_writes = replica.gets_writes;
+        (replica.find("missed_writes", problem, COPY_AFRESH)).is_danger = gets_writes;
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::checks;
+use crate::interrupt;
 use crate::job::Job;
 use crate::text::printable;
 
@@ -12,6 +13,7 @@ pub struct Options {}
 
 pub fn run(_: &Options, job: &mut Job) -> Result<()> {
     let outcome = checks::everything(&job.connect)?;
+    interrupt::check()?;
     let report = &mut job.report;
     report.counts(&["nodes", "findings", "unchecked"]);
     report.add("nodes", outcome.nodes as u64);

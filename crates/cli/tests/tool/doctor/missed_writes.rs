@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use xhash_testkit::{Server, Version, args, each_version, module_path, wait_until};
 
 use super::{assert_says, doctor, pair};
-use crate::support::xhash;
+use crate::support::{import, plain, xhash};
 
 /// A pair whose replica dropped the write of `user:1`, and has been given the module since.
 pub fn pair_with_a_gap(version: &'static Version) -> (Server, Server) {
@@ -76,6 +76,21 @@ fn missed_writes_are_found_after_the_module_is_loaded_until_the_replica_copies_a
         replica.catch_up_with(&primary);
         doctor(&primary, &[]);
         replica.client().check("XHLEN user:1", "2");
+    });
+}
+
+#[test]
+fn after_a_failover_to_the_replica_with_a_gap_the_good_copy_is_not_blamed() {
+    each_version(|version| {
+        let (good, lacking) = pair_with_a_gap(version);
+        // Refused until the replica is online.
+        good.client().wait_for("FAILOVER", "OK");
+        lacking.client().wait_for_info("role", "master");
+        good.catch_up_with(&lacking);
+        doctor(&lacking, &[(&lacking, "primary_lacks_fields")]);
+
+        import(&lacking, "", plain(&good, "export").stdout).check(0, "imported 1");
+        doctor(&lacking, &[]);
     });
 }
 

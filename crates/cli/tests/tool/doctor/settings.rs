@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use xhash_testkit::{Version, compile_library, each_version, with_expiry_stream};
+use xhash_testkit::{Version, compile_library, each_version, module_path, with_expiry_stream};
 
 use super::{assert_says, doctor, pair};
 
@@ -16,6 +16,20 @@ fn a_replica_on_another_server_version_is_named() {
     let output = doctor(&primary, &[(&replica, "server_version")]);
     assert_says(&output, "redis 8.8");
     assert_says(&output, "redis 6.2");
+}
+
+#[test]
+fn a_replica_on_another_module_version_is_named() {
+    let dir = tempfile::tempdir().unwrap();
+    let loader = compile_library("crates/cli/tests/tool/doctor/other_version.c", dir.path());
+    each_version(|version| {
+        let other = (version.server().without_module())
+            .config(format!("loadmodule {loader:?}"))
+            .env("XHASH_LIBRARY", module_path().to_str().unwrap());
+        let (primary, replica) = pair(version.server(), other);
+        let output = doctor(&primary, &[(&replica, "module_version")]);
+        assert_says(&output, "its xhash is 91.2.3");
+    });
 }
 
 #[test]
