@@ -1,6 +1,6 @@
 //! Ctrl-C and SIGTERM. The first asks the command to stop after its batch; a second ends the tool.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, IsTerminal, Read, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
@@ -41,6 +41,12 @@ pub fn listen() {
         for signal in &mut signals {
             if SIGNAL.swap(signal, Ordering::Relaxed) != 0 {
                 exit();
+            }
+            if io::stderr().is_terminal() {
+                let _ = writeln!(
+                    io::stderr(),
+                    "\nxhash: stopping; press Ctrl-C again to stop at once"
+                );
             }
         }
     });

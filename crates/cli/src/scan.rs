@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use redis::cmd;
 
 use crate::interrupt;
-use crate::net::{Servers, is_lost};
+use crate::net::{Servers, is_lost, is_refused_by_replica};
 use crate::report::Report;
 
 /// The COUNT of each SCAN, which keeps a server busy for under a millisecond.
@@ -40,8 +40,7 @@ pub fn scan(
 }
 
 fn may_recover(error: &anyhow::Error) -> bool {
-    !interrupt::requested()
-        && (is_lost(error) || format!("{error:#}").contains("read only replica"))
+    !interrupt::requested() && (is_lost(error) || is_refused_by_replica(&format!("{error:#}")))
 }
 
 enum Step {

@@ -75,7 +75,6 @@ pub enum Writes {
 /// Call it once for each [`Servers`] that is written to, before the first write, in a dry run too.
 /// It fails on a proved danger, unless `--force` was given, and warns of the rest.
 pub fn before_writing(job: &Job, servers: &mut Servers, writes: Writes) -> Result<()> {
-    servers.is_written = true;
     let outcome = concerning(servers, writes).unwrap_or_else(|error| Outcome {
         unchecked: vec![format!("the servers were not checked: {error:#}")],
         ..Outcome::default()

@@ -4,6 +4,8 @@ use std::io::{self, ErrorKind};
 
 use super::connection::{Refused, is_timeout};
 
+const READ_ONLY: &str = "You can't write against a read only replica";
+
 /// Words the advice in the options of the first server, or in those of the one after `--to`.
 pub struct Advice {
     pub is_target: bool,
@@ -89,11 +91,15 @@ impl Advice {
     }
 }
 
+/// Whether a message holds a replica's refusal to write, which scripts pass on only as text.
+pub fn is_refused_by_replica(message: &str) -> bool {
+    message.contains(READ_ONLY)
+}
+
 /// Rewords a message that ends in a replica's refusal to write. From inside a script, that refusal
 /// is wrapped in Lua's own text, and differently by each version.
 pub fn explain_refusal(message: &str) -> String {
-    let Some((before, _)) = message.split_once("You can't write against a read only replica")
-    else {
+    let Some((before, _)) = message.split_once(READ_ONLY) else {
         return message.into();
     };
     let start = [

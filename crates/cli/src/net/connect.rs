@@ -40,7 +40,9 @@ impl Login {
         // Without a password no AUTH is sent, and the work would be done as the default user.
         ensure!(
             user.is_none() || password.is_some(),
-            usage(format!("a user needs a password: set {variable}"))
+            usage(format!(
+                "the user needs a password: give one, or set {variable}"
+            ))
         );
         let user = user.map(String::from);
         Ok(password.map(|password| Self { user, password }))

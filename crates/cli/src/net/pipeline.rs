@@ -13,7 +13,7 @@ use xhash_slots::SLOTS;
 use super::request::{Action, Request};
 use super::resume::Lost;
 use super::slot_ranges::range_of;
-use super::{Connection, Servers};
+use super::{Connection, Servers, is_refused_by_replica};
 use crate::interrupt;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
@@ -169,7 +169,7 @@ impl Servers {
             }
             "NOSCRIPT" if may_retry => node.cached_scripts.clear(),
             "TRYAGAIN" | "CLUSTERDOWN" | "LOADING" | "BUSY" if may_retry => {}
-            _ if node.hello.is_primary && details.contains("against a read only replica") => {
+            _ if node.hello.is_primary && is_refused_by_replica(details) => {
                 bail!(Lost(format!("{} has become a replica", node.address())))
             }
             _ => return Err(node.connection.refusal(error)),

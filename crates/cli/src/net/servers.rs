@@ -26,8 +26,6 @@ pub struct Servers {
     pub(super) pace: Pace,
     pub(super) history: History,
     pub has_module: bool,
-    /// Set by `checks::before_writing`.
-    pub is_written: bool,
 }
 
 impl Servers {
@@ -50,7 +48,6 @@ impl Servers {
             pace: Pace::new(&options.pace),
             history: History::default(),
             has_module: first.hello.has_module,
-            is_written: false,
             nodes: vec![first],
         };
         if servers.nodes[0].hello.is_cluster {
