@@ -4,6 +4,7 @@ use crate::data_type::Xhash;
 use crate::drop_in::filter;
 use crate::host::{ServerHost, clock, status};
 use crate::info::Info;
+use crate::register::Placeholders;
 use crate::{events, register, renamed, settings};
 use server_api::{Loader, Module, ModuleOption};
 use std::ffi::{CStr, c_int, c_void};
@@ -40,7 +41,11 @@ impl Module for XhashModule {
     /// What a user can get wrong is checked first: old servers do not undo all of a failed load.
     fn start(loader: &mut Loader, arguments: &[&[u8]]) -> Result<(), String> {
         settings::load(loader, arguments)?;
+        // ACL rules may name the placeholders that the arguments ask for, so they stay even if a line
+        // of the configuration turns the setting off.
+        let by_arguments = Placeholders::wanted(loader);
         loader.add_settings(settings::SETTINGS)?;
+        let placeholders = by_arguments.max(Placeholders::wanted(loader));
 
         xhash_store::seed(&loader.random_bytes());
         status::inspect(loader);
@@ -50,7 +55,7 @@ impl Module for XhashModule {
             ModuleOption::HandlesAtomicSlotMigration,
         ]);
         loader.add_data_type::<Xhash>()?;
-        register::commands(loader)?;
+        register::commands(loader, placeholders)?;
         events::subscribe(loader)?;
         loader.add_info::<Info>();
         clock::install(loader.context());

@@ -10,7 +10,7 @@ use server_api::{
 };
 use std::ffi::CString;
 use xhash_commands::syntax::{Argument, KEY, Kind, integer, string};
-use xhash_commands::{Access, Age, COMMANDS, Command, Error};
+use xhash_commands::{Access, COMMANDS, Command, Error};
 
 const SINCE: &str = "0.1.0";
 
@@ -36,7 +36,7 @@ fn handler(
     }
 }
 
-pub fn commands(loader: &mut Loader) -> Result<(), String> {
+pub fn commands(loader: &mut Loader, placeholders: Placeholders) -> Result<(), String> {
     for command in COMMANDS {
         add(loader, &describe(command), |host| {
             drop_in::run_row(host, command)
@@ -72,7 +72,8 @@ pub fn commands(loader: &mut Loader) -> Result<(), String> {
     note_what_the_server_lacks(loader);
     keyspace_commands(loader)?;
     sort_commands(loader)?;
-    twins(loader)
+    twins(loader)?;
+    placeholders.register(loader)
 }
 
 /// This comes before any placeholder takes one of the names.
@@ -165,37 +166,66 @@ fn sort_commands(loader: &mut Loader) -> Result<(), String> {
 }
 
 /// `XHASH.HSET` and the other commands that native names are rewritten to.
-///
-/// Under `drop-in`, each native name that the server lacks also gets a placeholder, so that `COMMAND`
-/// knows it. Cluster clients such as redis-py send no other, so there `native-names` has them too.
 fn twins(loader: &mut Loader) -> Result<(), String> {
-    let lock = loader.lock();
-    let coverage = state(lock).drop_in.coverage.borrow();
-    let has_drop_in = !coverage.drop_in.is_empty();
-    let wants_placeholders = has_drop_in || (loader.is_cluster() && !coverage.is_empty());
+    let is_valkey = loader.lock().capabilities().is_valkey;
     for twin in drop_in::twins() {
         // The handler checks the arity, so that the error quotes the native name.
-        let description = Description {
+        let mut description = Description {
             name: &twin.registered_name,
             arity: -2,
             ..describe(&twin.command)
         };
+        // Valkey's own `HGETEX` asks only for the right to read the key. The handler applies its rule.
+        if is_valkey && twin.is_on_server && twin.command.name == "hgetex" {
+            description.key = Some(KeyAccess::READ_WRITE.showing_data());
+        }
         add(loader, &description, |host| drop_in::run_twin(host, twin))?;
-        let was_taken_away = has_drop_in && twin.age == Age::Classic;
-        if wants_placeholders && !twin.is_on_server && !was_taken_away {
-            let setting = if has_drop_in {
-                "drop-in"
-            } else {
-                "native-names"
-            };
-            // Under `native-names` the loose arity stays: older versions of the tool tell a placeholder by it.
-            let arity = if has_drop_in {
-                twin.command.arity
-            } else {
-                description.arity
-            };
+    }
+    Ok(())
+}
+
+/// Under `drop-in`, each native name that the server never had gets a placeholder, so that `COMMAND`
+/// knows it. Cluster clients such as redis-py send no other, so there `native-names` has them too.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Placeholders {
+    None,
+    ForNativeNames,
+    ForDropIn,
+}
+
+impl Placeholders {
+    /// Those that the settings ask for as they stand.
+    pub fn wanted(loader: &Loader) -> Self {
+        let coverage = state(loader.lock()).drop_in.coverage.borrow();
+        if !coverage.drop_in.is_empty() {
+            Self::ForDropIn
+        } else if loader.is_cluster() && !coverage.is_empty() {
+            Self::ForNativeNames
+        } else {
+            Self::None
+        }
+    }
+
+    fn register(self, loader: &mut Loader) -> Result<(), String> {
+        let (lock, is_for_drop_in) = (loader.lock(), self == Self::ForDropIn);
+        let check_arity = &state(lock).drop_in.placeholders_check_arity;
+        check_arity.set(is_for_drop_in && lock.capabilities().checks_arity);
+        let setting = match self {
+            Self::None => return Ok(()),
+            Self::ForNativeNames => "native-names",
+            Self::ForDropIn => "drop-in",
+        };
+        for twin in drop_in::twins()
+            .iter()
+            .filter(|twin| twin.is_new_to_server())
+        {
+            // Under `native-names` the arity is loose: older versions of the tool tell a placeholder by it.
             let placeholder = Description {
-                arity,
+                arity: if is_for_drop_in {
+                    twin.command.arity
+                } else {
+                    -2
+                },
                 ..describe(&twin.command)
             };
             // Only a call that was not rewritten gets here.
@@ -206,8 +236,8 @@ fn twins(loader: &mut Loader) -> Result<(), String> {
                 server.client().error(text.as_bytes());
             })?;
         }
+        Ok(())
     }
-    Ok(())
 }
 
 fn describe(command: &Command) -> Description<'static> {

@@ -1,9 +1,8 @@
 //! Tells the operator, at load, what `rename-command` has taken from xhash.
 
-use crate::drop_in::twins;
+use crate::drop_in::{acl, twins};
 use crate::host::ServerHost;
 use server_api::log;
-use xhash_commands::Age;
 
 pub fn warn(host: &mut ServerHost) {
     let (can, in_cluster) = (host.server.lock().capabilities(), host.server.is_cluster());
@@ -35,13 +34,11 @@ pub fn warn(host: &mut ServerHost) {
             ));
         }
     }
-    for twin in twins()
-        .iter()
-        .filter(|twin| twin.age == Age::Classic && !twin.is_on_server)
-    {
+    for twin in twins().iter().filter(|twin| twin.is_renamed) {
         log::warning(&format!(
             "{} is renamed or disabled: its new name does not work on an xhash. Its old one does, under native-names only",
             twin.command.name.to_uppercase()
         ));
     }
+    acl::warn_of_lost_stand_ins(host.server.lock());
 }

@@ -41,6 +41,8 @@ pub struct DropIn {
     pub filter: Cell<Option<FilterHandle>>,
     /// Of the commands that may be rewritten, those that this server lacks or has renamed.
     pub lacking: RefCell<Vec<&'static str>>,
+    /// The commands that this server never had are registered, and it refuses a wrong arity for them.
+    pub placeholders_check_arity: Cell<bool>,
 }
 
 static STATE: Locked<State> = Locked::new(State {
@@ -63,6 +65,7 @@ static STATE: Locked<State> = Locked::new(State {
         is_ready: Cell::new(false),
         filter: Cell::new(None),
         lacking: RefCell::new(Vec::new()),
+        placeholders_check_arity: Cell::new(false),
     },
 });
 

@@ -33,6 +33,15 @@ pub fn pages(
     key: &Str,
     mut visit: impl FnMut(&mut ServerHost, &[[&[u8]; 2]]) -> Result<(), Error>,
 ) -> Result<(), Error> {
+    pages_while(host, key, |host, pairs| visit(host, pairs).map(|()| true))
+}
+
+/// As [`pages`], for as long as `visit` asks for more.
+fn pages_while(
+    host: &mut ServerHost,
+    key: &Str,
+    mut visit: impl FnMut(&mut ServerHost, &[[&[u8]; 2]]) -> Result<bool, Error>,
+) -> Result<(), Error> {
     let (mut cursor, mut count) = (b"0".to_vec(), 1_usize);
     loop {
         let page = host.call(
@@ -40,8 +49,7 @@ pub fn pages(
             &[key.bytes(), &cursor, b"COUNT", count.to_string().as_bytes()],
         );
         let (next, words) = page.as_deref().and_then(Answer::page).ok_or(UNREADABLE)?;
-        visit(host, words.as_chunks().0)?;
-        if next == b"0" {
+        if !visit(host, words.as_chunks().0)? || next == b"0" {
             return Ok(());
         }
         cursor = next.to_vec();
@@ -58,6 +66,15 @@ pub fn whole(host: &mut ServerHost, key: &Str, deadlines: Deadlines) -> Result<H
     let mut hash = Hash::default();
     pages(host, key, |host, pairs| {
         add(host, key, pairs, deadlines, &mut hash)
+    })?;
+    Ok(hash)
+}
+
+/// A few of the live fields, and none only if there is none.
+pub fn first_page(host: &mut ServerHost, key: &Str) -> Result<Hash, Error> {
+    let mut hash = Hash::default();
+    pages_while(host, key, |host, pairs| {
+        add(host, key, pairs, Deadlines::Kept, &mut hash).map(|()| hash.is_empty())
     })?;
     Ok(hash)
 }

@@ -1,22 +1,49 @@
 //! The server checks a user's right to the rewritten name. This checks the right to the native one.
 
-use super::Twin;
+use super::{Twin, twins};
 use crate::host::ServerHost;
-use server_api::{Str, User};
+use crate::state::state;
+use server_api::{Lock, Str, User, log};
 use xhash_commands::{Access, Error};
 
 const NOT_COVERED: Error = Error::fixed("ERR the key has no prefix of native-names");
 
+/// Commands that do one kind of thing, each with the number of its arguments. The first that has not
+/// been renamed speaks for all.
+type Relatives = &'static [(&'static str, usize)];
+
+const READERS: Relatives = &[("hget", 2), ("hmget", 2), ("hgetall", 1)];
+const SETTERS: Relatives = &[("hset", 3), ("hmset", 3), ("hsetnx", 3)];
+const DELETERS: Relatives = &[("hdel", 2), ("hset", 3), ("hmset", 3)];
+
 /// What a user must be allowed instead of a command that this server lacks, and that no rule can
 /// therefore name. Without this, `-@write` would let `HSETEX` through before 7.2.
-///
-/// Each comes with the number of its arguments.
-fn stand_ins(access: Access) -> &'static [(&'static str, usize)] {
+fn stand_ins(access: Access) -> &'static [Relatives] {
     match access {
-        Access::Inspect | Access::Read => &[("hget", 2)],
-        Access::Insert | Access::Update => &[("hset", 3)],
-        Access::ReadUpdate => &[("hget", 2), ("hset", 3)],
-        Access::Delete | Access::ReadDelete => &[("hget", 2), ("hdel", 2)],
+        Access::Inspect | Access::Read => &[READERS],
+        Access::Insert | Access::Update => &[SETTERS],
+        Access::ReadUpdate => &[READERS, SETTERS],
+        Access::Delete | Access::ReadDelete => &[READERS, DELETERS],
+    }
+}
+
+fn all_renamed(twin: &Twin, relatives: Relatives) -> String {
+    let names: Vec<_> = relatives.iter().map(|(name, _)| *name).collect();
+    format!(
+        "the right to run '{}' cannot be checked, as these are all renamed or disabled: {}",
+        twin.command.name,
+        names.join(", ")
+    )
+}
+
+pub fn warn_of_lost_stand_ins(lock: Lock) {
+    let is_lost = |(name, _): &(&str, _)| state(lock).drop_in.lacks(name.as_bytes());
+    let needs_stand_ins = |twin: &&Twin| lock.capabilities().checks_acl && !twin.is_on_server;
+    for twin in twins().iter().filter(needs_stand_ins) {
+        let mut stand_ins = stand_ins(twin.command.access).iter();
+        if let Some(relatives) = stand_ins.find(|relatives| relatives.iter().all(is_lost)) {
+            log::warning(&all_renamed(twin, relatives));
+        }
     }
 }
 
@@ -30,14 +57,20 @@ pub fn check_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
         return Ok(());
     };
     let (name, key) = (twin.command.name, arguments[0]);
-    let denied = match user.may_run_named(twin.word.get(lock), arguments) {
-        Some(false) => Some(name),
-        Some(true) if twin.is_on_server => None,
-        _ => (stand_ins(twin.command.access).iter())
-            .find(|(stand_in, count)| user.may_run(stand_in, &[key; 3][..*count]) != Some(true))
-            .map(|(stand_in, _)| *stand_in),
-    };
-    denied.map_or(Ok(()), |denied| Err(deny(&user, denied)))
+    match user.may_run_named(twin.word.get(lock), arguments) {
+        Some(false) => return Err(deny(&user, name)),
+        Some(true) if twin.is_on_server => return Ok(()),
+        _ => {}
+    }
+    for relatives in stand_ins(twin.command.access) {
+        let ask = |&(name, count)| Some((name, user.may_run(name, &[key; 3][..count])?));
+        match relatives.iter().find_map(ask) {
+            Some((_, true)) => {}
+            Some((stand_in, false)) => return Err(deny(&user, stand_in)),
+            None => return Err(Error::new(format!("ERR {}", all_renamed(twin, relatives)))),
+        }
+    }
+    Ok(())
 }
 
 /// For a command that every server has, such as `type`. On 6.x nothing can be checked.

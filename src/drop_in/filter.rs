@@ -4,7 +4,6 @@ use super::{Twin, advice, keyspace, sort};
 use crate::prefixes::{Coverage, Mode};
 use crate::state::state;
 use server_api::{Call, Filter, Lock};
-use xhash_commands::Age;
 
 /// The last step of the load.
 pub fn install(lock: Lock) {
@@ -47,12 +46,13 @@ impl Filter for Rewrite {
 }
 
 fn hash_command(lock: Lock, name: &[u8], call: &Call) -> Option<&'static str> {
-    let mode = Coverage::mode_of(&state(lock).drop_in.coverage.borrow(), call.word(1)?)?;
+    let drop_in = &state(lock).drop_in;
+    let mode = Coverage::mode_of(&drop_in.coverage.borrow(), call.word(1)?)?;
     let twin = Twin::named(name)?;
     // The server's own refusal of a wrong arity also aborts a transaction. Under `drop-in`, so does its
     // refusal of a command that was renamed.
-    let is_left_to_the_server = twin.age == Age::Classic
-        && (!twin.command.accepts(call.word_count())
-            || (mode == Mode::DropIn && !twin.is_on_server));
+    let is_left_to_the_server = (mode == Mode::DropIn && twin.is_renamed)
+        || (!twin.command.accepts(call.word_count())
+            && (!twin.is_new_to_server() || drop_in.placeholders_check_arity.get()));
     (!is_left_to_the_server).then_some(&twin.registered_name)
 }

@@ -7,7 +7,7 @@ use crate::data_type::Xhash;
 use crate::host::ServerHost;
 use crate::prefixes::Mode;
 use crate::state::state;
-use server_api::{Call, DataType, Lock};
+use server_api::{Call, DataType, Lock, Touch};
 use std::ffi::CStr;
 use xhash_commands::{Error, parse};
 
@@ -79,10 +79,17 @@ fn reply_with_type(host: &mut ServerHost, command: &str, of_an_xhash: &CStr) -> 
     let &[name] = host.arguments.strings else {
         return Err(Error::arity(command));
     };
-    if holding(host, name) != Holding::Xhash {
-        return forward(host, c"TYPE");
+    // While writes are paused, 6.2 hides a key that is past its TTL only from a read.
+    let is_hidden = |host: &mut ServerHost| {
+        host.server.writes_are_paused() && host.server.open_to_read(name, Touch::No).is_missing()
+    };
+    if holding(host, name) == Holding::Xhash && !is_hidden(host) {
+        host.server.client().status(of_an_xhash);
+    } else if let Err(refused) = forward(host, c"TYPE") {
+        // `TYPE` is renamed, or the key has just been deleted in a slot that is migrating.
+        let native_type = host.server.open_to_read(name, Touch::No).native_type();
+        host.server.client().status(native_type.ok_or(refused)?);
     }
-    host.server.client().status(of_an_xhash);
     Ok(())
 }
 

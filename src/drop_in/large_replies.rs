@@ -6,13 +6,14 @@
 use super::Twin;
 use crate::convert::read;
 use crate::host::ServerHost;
-use server_api::{Client, log};
+use server_api::{Client, OwnedStr, log};
 use std::collections::BTreeSet;
 use xhash_commands::{Looks, parse};
 
-/// A reply of this many values is forwarded without a second look.
+/// A reply may repeat this many values and still be forwarded, if they are small.
 const FEW_VALUES: usize = 8;
 const LARGE_HASH_BYTES: i64 = 1 << 20;
+const LARGE_VALUE_BYTES: usize = LARGE_HASH_BYTES as usize / FEW_VALUES;
 
 fn field_count(host: &mut ServerHost) -> usize {
     host.peek(host.arguments.strings[0]).native_len()
@@ -22,23 +23,42 @@ fn field_count(host: &mut ServerHost) -> usize {
 pub fn repeats_fields(host: &mut ServerHost, twin: &Twin) -> bool {
     match (twin.command.looks, &host.arguments.bytes[1..]) {
         (Looks::AtEachMention, names) => {
-            names.len() > FEW_VALUES
-                && names.len() - names.iter().collect::<BTreeSet<_>>().len() >= FEW_VALUES
+            let repeats = repeats(names);
+            repeats.len() >= FEW_VALUES || repeats.iter().any(|name| has_large_value(host, name))
         }
-        (Looks::AtRandomFields, [count, ..]) => parse::integer(count).is_some_and(|count| {
-            count < 0 && count.unsigned_abs() > FEW_VALUES.max(field_count(host)) as u64
-        }),
+        (Looks::AtRandomFields, [count, ..]) => {
+            let Some(count @ ..-1) = parse::integer(count) else {
+                return false;
+            };
+            let draws = count.unsigned_abs() as usize;
+            draws > field_count(host) && (draws > FEW_VALUES || is_large(host))
+        }
         _ => false,
     }
 }
 
+/// Each mention of a name after its first. For a few names, with no repeat, this allocates nothing.
+fn repeats<'n>(names: &[&'n [u8]]) -> Vec<&'n [u8]> {
+    let mut seen = BTreeSet::new();
+    let is_repeat = |&(at, name): &(usize, &'n [u8])| match names.len() > FEW_VALUES {
+        true => !seen.insert(name),
+        false => names[..at].contains(&name),
+    };
+    let repeats = names.iter().copied().enumerate().filter(is_repeat);
+    repeats.map(|(_, name)| name).collect()
+}
+
+fn has_large_value(host: &mut ServerHost, field: &[u8]) -> bool {
+    let key = host.peek(host.arguments.strings[0]);
+    (key.native_field(&OwnedStr::new(field)))
+        .is_some_and(|value| value.bytes().len() > LARGE_VALUE_BYTES)
+}
+
 fn is_large(host: &mut ServerHost) -> bool {
-    let words = [b"USAGE", host.arguments.bytes[0]];
-    field_count(host) > FEW_VALUES
-        && (host
-            .call(c"MEMORY", &words)
-            .and_then(|reply| reply.integer()))
-        .is_none_or(|bytes| bytes > LARGE_HASH_BYTES)
+    let words = [b"USAGE", host.arguments.bytes[0], b"SAMPLES", b"8"];
+    host.call(c"MEMORY", &words).is_none_or(|reply| {
+        !reply.is_null() && reply.integer().is_none_or(|bytes| bytes > LARGE_HASH_BYTES)
+    })
 }
 
 /// Answers `HGETALL`, `HKEYS` or `HVALS` on a large hash a page at a time, and says whether it did.
@@ -46,7 +66,7 @@ pub fn list_in_pages(host: &mut ServerHost, twin: &Twin, client: Client) -> bool
     let Looks::AtEveryField { names, values } = twin.command.looks else {
         return false;
     };
-    if !is_large(host) || !host.has_command(c"HSCAN") {
+    if field_count(host) <= FEW_VALUES || !is_large(host) || !host.has_command(c"HSCAN") {
         return false;
     }
     let columns = usize::from(!names)..1 + usize::from(values);

@@ -4,13 +4,14 @@
 //! looks only at the key's name. Its type is decided when the command runs, since it can change
 //! between `MULTI` and `EXEC`.
 
-mod acl;
+pub mod acl;
 mod advice;
 pub mod filter;
 pub mod keyspace;
 mod large_replies;
 mod native_hash;
 mod native_write;
+mod original_names;
 mod shortcuts;
 pub mod sort;
 mod twin;
@@ -22,7 +23,7 @@ use crate::dispatch;
 use crate::host::ServerHost;
 use crate::prefixes::Mode;
 use native_hash::Call;
-use xhash_commands::{Age, Command, Error};
+use xhash_commands::{Age, Command, Error, Looks};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Holding {
@@ -40,6 +41,12 @@ fn holding(host: &mut ServerHost, name: &server_api::Str) -> Holding {
         Err(_) if key.is_native_hash() => Holding::NativeHash,
         Err(_) => Holding::Other,
     }
+}
+
+/// The server routes each call of the module anew. While a slot migrates, it refuses one for a key that
+/// the running transaction has deleted, and the module must then do the work itself.
+fn is_missing(host: &mut ServerHost) -> bool {
+    host.peek(host.arguments.strings[0]).is_missing()
 }
 
 fn mode_of(host: &ServerHost) -> Option<Mode> {
@@ -60,7 +67,8 @@ pub fn run_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
         return Err(Error::arity(command.name));
     }
     acl::check_twin(host, twin)?;
-    let mode = mode_of(host).unwrap_or(Mode::NativeNames);
+    // The setting may have changed since the call was queued. A hash then stays native if it can.
+    let mode = mode_of(host).unwrap_or(Mode::DropIn);
     if mode == Mode::DropIn && shortcuts::serve(host, twin) {
         return Ok(());
     }
@@ -97,11 +105,12 @@ fn run_row_on_other_type(host: &mut ServerHost, command: &Command) -> Result<(),
     let mode = mode_of(host)
         .filter(|_| is_served(host))
         .ok_or(Error::WRONG_TYPE)?;
-    // Only a classic command is sure to mean the same as its row, and to know all the same options.
+    // Only these are sure to mean the same as their rows, and to know all the same options.
     let words = host.arguments.strings.len() + 1;
     let is_same = |twin: &&Twin| {
         twin.command.name == &command.name[1..]
-            && twin.age == Age::Classic
+            && (twin.age == Age::Classic
+                || (twin.is_on_server && command.looks == Looks::AtRandomFields))
             && twin.command.accepts(words)
     };
     let twin = twins().iter().find(is_same);

@@ -2,14 +2,16 @@
 //! handler runs on a copy of the fields concerned, and what it changes is either done to the native
 //! hash or is the reason to convert it.
 
-use super::{Twin, large_replies, native_write};
+use super::{Twin, is_missing, large_replies, native_write};
 use crate::convert::read::{self, Deadlines, Values};
 use crate::host::ServerHost;
 use crate::prefixes::Mode;
 use crate::reply::ToClient;
 use crate::{convert, dispatch};
 use server_api::{Answer, Client};
-use xhash_commands::{Age, Clock, Command, Discard, Error, Looks, Reclaim, Reply, parse};
+use xhash_commands::{
+    Age, Clock, Command, Conditions, Discard, Error, Looks, Reclaim, Reply, parse,
+};
 use xhash_engine::Host;
 use xhash_store::Hash;
 
@@ -51,7 +53,8 @@ pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
         // A count past the limit is refused before the hash is copied.
         check_syntax()?;
     }
-    let mut copy = Some(copy_what_is_looked_at(host, command)?).filter(|copy| !copy.is_empty());
+    let mut copy =
+        Some(copy_what_is_looked_at(host, command, clock)?).filter(|copy| !copy.is_empty());
     if command.writes() {
         let mut result = copy.clone();
         let change = run_on(&mut result, &mut Discard)?;
@@ -59,7 +62,7 @@ pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
         let keeps_deadlines = twin.is_some() && host.state().server.has_field_expiry.get();
         let stays_native = mode == Mode::DropIn && (keeps_deadlines || !change.gives_deadline());
         let is_done = change.is_empty()
-            || (stays_native && native_write::apply(host, &change, &result.unwrap_or_default()));
+            || (stays_native && native_write::apply(host, &change, &result.unwrap_or_default())?);
         if !is_done {
             convert::from_hash(host, name)?;
             return dispatch::run(host, command, client);
@@ -98,35 +101,61 @@ fn let_the_server_answer(
     }
     let is_answered =
         large_replies::list_in_pages(host, twin, call.client) || twin.forward(host, call.client);
-    is_answered.then_some(true).ok_or_else(|| refusal(twin))
+    match is_answered || is_missing(host) {
+        true => Ok(is_answered),
+        false => Err(refusal(twin)),
+    }
 }
 
 fn refusal(twin: &Twin) -> Error {
     Error::new(format!("ERR the server refused '{}'", twin.command.name))
 }
 
-/// A command's arguments are searched as a whole, since a word too many only costs a little time.
-fn copy_what_is_looked_at(host: &mut ServerHost, command: &Command) -> Result<Hash, Error> {
+/// Every argument is taken for a name, since a word too many only costs a little time.
+fn copy_what_is_looked_at(
+    host: &mut ServerHost,
+    command: &Command,
+    clock: Clock,
+) -> Result<Hash, Error> {
     let (name, args) = (host.arguments.strings[0], &host.arguments.bytes[1..]);
-    let has = |options: &[&str]| {
-        args.iter()
-            .any(|word| options.iter().any(|option| parse::is(word, option)))
-    };
     let (values, deadlines) = match command.looks {
-        Looks::AtRandomFields => return read::whole(host, name, Deadlines::Dropped),
+        Looks::AtRandomFields => return copy_whole(host, Deadlines::Dropped),
         Looks::AtAnyField | Looks::AtOnePage | Looks::AtEveryField { .. } => {
-            return read::whole(host, name, Deadlines::Kept);
+            return copy_whole(host, Deadlines::Kept);
         }
-        // These options are about the hash as a whole.
-        Looks::AtComparedValues if has(&["MAXFIELDS", "NX", "XX"]) => {
-            return read::whole(host, name, Deadlines::Kept);
+        Looks::AsItsConditionsNeed => {
+            return copy_for(host, Conditions::of(command.request(args, clock)?)?);
         }
-        Looks::AtComparedValues if has(&["IFEQ", "IFNE"]) => (Values::Copied, Deadlines::Kept),
-        Looks::AtComparedValues | Looks::AtNames => (Values::Dropped, Deadlines::Kept),
+        Looks::AtNames => (Values::Dropped, Deadlines::Kept),
         Looks::AtEachMention if !command.writes() => (Values::Copied, Deadlines::Dropped),
         Looks::AtValues | Looks::AtEachMention => (Values::Copied, Deadlines::Kept),
     };
     read::named(host, name, args, values, deadlines)
+}
+
+fn copy_whole(host: &mut ServerHost, deadlines: Deadlines) -> Result<Hash, Error> {
+    let name = host.arguments.strings[0];
+    match is_missing(host) {
+        // This counts the miss, and needs no call.
+        true => read::named(host, name, &[], Values::Dropped, deadlines),
+        false => read::whole(host, name, deadlines),
+    }
+}
+
+fn copy_for(host: &mut ServerHost, conditions: Conditions) -> Result<Hash, Error> {
+    if conditions.count_fields {
+        return copy_whole(host, Deadlines::Kept);
+    }
+    let (name, args) = (host.arguments.strings[0], &host.arguments.bytes[1..]);
+    let values = match conditions.compare_values {
+        true => Values::Copied,
+        false => Values::Dropped,
+    };
+    let named = read::named(host, name, args, values, Deadlines::Kept)?;
+    match conditions.ask_for_any_field && named.is_empty() && !is_missing(host) {
+        true => read::first_page(host, name),
+        false => Ok(named),
+    }
 }
 
 /// Answers a valid scan that has `NOVALUES`, which Redis lacks before 7.4, or xhash's `WITHPTTL`.

@@ -1,5 +1,6 @@
 //! The commands that have a native name.
 
+use super::original_names::OriginalNames;
 use crate::host::ServerHost;
 use server_api::{Answer, Called, Client, Literal, Server};
 use std::ffi::CString;
@@ -14,6 +15,8 @@ pub struct Twin {
     pub age: Age,
     /// Whether the server has the native command, under its own name.
     pub is_on_server: bool,
+    /// The server was built with the native command, and `rename-command` has taken its name away.
+    pub is_renamed: bool,
     /// The native name, in the forms that the API takes.
     pub word: &'static Literal,
     c_name: CString,
@@ -25,9 +28,10 @@ static TWINS: OnceLock<Vec<Twin>> = OnceLock::new();
 /// The load calls this before any placeholder takes a native name.
 pub fn find_twins(server: &mut Server) {
     TWINS.get_or_init(|| {
+        let originals = OriginalNames::find(server);
         let mut twins: Vec<_> = COMMANDS
             .iter()
-            .filter_map(|row| Twin::of(row, server))
+            .filter_map(|row| Twin::of(row, server, &originals))
             .collect();
         // The shortest names are the most used, and are then found first.
         twins.sort_by_key(|twin| twin.command.name.len());
@@ -41,7 +45,7 @@ pub fn twins() -> &'static [Twin] {
 }
 
 impl Twin {
-    fn of(row: &Command, server: &mut Server) -> Option<Self> {
+    fn of(row: &Command, server: &mut Server, originals: &OriginalNames) -> Option<Self> {
         let dialect = if server.lock().capabilities().is_valkey {
             Dialect::Valkey
         } else {
@@ -52,14 +56,21 @@ impl Twin {
             ..row.under_native_name()?
         };
         let c_name = CString::new(command.name).ok()?;
+        let (age, is_on_server) = (row.twin?.age, server.has_command(&c_name));
         Some(Self {
             registered_name: format!("xhash.{}", command.name),
-            age: row.twin?.age,
-            is_on_server: server.has_command(&c_name),
+            age,
+            is_on_server,
+            is_renamed: !is_on_server && originals.include(command.name, age),
             word: Literal::new(server.lock(), command.name.as_bytes()),
             c_name,
             command,
         })
+    }
+
+    /// Whether the server never had the native command, so that a placeholder may take its name.
+    pub fn is_new_to_server(&self) -> bool {
+        !self.is_on_server && !self.is_renamed
     }
 
     /// The twin with this native name, in any case. The filter asks for every hash command.

@@ -236,10 +236,7 @@ impl<'s, 'a> Host for ServerHost<'s, 'a> {
 
     #[inline]
     fn replicator(&self) -> Replicator<'s> {
-        Replicator(server_api::Replicator::new(
-            self.server.context(),
-            self.arguments,
-        ))
+        Replicator(server_api::Replicator::new(self.server, self.arguments))
     }
 
     #[inline]

@@ -84,3 +84,23 @@ fn the_documented_rules_are_enough() {
         }
     });
 }
+
+#[test]
+fn a_user_who_may_only_read_a_key_can_run_what_the_server_allows() {
+    each_version_where(
+        |version| version.has_field_expiry(),
+        |version| {
+            let server = drop_in(version).start();
+            let mut client = user(&server, "%R~* +@all");
+            for call in calls::under_native_names(&calls::all()) {
+                let [ours, theirs] = ["user:1", "uncovered"].map(|key| {
+                    server.client().ok(["HSET", key, "n", "10"]);
+                    client.run(call.replace("<key>", key)).to_string()
+                });
+                if !theirs.contains("unknown command") {
+                    assert_eq!(ours.contains("NOPERM"), theirs.contains("NOPERM"), "{call}");
+                }
+            }
+        },
+    );
+}

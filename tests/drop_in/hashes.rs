@@ -212,3 +212,29 @@ fn a_field_set_under_its_native_name_expires_on_every_copy() {
         replica.client().wait_for("DBSIZE", "1");
     });
 }
+
+#[test]
+fn a_wrong_arity_aborts_a_transaction_wherever_the_server_can_tell() {
+    each_version(|version| {
+        let server = drop_in(version).start();
+        let mut client = server.client();
+        for name in calls::native_names() {
+            let info = client.ok(["COMMAND", "INFO", name]);
+            // Before 7.0 a placeholder has no arity.
+            let arity = info.items()[0].items()[1].int();
+            let words = match arity {
+                -2 | 2 => name.into(),
+                -1 if name == "hrandfield" => continue,
+                _ => format!("{name} user:1"),
+            };
+            let replies = client.pipeline(["MULTI", &words, "EXEC"]);
+            let error = match arity {
+                -1 => &replies[2].items()[0],
+                _ => &replies[1],
+            };
+            assert!(error.to_string().contains("wrong number"), "{name}");
+            assert_eq!(replies[2].is_error(), arity != -1, "{name}");
+            assert!(arity != -1 || !version.has_module_api_7(), "{name}");
+        }
+    });
+}

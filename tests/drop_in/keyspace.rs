@@ -2,7 +2,9 @@
 
 use crate::{drop_in, plant_xhash};
 use std::collections::BTreeSet;
-use xhash_testkit::{Client, Reply, each_profile, each_version, let_fields_expire};
+use xhash_testkit::{
+    Client, Reply, each_profile, each_version, each_version_where, let_fields_expire,
+};
 
 fn scan_all(mut page_at: impl FnMut(&str) -> Reply) -> Vec<String> {
     let (mut keys, mut cursor) = (BTreeSet::new(), "0".to_owned());
@@ -157,4 +159,20 @@ fn a_renamed_command_stays_out_of_reach() {
             client.error(call);
         }
     });
+}
+
+#[test]
+fn type_hides_an_xhash_past_its_ttl_while_writes_are_paused() {
+    each_version_where(
+        |version| version.at_least(6, 2),
+        |version| {
+            let server = drop_in(version).start();
+            let mut client = server.client();
+            plant_xhash(&mut client, "user:1");
+            client.transaction(["PEXPIRE user:1 50", "CLIENT PAUSE 60000 WRITE"]);
+            client.wait_for("EXISTS user:1", "0");
+            client.check("TYPE user:1", "none");
+            client.ok("CLIENT UNPAUSE");
+        },
+    );
 }

@@ -1,7 +1,7 @@
 //! The setting itself, beside `native-names`, and what the server says of it.
 
 use crate::{drop_in, plant_xhash};
-use xhash_testkit::{calls, each_version, each_version_where};
+use xhash_testkit::{Version, calls, each_version, each_version_where};
 
 #[test]
 fn it_wins_over_native_names_which_keeps_its_own_ways() {
@@ -88,5 +88,33 @@ fn the_log_warns_of_copiers_and_names_the_acl_rules() {
             assert!(log.contains(words), "{words}");
         }
         assert_eq!(log.contains("-xhash.scan"), !version.has_module_api_7());
+    });
+}
+
+#[test]
+fn a_write_queued_before_it_is_turned_off_makes_a_native_hash() {
+    each_version_where(Version::has_module_api_7, |version| {
+        let server = drop_in(version).start();
+        let mut client = server.client();
+        client.load(["MULTI", "HSET user:1 f v"]);
+        server.client().ok("CONFIG SET xhash.drop-in ''");
+        client.check("EXEC", "[1]");
+        client.check("HGET user:1 f", r#""v""#);
+    });
+}
+
+#[test]
+fn a_rule_that_names_a_placeholder_still_loads_once_it_is_turned_off() {
+    each_version_where(Version::has_module_api_7, |version| {
+        let mut server = drop_in(version).start();
+        server.client().load([
+            "ACL SETUSER app on nopass ~* +hsetex +xhash.hsetex",
+            "CONFIG SET xhash.drop-in ''",
+            "CONFIG REWRITE",
+        ]);
+        server.restart_from_its_file();
+        let mut client = server.client();
+        client.check("CONFIG GET xhash.drop-in", r#"["xhash.drop-in", ""]"#);
+        client.ok("AUTH app any");
     });
 }

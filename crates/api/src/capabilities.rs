@@ -16,6 +16,8 @@ pub struct Capabilities {
     pub timers_wake_clients: bool,
     /// A module can send maps, and learn a client's protocol. From 7.0.
     pub speaks_resp3: bool,
+    /// The server refuses a wrong number of arguments to a module's command. From 7.0.
+    pub checks_arity: bool,
     /// A module can ask what a user may run. From 7.0.
     pub checks_acl: bool,
     /// A command that a module calls can run as the user who called the module. From late in 7.0.
@@ -70,6 +72,7 @@ impl Capabilities {
             replicates_in_order: has_api_7,
             timers_wake_clients: has_api_7,
             speaks_resp3: has_api_7,
+            checks_arity: has_api_7,
             checks_acl: has_api_7,
             calls_as_user: false,
             has_acl_categories,

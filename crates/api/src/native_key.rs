@@ -4,7 +4,7 @@ use crate::key::{ReadKey, WriteKey};
 use crate::string::{OwnedStr, Str};
 use crate::{log, time};
 use redis_module::raw;
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::{ptr, slice};
 
 impl ReadKey<'_> {
@@ -29,6 +29,21 @@ impl ReadKey<'_> {
         self.is_of_type(raw::REDISMODULE_KEYTYPE_LIST)
             || self.is_of_type(raw::REDISMODULE_KEYTYPE_ZSET)
             || self.is_set()
+    }
+
+    /// What `TYPE` says, unless the key holds a module's value or a type that is newer than these.
+    pub fn native_type(&self) -> Option<&'static CStr> {
+        let types = [
+            (raw::REDISMODULE_KEYTYPE_EMPTY, c"none"),
+            (raw::REDISMODULE_KEYTYPE_STRING, c"string"),
+            (raw::REDISMODULE_KEYTYPE_LIST, c"list"),
+            (raw::REDISMODULE_KEYTYPE_HASH, c"hash"),
+            (raw::REDISMODULE_KEYTYPE_SET, c"set"),
+            (raw::REDISMODULE_KEYTYPE_ZSET, c"zset"),
+            (raw::REDISMODULE_KEYTYPE_STREAM, c"stream"),
+        ];
+        let found = types.into_iter().find(|&(code, _)| self.is_of_type(code));
+        found.map(|(_, name)| name)
     }
 
     /// A copy of a string. The server changes its own to the `raw` encoding.

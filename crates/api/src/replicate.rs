@@ -1,6 +1,6 @@
 //! Sending commands to replicas and the AOF.
 
-use crate::context::{Context, Server};
+use crate::context::{Context, RunningCommand, Server};
 use crate::lock::Locked;
 use crate::log;
 use crate::string::{Arguments, Kept, OwnedStr, Str};
@@ -34,6 +34,8 @@ const FEW: usize = FEW_STRINGS.count_bytes();
 /// Replicates on behalf of one command, or of a timer.
 pub struct Replicator<'a> {
     context: Context<'a>,
+    /// From the same [`Server`] as the context, so it tells whether that is a command's.
+    running: RunningCommand,
     /// The command's arguments that have not been replicated yet.
     unused: Arguments<'a>,
 }
@@ -53,9 +55,10 @@ fn take<'a>(arguments: &mut Arguments<'a>, word: &[u8]) -> Option<&'a Str> {
 impl<'a> Replicator<'a> {
     /// Words that are among `arguments` will be shared, once each, instead of copied.
     #[inline]
-    pub fn new(context: Context<'a>, arguments: Arguments<'a>) -> Self {
+    pub fn new(server: &Server<'a>, arguments: Arguments<'a>) -> Self {
         Self {
-            context,
+            context: server.context(),
+            running: server.1,
             unused: arguments,
         }
     }
@@ -135,9 +138,8 @@ impl<'a> Replicator<'a> {
 
     /// Replicates the running command as the client sent it.
     pub fn replicate_verbatim(&mut self) {
-        // Outside a command there would be nothing to send.
-        assert!(!self.unused.strings.is_empty());
-        // SAFETY: the context is valid.
+        assert!(!self.running.is_null(), "no command is running");
+        // SAFETY: the context is that of a running command, so its client has the words to send.
         unsafe { checked!(RedisModule_ReplicateVerbatim(self.context.raw())) };
     }
 }

@@ -49,8 +49,8 @@ pub enum Looks {
     AtNames,
     /// The fields that it names, with their values.
     AtValues,
-    /// The fields that it names, with their values only under `IFEQ` or `IFNE`.
-    AtComparedValues,
+    /// The fields that it names, and whatever its [`Conditions`](crate::Conditions) need.
+    AsItsConditionsNeed,
     /// The fields that it names, and it replies with a value each time that one is named.
     AtEachMention,
     AtRandomFields,

@@ -28,6 +28,7 @@ pub use command::{Access, Age, Command, Handler, Looks, Twin};
 pub use effects::{Emit, MAX_BYTES, MAX_WORDS, encode_hash};
 pub use error::{Error, WrongType};
 pub use handlers::random::restart_sampling;
+pub use handlers::setex::Conditions;
 pub use key::{Key, Reclaim, Writing};
 pub use reply::{Discard, Reply, Value};
 pub use request::{Dialect, Request};

@@ -27,7 +27,7 @@ const WHOLE_HASH: &str = "O(N) for a hash of N fields";
 #[rustfmt::skip]
 pub static COMMANDS: &[Command] = &[
     write("xhsetex", Update, setex::run).grows()
-        .looks(AtComparedValues).twin(SetsDeadlines)
+        .looks(AsItsConditionsNeed).twin(SetsDeadlines)
         .docs("Sets fields and their deadline, optionally under a condition or a cap.", setex::ARGUMENTS),
     write("xhgetex", ReadUpdate, getex::run)
         .looks(AtEachMention).twin(SetsDeadlines)
@@ -115,7 +115,7 @@ pub static COMMANDS: &[Command] = &[
         .docs("Returns the fields a few at a time.", scan::ARGUMENTS),
 
     write("xhdelex", Delete, delete::delex)
-        .looks(AtComparedValues)
+        .looks(AtValues)
         .docs("Deletes a field if its value passes a comparison.", &[FIELD, one_of("condition", &[IFEQ, IFNE]).optional()]),
     write("xhincrex", ReadUpdate, increx::run).grows()
         .looks(AtValues)

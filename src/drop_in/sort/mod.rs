@@ -96,12 +96,20 @@ impl Sort {
         let source = host.peek(strings[0]);
         let (is_sortable, is_set) = (source.is_sortable(), source.is_set());
         drop(source);
-        match Request::parse(&words) {
-            Some(request) if is_sortable && !can_be_forwarded(host, &request) => {
-                serve(host, native, request, is_set)
+        let Some(request) = Request::parse(&words) else {
+            // Errors are the server's to give.
+            return native.forward(host);
+        };
+        if !is_sortable || can_be_forwarded(host, &request) {
+            let destination = request.store.map(OwnedStr::new);
+            match native.forward(host) {
+                Err(error) if native.is_unroutable(host, &error, destination.as_deref()) => {}
+                outcome => return outcome,
             }
-            // Errors and empty results are the server's to give too.
-            _ => native.forward(host),
+        }
+        match is_sortable {
+            true => serve(host, native, request, is_set),
+            false => serve_nothing(host, native, &request),
         }
     }
 
@@ -133,6 +141,21 @@ fn can_be_forwarded(host: &ServerHost, request: &Request) -> bool {
     let is_plain = matches!(request.gets[..], [Pattern::Element]) && !request.is_unsorted;
     let mut patterns = (request.gets.iter().copied()).chain(request.by.map(Pattern::parse));
     (is_plain || request.store.is_some()) && !patterns.any(|pattern| may_meet_xhash(host, pattern))
+}
+
+/// For a key that has no elements.
+fn serve_nothing(host: &mut ServerHost, native: Native, request: &Request) -> Result<(), Error> {
+    if !super::is_missing(host) {
+        return Err(Error::WRONG_TYPE);
+    }
+    match request.store {
+        Some(name) => {
+            Destination::new(host, name)?.store(host, native, &[])?;
+            host.server.client().integer(0);
+        }
+        None => host.server.client().array(0),
+    }
+    Ok(())
 }
 
 fn serve(

@@ -3,8 +3,9 @@
 use super::request::{Clause, Request, clauses, store_count};
 use crate::drop_in::keyspace::refusal;
 use crate::host::ServerHost;
-use server_api::{Called, Rights};
+use server_api::{Called, Rights, Str};
 use std::ffi::CStr;
+use std::iter;
 use xhash_commands::Error;
 
 /// It keeps the elements in their own order, whichever other `BY` there is.
@@ -81,10 +82,32 @@ impl Native<'_> {
     }
 
     /// Runs a call that has `STORE` for its first element only, or for none, and does not replicate it.
-    /// Returns the length of the list that it left.
-    pub fn store_sample(self, host: &mut ServerHost, is_empty: bool) -> Result<i64, Error> {
+    /// Returns the length of the list that it left, or `None` if it [cannot be routed](Self::is_unroutable).
+    pub fn store_sample(
+        self,
+        host: &mut ServerHost,
+        destination: &Str,
+        is_empty: bool,
+    ) -> Result<Option<i64>, Error> {
         let limit: [&[u8]; 3] = [b"LIMIT", b"0", if is_empty { b"0" } else { b"1" }];
-        let answer = self.call(host, &[self.words, &UNSORTED, &limit].concat())?;
-        Ok(answer.integer().unwrap_or(0))
+        match self.call(host, &[self.words, &UNSORTED, &limit].concat()) {
+            Ok(answer) => Ok(Some(answer.integer().unwrap_or(0))),
+            Err(error) if self.is_unroutable(host, &error, Some(destination)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Whether the server refused a call because one of its keys is missing. It does while their slot
+    /// migrates, even if the running transaction has only just deleted that key.
+    pub fn is_unroutable(
+        self,
+        host: &mut ServerHost,
+        error: &Error,
+        destination: Option<&Str>,
+    ) -> bool {
+        let mut keys = iter::once(host.arguments.strings[0]).chain(destination);
+        *error == refusal(self.command)
+            && host.server.is_cluster()
+            && keys.any(|key| host.peek(key).is_missing())
     }
 }

@@ -3,7 +3,7 @@
 
 use super::native::Native;
 use crate::host::ServerHost;
-use server_api::{OwnedStr, Replicator, Str, Touch};
+use server_api::{EventClass, OwnedStr, Replicator, Str, Touch};
 use std::ffi::CStr;
 use xhash_commands::{Error, MAX_BYTES, MAX_WORDS};
 
@@ -40,19 +40,35 @@ impl Destination {
         values: &[OwnedStr],
     ) -> Result<(), Error> {
         let existed = !host.peek(&self.name).is_missing();
-        let sample_length = native.store_sample(host, values.is_empty())?;
-        let mut list = host.server.open_to_write(&self.name, Touch::No);
-        values.iter().for_each(|value| list.push_back(value));
-        (0..sample_length).for_each(|_| list.pop_front());
-        drop(list);
+        match native.store_sample(host, &self.name, values.is_empty())? {
+            Some(sample_length) => {
+                let mut list = host.server.open_to_write(&self.name, Touch::No);
+                values.iter().for_each(|value| list.push_back(value));
+                (0..sample_length).for_each(|_| list.pop_front());
+            }
+            None if existed || !values.is_empty() => self.store_unaided(host, values),
+            None => {}
+        }
         if existed || !values.is_empty() {
             self.replicate(host, values);
         }
         Ok(())
     }
 
+    fn store_unaided(&self, host: &mut ServerHost, values: &[OwnedStr]) {
+        let mut list = host.server.open_to_write(&self.name, Touch::No);
+        list.unlink();
+        values.iter().for_each(|value| list.push_back(value));
+        list.close_modified();
+        let (class, event) = match values.is_empty() {
+            true => (EventClass::Generic, c"del"),
+            false => (EventClass::List, c"sortstore"),
+        };
+        host.server.notify(class, event, &self.name, &[]);
+    }
+
     fn replicate(&self, host: &ServerHost, values: &[OwnedStr]) {
-        let mut replicator = Replicator::new(host.server.context(), host.arguments);
+        let mut replicator = Replicator::new(host.server, host.arguments);
         let (mut words, mut bytes): (Vec<&Str>, _) = (vec![&self.name], 0);
         replicator.replicate_strings(self.delete, &words);
         for (at, value) in values.iter().enumerate() {

@@ -29,6 +29,8 @@ pub struct KeyAccess(u32);
 
 impl KeyAccess {
     pub const READ_ONLY: Self = Self(raw::REDISMODULE_CMD_KEY_RO);
+    /// The key may change, in a way that needs no right to write it.
+    pub const READ_WRITE: Self = Self(raw::REDISMODULE_CMD_KEY_RW);
     pub const INSERT: Self = Self(raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_INSERT);
     pub const UPDATE: Self = Self(raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_UPDATE);
     const OVERWRITE: Self = Self(raw::REDISMODULE_CMD_KEY_OW | raw::REDISMODULE_CMD_KEY_UPDATE);

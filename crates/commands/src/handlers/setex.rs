@@ -158,6 +158,24 @@ impl<'a> SetEx<'a> {
     }
 }
 
+/// What the options of one call must know of the hash, beyond which of the named fields it has.
+pub struct Conditions {
+    pub compare_values: bool,
+    pub ask_for_any_field: bool,
+    pub count_fields: bool,
+}
+
+impl Conditions {
+    pub fn of(request: Request) -> Result<Self, Error> {
+        let set = SetEx::parse(request, request.clock.now)?;
+        Ok(Self {
+            compare_values: set.comparison.is_some(),
+            ask_for_any_field: set.key_must_exist.is_some(),
+            count_fields: set.max_fields.is_some(),
+        })
+    }
+}
+
 pub fn run<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     let set = SetEx::parse(request, request.clock.now)?;
     let key = &mut key?;

@@ -1,0 +1,62 @@
+//! A small request does not copy a large native hash, nor a large value many times.
+
+use crate::drop_in;
+use xhash_testkit::{Client, each_version};
+
+/// How often the server has run the command since the statistics were reset.
+fn call_count(client: &mut Client, command: &str) -> usize {
+    let statistics = client.text("INFO commandstats");
+    let rest = statistics.split_once(&format!("cmdstat_{command}:calls="));
+    rest.and_then(|(_, rest)| rest.split(',').next()?.parse().ok())
+        .unwrap_or(0)
+}
+
+#[test]
+fn a_small_request_does_not_scan_the_hash() {
+    each_version(|version| {
+        let server = drop_in(version).start();
+        let mut client = server.client();
+        client.load((0..3000).map(|field| format!("HSET user:1 {field} v")));
+        let mut calls = vec![
+            "HSETEX user:1 FIELDS 1 country XX",
+            "HSETEX user:1 FIELDS 2 nx 1 maxfields 1",
+            "XHSETEX user:1 IFEQ XX FIELDS 1 country NX",
+            "XHDELEX user:1 nx IFEQ maxfields",
+        ];
+        if version.at_least(6, 2) {
+            calls.extend(["XHRANDFIELD user:1", "XHRANDFIELD user:1 -20 WITHVALUES"]);
+        }
+        for call in calls {
+            client.load(["CONFIG RESETSTAT", call]);
+            assert_eq!(call_count(&mut client, "hscan"), 0, "{call}");
+        }
+        if version.is_valkey() {
+            client.ok("CONFIG RESETSTAT");
+            client.check("HSETEX user:1 NX IFNE 1 FIELDS 1 new 1", "0");
+            client.check("HSETEX user:1 XX IFNE 1 FIELDS 1 new 1", "1");
+            assert!(call_count(&mut client, "hscan") < 10);
+            client.check("HLEN user:1", "3004");
+        }
+        client.check("HGET user:1 country", r#""NX""#);
+        client.check("XHTYPE user:1", "hash");
+    });
+}
+
+#[test]
+fn a_reply_that_repeats_a_large_value_is_not_buffered_by_the_server() {
+    each_version(|version| {
+        let server = drop_in(version).start();
+        let (mut client, value) = (server.client(), "x".repeat(2 << 20));
+        client.ok(["HSET", "user:1", "f", &value]);
+        for (name, arguments) in [
+            ("hmget", "f f"),
+            ("hgetex", "FIELDS 2 f f"),
+            ("hrandfield", "-2 WITHVALUES"),
+        ] {
+            client.ok("CONFIG RESETSTAT");
+            let words = client.ok(format!("{name} user:1 {arguments}")).texts();
+            assert_eq!(words.iter().filter(|&word| *word == value).count(), 2);
+            assert_eq!(call_count(&mut client, name), 0, "{name}");
+        }
+    });
+}
