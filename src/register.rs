@@ -72,7 +72,7 @@ pub fn commands(loader: &mut Loader, placeholders: Placeholders) -> Result<(), S
     note_what_the_server_lacks(loader);
     keyspace_commands(loader)?;
     sort_commands(loader)?;
-    twins(loader)?;
+    twins(loader, placeholders == Placeholders::ForDropIn)?;
     placeholders.register(loader)
 }
 
@@ -166,7 +166,7 @@ fn sort_commands(loader: &mut Loader) -> Result<(), String> {
 }
 
 /// `XHASH.HSET` and the other commands that native names are rewritten to.
-fn twins(loader: &mut Loader) -> Result<(), String> {
+fn twins(loader: &mut Loader, has_drop_in: bool) -> Result<(), String> {
     let is_valkey = loader.lock().capabilities().is_valkey;
     for twin in drop_in::twins() {
         // The handler checks the arity, so that the error quotes the native name.
@@ -176,7 +176,7 @@ fn twins(loader: &mut Loader) -> Result<(), String> {
             ..describe(&twin.command)
         };
         // Valkey's own `HGETEX` asks only for the right to read the key. The handler applies its rule.
-        if is_valkey && twin.is_on_server && twin.command.name == "hgetex" {
+        if has_drop_in && is_valkey && twin.is_on_server && twin.command.name == "hgetex" {
             description.key = Some(KeyAccess::READ_WRITE.showing_data());
         }
         add(loader, &description, |host| drop_in::run_twin(host, twin))?;

@@ -34,7 +34,7 @@ struct SetEx<'a> {
 }
 
 impl<'a> SetEx<'a> {
-    #[inline]
+    #[inline(always)]
     fn parse(request: Request<'a>, now: u64) -> Result<Self, Error> {
         let mut set = Self {
             pairs: &[],
@@ -69,6 +69,7 @@ impl<'a> SetEx<'a> {
         Ok(set)
     }
 
+    #[inline(always)]
     fn read_option(&mut self, argument: &[u8], rest: &mut Rest<'a>, dialect: Dialect) -> Outcome {
         let is_valkey = dialect == Dialect::Valkey;
         if let Some(must_exist) = parse::keyword(argument, &[("FXX", true), ("FNX", false)]) {
