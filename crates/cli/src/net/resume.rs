@@ -62,7 +62,7 @@ impl Servers {
                     if !std::mem::replace(&mut has_warned, true) {
                         report.warn(
                             "reconnecting",
-                            &format!("trying for {seconds} s: {error:#}"),
+                            &format!("reconnecting for up to {seconds} s: {error:#}"),
                         )?;
                     }
                 }
