@@ -44,12 +44,12 @@ pub struct Sources {
 pub struct Snapshot {
     pub flat: FlatKey,
     /// Identifies the value together with `expiry`.
-    pub fingerprint: String,
+    pub fingerprint: Vec<u8>,
     /// The Unix millisecond at which the source expires, or -1 if it never does.
     pub expiry: i64,
     pub value: Vec<u8>,
     /// Its entry in the ledger of the other direction.
-    pub reverse_entry: String,
+    pub reverse_entry: Vec<u8>,
 }
 
 impl Sources {

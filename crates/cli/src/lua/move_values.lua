@@ -19,13 +19,14 @@ local args = arguments.read(
 local function copy(item)
   local state, value, deadline = source.read(args, item)
   if state ~= 'found' then return { outcome = state } end
+  local reverse_entry = source.reverse_entry(item)
   item.entry = ledger.read(item.ledger, item.entry_name)
   return transfer.copy(args, item, {
     value = value,
     deadline = deadline,
     fingerprint = fingerprint.of(value, deadline),
     entry = item.entry,
-    reverse_entry = source.reverse_entry(item),
+    reverse_entry = reverse_entry,
   })
 end
 

@@ -53,7 +53,7 @@ struct Attempts<'p> {
     policy: &'p Policy,
     may_grow: bool,
     /// The ledger entries that the previous attempt found.
-    known_entries: HashMap<FlatKey, String>,
+    known_entries: HashMap<FlatKey, Vec<u8>>,
     need_room: HashSet<FlatKey>,
 }
 
@@ -72,7 +72,7 @@ impl Attempts<'_> {
         let takeovers = servers.takeovers_so_far(report)?;
         let snapshots = sources.read(servers, report, flats, self.may_grow)?;
         let requests: Vec<_> = snapshots.iter().map(|s| self.copy(servers, s)).collect();
-        let replies = servers.run_resuming::<(Option<Outcome>, bool, String)>(report, &requests);
+        let replies = servers.run_resuming::<(Option<Outcome>, bool, Vec<u8>)>(report, &requests);
 
         let mut again = Vec::new();
         let mut copies = Vec::new();

@@ -1,8 +1,8 @@
 //! `xhash convert`.
 
-use xhash_testkit::{Version, args, each_version, each_version_where};
+use xhash_testkit::{Version, args, each_version, each_version_where, wait_until};
 
-use crate::support::{FAR, Site, each_site, xhash};
+use crate::support::{FAR, Run, Site, each_site, spawn, xhash};
 
 #[test]
 fn matching_hashes_go_there_and_back() {
@@ -140,4 +140,15 @@ fn the_placeholders_of_native_names_do_not_pass_for_native_field_expiry() {
             xhash(node, "convert * --to hash").check(3, "skipped 1");
         },
     );
+}
+
+#[test]
+fn it_carries_on_after_a_lost_connection() {
+    let site = Site::standalone(Version::any().server());
+    site.load((0..100).map(|n| format!("HSET {n} f v")));
+    let child = spawn(site.first(), "convert * --to xhash --json --rate 100");
+    wait_until("the run has begun", || !site.snapshot().is_empty());
+    site.ok("CLIENT KILL TYPE normal");
+    assert_eq!(Run::of(child).status, Some(0));
+    assert_eq!(site.snapshot().len(), 100);
 }

@@ -2,10 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use xhash_testkit::{Version, args, each_version};
+use xhash_testkit::{Version, args, each_version, wait_until};
 
 use crate::support::{
-    FAR, Run, Site, documented_acl, each_cluster, each_site, each_site_with, load_codes, spawn,
+    FAR, Run, Site, documented_acl, each_cluster, each_site, each_site_with, load_codes, signal,
+    spawn,
 };
 
 /// Asserts a flat key's value and the time at which it expires, by way of a field made from it.
@@ -264,4 +265,31 @@ fn no_write_is_lost_beside_live_writers() {
             site.check(["GET", &key], &format!(r#""{last_round}""#));
         }
     });
+}
+
+#[test]
+fn one_large_hash_is_paced_and_survives_ctrl_c_and_a_lost_connection() {
+    const FIELDS: usize = 600;
+    let site = Site::standalone(Version::any().server());
+    site.load((0..FIELDS).map(|n| format!("XHSET u:1 {n} v")));
+    let flat_keys = || site.count_keys("u:1:*");
+    let start = |rate: u32| {
+        let before = flat_keys();
+        let line = format!("flatten u:1 --delete-source --json --rate {rate}");
+        let child = spawn(site.first(), &line);
+        wait_until("the run has begun", || flat_keys() > before);
+        child
+    };
+
+    let child = start(10);
+    signal(&child, "INT");
+    let run = Run::of(child);
+    let done = flat_keys();
+    assert!(done < FIELDS);
+    run.check(128 + 2, &format!("copied {done}, deleted {done}"));
+
+    let child = start(300);
+    site.ok("CLIENT KILL TYPE normal");
+    assert_eq!(Run::of(child).status, Some(0));
+    assert_eq!((flat_keys(), site.snapshot().len()), (FIELDS, 0));
 }

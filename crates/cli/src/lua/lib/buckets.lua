@@ -8,7 +8,7 @@ local buckets = {}
 
 local NAME_BYTES = 9
 local RECORD_BYTES = 23
-local LONG_BUCKET_BYTES = 32 * RECORD_BYTES
+local LONG_BUCKET_BYTES = 28 * RECORD_BYTES
 
 -- By key, for as long as this script runs. A missing key has no buckets.
 local counts = {}
@@ -32,27 +32,34 @@ local function bucket_number(name, count)
   return number < count and number or number - start
 end
 
--- Returns the number and the text of a name's bucket, and where its record starts if it has one.
-local function find(key, name)
-  local number = bucket_number(name, math.max(count_of(key), 1))
+-- A write usually follows a read of the same record, so the last search is kept until a write.
+local last
+
+-- Returns a record's name, its bucket's number and text, and where it starts if it exists.
+local function find(key, digest)
+  if last and last.key == key and last.digest == digest then return last end
+  local name = string.sub(digest, 1, NAME_BYTES)
+  local number = string.format('%d', bucket_number(name, math.max(count_of(key), 1)))
   local bucket = redis.call('HGET', key, number) or ''
   local at = 0
   repeat
     at = string.find(bucket, name, at + 1, true)
   until not at or at % RECORD_BYTES == 1
-  return number, bucket, at
+  last = { key = key, digest = digest, name = name, number = number, bucket = bucket, at = at }
+  return last
 end
 
 local function split_next(key)
   local count = counts[key]
   local old = count - round_start(count)
   local bucket = redis.call('HGET', key, old) or ''
-  local halves = { [old] = {}, [count] = {} }
+  local kept, moved, divisor = {}, {}, 2 * round_start(count)
   for at = 1, #bucket, RECORD_BYTES do
     local record = string.sub(bucket, at, at + RECORD_BYTES - 1)
-    table.insert(halves[bucket_number(record, count + 1)], record)
+    local half = struct.unpack('>I4', record) % divisor == old and kept or moved
+    half[#half + 1] = record
   end
-  local kept, moved = table.concat(halves[old]), table.concat(halves[count])
+  kept, moved = table.concat(kept), table.concat(moved)
   redis.call('HSET', key, old, kept, count, moved, 'buckets', count + 1)
   counts[key] = count + 1
 end
@@ -63,18 +70,22 @@ end
 
 -- Returns the 14 bytes that were stored under this digest, or nil.
 function buckets.get(key, digest)
-  local _, bucket, at = find(key, string.sub(digest, 1, NAME_BYTES))
-  return at and string.sub(bucket, at + NAME_BYTES, at + RECORD_BYTES - 1)
+  local found = find(key, digest)
+  return found.at and string.sub(found.bucket, found.at + NAME_BYTES, found.at + RECORD_BYTES - 1)
 end
 
 function buckets.set(key, digest, bytes)
-  local name = string.sub(digest, 1, NAME_BYTES)
-  local number, bucket, at = find(key, name)
-  at = at or #bucket + 1
-  local before, after = string.sub(bucket, 1, at - 1), string.sub(bucket, at + RECORD_BYTES)
-  redis.call('HSET', key, number, before .. name .. bytes .. after)
-  counts[key] = math.max(counts[key], 1)
-  if at > LONG_BUCKET_BYTES and at > #bucket then split_next(key) end
+  local found = find(key, digest)
+  local bucket, at = found.bucket, found.at
+  if at then
+    bucket = bucket:sub(1, at + NAME_BYTES - 1) .. bytes .. bucket:sub(at + RECORD_BYTES)
+  else
+    bucket = bucket .. found.name .. bytes
+  end
+  last = nil
+  redis.call('HSET', key, found.number, bucket)
+  if counts[key] == 0 then counts[key] = 1 end
+  if not at and #bucket > LONG_BUCKET_BYTES then split_next(key) end
 end
 
 return buckets

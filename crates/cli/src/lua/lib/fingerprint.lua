@@ -1,29 +1,27 @@
--- A fingerprint is a digest of a value followed by the time at which it expires. Two are equal if
--- both the values and the times are. Ledgers store fingerprints, so their form must not change.
-local time = require('time')
-
+-- A fingerprint is 7 bytes of a value's digest followed by 6 for the time at which it expires.
+-- Two are equal if both the values and the times are. Ledgers store fingerprints, so their form
+-- must not change.
 local fingerprint = {}
 
-local DIGEST_LENGTH = 14
--- Later times count as this one, so that they fit a ledger. No field of an xhash is as late.
+local DIGEST_BYTES = 7
+-- Later times count as this one. No field of an xhash is as late.
 local LAST_TIME = 2 ^ 47
 
--- `sha1` is in hexadecimal, and may be cut short.
-function fingerprint.join(sha1, expiry)
-  return string.sub(sha1, 1, DIGEST_LENGTH) .. time.digits(math.min(expiry, LAST_TIME))
-end
+local sub = string.sub
 
--- Returns the digest and the time.
-function fingerprint.split(text)
-  return string.sub(text, 1, DIGEST_LENGTH), tonumber(string.sub(text, DIGEST_LENGTH + 1))
+-- `sha1` is in hexadecimal. It is read in two parts, because Lua's numbers hold under 7 bytes.
+function fingerprint.of_digest(sha1, expiry)
+  local high, low = tonumber(sub(sha1, 1, 6), 16), tonumber(sub(sha1, 7, 14), 16)
+  -- Adding one makes room for NEVER, which is -1.
+  return struct.pack('>I3I4I6', high, low, math.min(expiry, LAST_TIME) + 1)
 end
 
 function fingerprint.of(value, expiry)
-  return fingerprint.join(redis.sha1hex(value), expiry)
+  return fingerprint.of_digest(redis.sha1hex(value), expiry)
 end
 
 function fingerprint.same_value(a, b)
-  return string.sub(a, 1, DIGEST_LENGTH) == string.sub(b, 1, DIGEST_LENGTH)
+  return sub(a, 1, DIGEST_BYTES) == sub(b, 1, DIGEST_BYTES)
 end
 
 return fingerprint

@@ -14,8 +14,6 @@ local ledger = {
   CONFLICT = 'x', -- The source and the target have both changed since the copy.
 }
 
--- The mark, the digest in two halves, and one more than the time, which is -1 for never.
-local PACKED = '>c1I3I4I6'
 local ERASED = string.rep('-', 14)
 
 -- Returns an entry's mark and fingerprint.
@@ -24,33 +22,28 @@ function ledger.split(entry)
 end
 
 -- The first release gave each entry a field of its own, as text, with 20 digits of digest.
-local function read_unpacked(key, entry_name)
+local function read_text(key, entry_name)
   local text = redis.call('HGET', key, entry_name) or ''
   if text == '' then return text end
   local mark, seen = ledger.split(text)
-  return mark .. fingerprint.join(seen, tonumber(string.sub(seen, 21)))
+  return mark .. fingerprint.of_digest(seen, tonumber(string.sub(seen, 21)))
 end
 
 function ledger.read(key, entry_name)
   if not buckets.exist(key) then return '' end
-  local packed = buckets.get(key, entry_name)
-  if not packed then return read_unpacked(key, entry_name) end
-  if packed == ERASED then return '' end
-  local mark, high, low, expiry = struct.unpack(PACKED, packed)
-  return mark .. fingerprint.join(string.format('%06x%08x', high, low), expiry - 1)
+  local entry = buckets.get(key, entry_name) or read_text(key, entry_name)
+  return entry == ERASED and '' or entry
 end
 
 function ledger.write(key, entry_name, entry)
-  if entry == '' then return buckets.set(key, entry_name, ERASED) end
-  local mark, seen = ledger.split(entry)
-  local digest, expiry = fingerprint.split(seen)
-  local high, low = tonumber(string.sub(digest, 1, 6), 16), tonumber(string.sub(digest, 7), 16)
-  buckets.set(key, entry_name, struct.pack(PACKED, mark, high, low, expiry + 1))
+  buckets.set(key, entry_name, entry == '' and ERASED or entry)
 end
 
 -- Returns the outcome for a source, and the mark to record. `source` and `target` are their present
 -- fingerprints; `target` is false if there is none. `reverse_entry` is from the other direction.
 function ledger.decide(entry, reverse_entry, source, target)
+  if entry == '' and not target then return 'copied', ledger.COPIED end
+
   -- A target that has not changed since it was itself a source is no newer than its copy.
   local reverse_mark, reverse_seen = ledger.split(reverse_entry)
   if entry == '' and reverse_seen == target and reverse_mark ~= ledger.CONFLICT then

@@ -1,10 +1,10 @@
 //! `migrate` when a flat key and its parent are on different nodes.
 
-use std::process::{Child, Command};
+use std::process::Child;
 
 use xhash_testkit::{Cluster, wait_until};
 
-use crate::support::{Run, Site, each_cluster, spawn};
+use crate::support::{Run, Site, each_cluster, signal, spawn};
 
 fn cluster_of(site: &Site) -> &Cluster {
     let Site::Cluster(cluster) = site else {
@@ -47,6 +47,35 @@ fn a_flat_key_that_changes_while_it_is_copied_wins() {
             assert_eq!(ttl > 0, prefix == "slid");
             site.check(["EXISTS", &flat_key], "0");
         }
+    });
+}
+
+#[test]
+fn a_deletion_whose_reply_was_lost_does_not_undo_the_copy() {
+    each_cluster(|site| {
+        let cluster = cluster_of(site);
+        let parent = distant_parent(cluster, "user");
+        let flat_key = format!("{parent}:otp");
+        site.ok(["SET", &flat_key, "code"]);
+        let [mut at_copy, mut at_deletion] =
+            [&parent, &flat_key].map(|key| cluster.nodes[cluster.owner(key)].client());
+
+        at_copy.ok("CLIENT PAUSE 600000 WRITE");
+        let child = spawn(site.first(), &format!("{MOVE} --json"));
+        at_copy.wait_for_info("blocked_clients", 1);
+        at_deletion.ok("CLIENT PAUSE 600000 WRITE");
+        at_copy.ok("CLIENT UNPAUSE");
+        at_deletion.wait_for_info("blocked_clients", 1);
+
+        // To the tool, this is the same as if its own deletion had run.
+        signal(&child, "STOP");
+        at_deletion.ok("CLIENT KILL TYPE normal");
+        at_deletion.ok("CLIENT UNPAUSE");
+        at_deletion.ok(["DEL", &flat_key]);
+        signal(&child, "CONT");
+
+        Run::of(child).check(0, "copied 1, deleted 1");
+        site.check(["XHGET", &parent, "otp"], r#""code""#);
     });
 }
 
@@ -113,16 +142,6 @@ fn a_moving_slot_is_waited_for_and_reported() {
 
 #[test]
 fn a_slow_run_does_not_undo_a_faster_one() {
-    let signal = |child: &Child, name: &str| {
-        let kill = format!("kill -{name} {}", child.id());
-        assert!(
-            Command::new("sh")
-                .args(["-c", &kill])
-                .status()
-                .unwrap()
-                .success()
-        );
-    };
     each_cluster(|site| {
         let parent = distant_parent(cluster_of(site), "user");
         let flat_key = format!("{parent}:otp");
