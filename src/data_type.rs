@@ -105,7 +105,7 @@ impl DataType for Xhash {
     fn digest(hash: &Hash, digest: &mut Digest) {
         for field in hash.fields() {
             digest.bytes(field.name);
-            digest.bytes(field.value);
+            field.value.read(|value| digest.bytes(value));
             digest.integer(field.deadline.millis().map_or(-1, |millis| millis as i64));
             digest.end_sequence();
         }

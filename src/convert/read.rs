@@ -4,7 +4,7 @@ use crate::host::ServerHost;
 use server_api::{Answer, OwnedStr, Str, Touch};
 use std::collections::BTreeSet;
 use xhash_commands::Error;
-use xhash_store::{Deadline, Field, Hash};
+use xhash_store::{Deadline, Hash, PlainField};
 
 const UNREADABLE: Error =
     Error::fixed("ERR cannot read the native hash: the server refused HSCAN or HPEXPIRETIME");
@@ -137,7 +137,7 @@ pub fn add(
             Some(time @ 0..) => Deadline::at(time.unsigned_abs()).ok_or(TOO_LATE)?,
             Some(_) => continue,
         };
-        hash.put(Field {
+        hash.put(PlainField {
             name,
             value,
             deadline,

@@ -3,7 +3,7 @@
 use crate::host::ServerHost;
 use server_api::{OwnedStr, Str, Touch, log};
 use std::ffi::CStr;
-use xhash_commands::{Emit, MAX_BYTES, MAX_WORDS};
+use xhash_commands::{Emit, MAX_BYTES, MAX_WORDS, in_plain_runs};
 use xhash_store::Hash;
 
 pub const SET_DEADLINE: &CStr = c"HPEXPIREAT";
@@ -12,7 +12,7 @@ pub const SET_DEADLINE: &CStr = c"HPEXPIREAT";
 pub fn build(host: &mut ServerHost, name: &Str, hash: &Hash) {
     let mut key = host.server.open_to_write(name, Touch::Yes);
     for field in hash.fields() {
-        key.set_native_field(&OwnedStr::new(field.name), &OwnedStr::new(field.value));
+        key.set_native_field(&OwnedStr::new(field.name), &field.value.read(OwnedStr::new));
     }
     if key.native_len() != hash.len() {
         log::failure("RedisModule_HashSet");
@@ -30,10 +30,10 @@ pub fn build(host: &mut ServerHost, name: &Str, hash: &Hash) {
 
 /// Emits the commands that do the same on a replica. `set` is the one that sets fields.
 pub fn encode(hash: &Hash, set: &'static CStr, emit: Emit) {
-    in_batches(
-        hash.fields().map(|field| [field.name, field.value]),
-        |words| emit(set, words),
-    );
+    in_plain_runs(hash, |fields| {
+        let pairs = fields.map(|field| [field.name, field.value]);
+        in_batches(pairs, |words| emit(set, words));
+    });
     encode_deadlines(hash, emit);
 }
 

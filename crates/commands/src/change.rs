@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::ffi::CStr;
-use xhash_store::{Deadline, Field, Hash};
+use xhash_store::{Deadline, Field, Hash, PlainField};
 
 /// A keyspace event of the hash class, in the order in which they are announced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,13 +70,15 @@ pub struct Reclaimed {
 
 impl Reclaimed {
     pub fn push(&mut self, field: Field, with_value: bool) {
-        self.size += field.name.len() + field.value.len();
-        let value = if with_value { field.value } else { &[] };
-        self.bytes.reserve((field.name.len() + value.len()).max(64));
+        let (name_length, value_length) = (field.name.len(), field.value.len());
+        let kept = if with_value { value_length } else { 0 };
+        self.size += name_length + value_length;
+        self.bytes.reserve((name_length + kept).max(64));
         self.bytes.extend_from_slice(field.name);
-        self.bytes.extend_from_slice(value);
-        self.fields
-            .push((field.name.len(), value.len(), field.deadline));
+        if with_value {
+            field.value.append_to(&mut self.bytes);
+        }
+        self.fields.push((name_length, kept, field.deadline));
     }
 
     #[inline]
@@ -99,7 +101,7 @@ impl Reclaimed {
         self.bytes.len()
     }
 
-    pub fn fields(&self) -> impl Iterator<Item = Field<'_>> {
+    pub fn fields(&self) -> impl Iterator<Item = PlainField<'_>> {
         let mut rest = &self.bytes[..];
         self.fields
             .iter()
@@ -107,7 +109,7 @@ impl Reclaimed {
                 let (name, value);
                 (name, rest) = rest.split_at(name_length);
                 (value, rest) = rest.split_at(value_length);
-                Field {
+                PlainField {
                     name,
                     value,
                     deadline,

@@ -7,7 +7,7 @@ use crate::Change;
 use crate::change::{Action, Effect};
 use smallvec::SmallVec;
 use std::ffi::CStr;
-use xhash_store::{Deadline, Hash};
+use xhash_store::{Deadline, Hash, PlainField};
 
 /// Takes a command's name and its arguments after the key.
 pub type Emit<'e> = &'e mut dyn FnMut(&'static CStr, &[&[u8]]);
@@ -150,9 +150,25 @@ impl Change<'_> {
 
 /// Emits commands that build `hash` from nothing, expired fields included.
 pub fn encode_hash(hash: &Hash, emit: Emit) {
-    let mut batch = Batch::new(emit);
-    for field in hash.fields() {
-        batch.add(Kind::Put(field.deadline), [field.name, field.value]);
+    in_plain_runs(hash, |fields| {
+        let mut batch = Batch::new(emit);
+        for field in fields {
+            batch.add(Kind::Put(field.deadline), [field.name, field.value]);
+        }
+        batch.flush();
+    });
+}
+
+/// Shows `visit` all the fields with their values unpacked, about as many at a time as fit one command.
+pub fn in_plain_runs(hash: &Hash, mut visit: impl FnMut(&mut dyn Iterator<Item = PlainField>)) {
+    let mut fields = hash.fields().peekable();
+    while fields.peek().is_some() {
+        let run = fields.by_ref().take(MAX_WORDS / 2);
+        let run: Vec<_> = run.map(|field| (field, field.value.bytes())).collect();
+        visit(&mut run.iter().map(|(field, value)| PlainField {
+            name: field.name,
+            value,
+            deadline: field.deadline,
+        }));
     }
-    batch.flush();
 }

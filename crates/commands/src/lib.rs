@@ -25,7 +25,7 @@ mod view;
 pub use change::{Change, Event, Reclaimed};
 pub use clock::Clock;
 pub use command::{Access, Age, Command, Handler, Looks, Twin};
-pub use effects::{Emit, MAX_BYTES, MAX_WORDS, encode_hash};
+pub use effects::{Emit, MAX_BYTES, MAX_WORDS, encode_hash, in_plain_runs};
 pub use error::{Error, WrongType};
 pub use handlers::random::restart_sampling;
 pub use handlers::setex::Conditions;

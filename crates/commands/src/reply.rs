@@ -1,6 +1,7 @@
 //! Where handlers send their replies.
 
 use xhash_long_double::LongDouble;
+use xhash_store::Field;
 
 /// A reply, written one element at a time. A handler starts one only once it cannot fail.
 pub trait Reply {
@@ -15,9 +16,13 @@ pub trait Reply {
     fn map(&mut self, pairs: usize);
     fn is_resp3(&self) -> bool;
 
-    fn bulk_or_null(&mut self, bytes: Option<&[u8]>) {
-        match bytes {
-            Some(bytes) => self.bulk(bytes),
+    fn value(&mut self, field: Field) {
+        field.value.read(|bytes| self.bulk(bytes));
+    }
+
+    fn value_or_null(&mut self, field: Option<Field>) {
+        match field {
+            Some(field) => self.value(field),
             None => self.null(),
         }
     }

@@ -1,10 +1,12 @@
 //! What this crate needs to know of a hash.
 
+use xhash_store::Value;
+
 /// A live field: one that has not expired.
 #[derive(Clone, Copy, Debug)]
 pub struct Field<'h> {
     pub name: &'h [u8],
-    pub value: &'h [u8],
+    pub value: Value<'h>,
     /// Unix time in milliseconds.
     pub deadline: Option<u64>,
 }

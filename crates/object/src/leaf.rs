@@ -27,11 +27,16 @@ pub enum Leaf<'a> {
 }
 
 impl<'a> Leaf<'a> {
-    pub fn of(field: Field<'a>) -> Result<Self, Error> {
-        let text = str::from_utf8(field.value).map_err(|_| Error::FieldValue {
-            field: Excerpt::of_field(field.name),
-        })?;
-        Ok(Self::unless_bare(text).unwrap_or(Self::String(text.into())))
+    /// Shows `read` the leaf that a field holds.
+    pub fn read<R>(field: Field<'_>, read: impl FnOnce(Leaf<'_>) -> R) -> Result<R, Error> {
+        field.value.read(|bytes| {
+            let text = str::from_utf8(bytes).map_err(|_| Error::FieldValue {
+                field: Excerpt::of_field(field.name),
+            })?;
+            Ok(read(
+                Leaf::unless_bare(text).unwrap_or(Leaf::String(text.into())),
+            ))
+        })
     }
 
     /// What stored text reads as, or `None` if it is a bare string.

@@ -217,7 +217,7 @@ impl<'h> Survey<'h> {
     fn kind(&self, at: usize) -> Result<Option<&'static str>, Error> {
         match (self.leaf, self.element, self.member) {
             (None, None, None) => Ok(None),
-            (Some(leaf), None, None) => Ok(Some(Leaf::of(leaf)?.kind())),
+            (Some(leaf), None, None) => Ok(Some(Leaf::read(leaf, |leaf| leaf.kind())?)),
             (None, Some(_), None) => Ok(Some(ARRAY)),
             (None, None, Some(_)) => Ok(Some(OBJECT)),
             (Some(one), Some(other), _)

@@ -24,10 +24,10 @@ pub fn get(hash: &impl Fields, path: &Path<'_>) -> Result<Option<Vec<u8>>, Error
                 add_gaps(&mut gaps, count)?;
                 (0..count).for_each(|_| json.extend_from_slice(b"null,"));
             }
-            Part::Leaf(field) => match Leaf::of(field)? {
+            Part::Leaf(field) => Leaf::read(field, |leaf| match leaf {
                 Leaf::String(content) => string::quote(&content, &mut json),
                 Leaf::Json { text, .. } => json.extend_from_slice(text.as_bytes()),
-            },
+            })?,
         }
         Ok(())
     })?;

@@ -21,7 +21,7 @@ static NAMES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
 
 #[rustfmt::skip]
 const VALUES: [Bytes; 12] =
-    [b"0", b"1", b"1", b"2", b"7", b"-3", b"2.5", b"", b"token", b"\xff\r\n", &[b'x'; 126], &[b'y'; 127]];
+    [b"0", b"1", b"1", b"2", b"7", b"-3", b"2.5", b"", b"456789", b"\xa0\r\n", &[b'!'; 126], &[b'y'; 200]];
 
 /// In most runs, the expired fields of keys with this prefix go to this stream.
 pub const LOGGED_PREFIX: &str = "logged";

@@ -6,7 +6,7 @@ use std::time::Duration;
 use xhash_commands::{Clock, Emit, Reclaim, Reclaimed};
 use xhash_engine::{Cause, Change, Collection, EventClass, Kind, edit};
 use xhash_simulation::node::{Call, Config, Key, KeyCommand, Node, START};
-use xhash_store::{Deadline, EntryId, Field, Hash, Indexed};
+use xhash_store::{Deadline, EntryId, Field, Hash, Indexed, Value};
 
 #[derive(Default)]
 struct Set {
@@ -64,7 +64,7 @@ impl Collection for Set {
         let Some(set) = set else { return true };
         let expired = set.members.extract_if(.., |_, at| at.is_past(clock.now));
         for (ref name, deadline) in expired.take(most) {
-            let value = &[];
+            let value = Value::unpacked(b"").expect("no bytes");
             removal.reclaimed.push(
                 Field {
                     name,

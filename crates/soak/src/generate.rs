@@ -249,6 +249,7 @@ impl Generator {
             _ if family.prefix == HEAVY.prefix => self.rng.usize(10_000..400_000),
             0 => self.rng.usize(100..300),
             1 => self.rng.usize(..20),
+            2 => return format!("{:x}", self.rng.u128(..) >> self.rng.u32(..120)),
             _ => return self.rng.u32(..4).to_string(),
         };
         self.rng.lowercase().to_string().repeat(length)

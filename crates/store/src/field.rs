@@ -1,9 +1,17 @@
 //! A field as callers see it, and what they can do to it.
 
-use crate::Deadline;
+use crate::{Deadline, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field<'a> {
+    pub name: &'a [u8],
+    pub value: Value<'a>,
+    pub deadline: Deadline,
+}
+
+/// A field that is in no hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PlainField<'a> {
     pub name: &'a [u8],
     pub value: &'a [u8],
     pub deadline: Deadline,

@@ -20,12 +20,14 @@ mod page;
 mod periods;
 pub mod saved;
 mod totals;
+mod value;
 
 pub use deadline::Deadline;
-pub use field::{Edit, Field};
+pub use field::{Edit, Field, PlainField};
 pub use hash::Hash;
 pub use index::{Index, IndexEntry};
 pub use indexed::{EntryId, Indexed};
 pub use keyed::seed;
 pub use page::shared_name_count;
 pub use totals::{total_bytes, total_fields};
+pub use value::Value;

@@ -9,7 +9,7 @@
 //!
 //! Numbers are unsigned LEB128. Nothing here depends on how a hash is laid out in memory.
 
-use crate::{Deadline, Field, Hash};
+use crate::{Deadline, Hash, PlainField};
 use std::fmt;
 
 /// The version of this form, which the server stores beside each value.
@@ -31,10 +31,8 @@ pub fn save(hash: &Hash, mut write: impl FnMut(&[u8])) {
             chunk.push(0);
             previous = 0;
         }
-        for item in [field.name, field.value] {
-            push_number(&mut chunk, item.len() as u64);
-            chunk.extend_from_slice(item);
-        }
+        push_item(&mut chunk, field.name);
+        field.value.read(|value| push_item(&mut chunk, value));
         let time = field.deadline.millis().map_or(0, |millis| {
             let step = millis as i64 - std::mem::replace(&mut previous, millis as i64);
             1 + (step << 1 ^ step >> 63) as u64
@@ -42,6 +40,11 @@ pub fn save(hash: &Hash, mut write: impl FnMut(&[u8])) {
         push_number(&mut chunk, time);
     });
     write(&chunk);
+}
+
+fn push_item(chunk: &mut Vec<u8>, item: &[u8]) {
+    push_number(chunk, item.len() as u64);
+    chunk.extend_from_slice(item);
 }
 
 fn push_number(chunk: &mut Vec<u8>, mut number: u64) {
@@ -140,8 +143,8 @@ impl<'a> Reader<'a> {
         Deadline::at(self.previous).ok_or(Damage::BadDeadline)
     }
 
-    fn field(&mut self) -> Result<Field<'a>, Damage> {
-        Ok(Field {
+    fn field(&mut self) -> Result<PlainField<'a>, Damage> {
+        Ok(PlainField {
             name: self.item()?,
             value: self.item()?,
             deadline: self.deadline()?,

@@ -67,8 +67,11 @@ fn contents<'a>(fields: impl Iterator<Item = Field<'a>>) -> Model {
 fn edit(hash: &mut Hash, model: &mut Model, number: u16, edit: Edit) {
     let name = name(number);
     hash.edit(&name, |found| {
-        let expected = model.get(&name).map(|(value, at)| (&value[..], *at));
-        assert_eq!(found.map(|field| (field.value, field.deadline)), expected);
+        let expected = model.get(&name).map(|(value, at)| (value.clone(), *at));
+        assert_eq!(
+            found.map(|field| (field.value.to_vec(), field.deadline)),
+            expected
+        );
         edit
     });
     match edit {

@@ -40,12 +40,22 @@ enum Step {
     Wake([Option<Deadline>; GROUPS as usize]),
 }
 
+/// Short, long, and with a token at the end or in the middle.
 fn key(number: u16) -> Key {
-    let width = [3, 3, 3, 3, 3, 41, 3000, 20_000][usize::from(number) % 8];
-    (
-        u32::from(number % 11 / 5),
-        format!("{number:0width$}").into_bytes(),
-    )
+    let hex = format!("{:032x}", u128::from(number).wrapping_mul(u128::MAX / 1009));
+    let uuid = [0..8, 8..12, 12..16, 16..20, 20..32].map(|group| &hex[group]);
+    let name = match usize::from(number) % 13 {
+        0 => format!("user:{}", uuid.join("-")),
+        1 => format!("cache-{{{}}}:x", uuid.join("-").to_uppercase()),
+        2 => format!("{hex}:{number}"),
+        3 => format!("Ab{hex}"),
+        4 => format!("{number:0255}"),
+        kind => {
+            let width = [3, 3, 3, 3, 3, 41, 3000, 20_000][kind - 5];
+            format!("{number:0width$}")
+        }
+    };
+    (u32::from(number % 11 / 5), name.into_bytes())
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -232,4 +242,27 @@ fn memory_is_given_back_as_keys_go() {
     keyspace.apply(Step::Expire(100));
     keyspace.check();
     assert_eq!(keyspace.index.memory(), 0);
+}
+
+#[test]
+fn a_token_in_a_name_is_held_as_its_bits() {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    for (template, bits) in [
+        ("user:########-####-####-####-############", 16),
+        ("{########-####-####-####-############}:refresh_tokens", 16),
+        ("session:########################################", 20),
+    ] {
+        let (mut index, keys) = (Index::new(), 6400);
+        for _ in 0..keys {
+            let digit = |letter| if letter == '#' { rng.digit(16) } else { letter };
+            let name: String = template.chars().map(digit).collect();
+            let mut hash = Hash::default();
+            hash.edit(b"f", |_| Edit::Put(b"", Deadline::at(1).unwrap()));
+            index.file(&mut hash, 0, name.as_bytes());
+            let entry = index.get(hash.entry_id().unwrap()).unwrap();
+            assert_eq!(entry.key(), name.as_bytes());
+        }
+        // Six bytes are the deadline, and two are the entry's share of its bucket.
+        assert!(index.memory() <= keys * (bits + 8), "{template}");
+    }
 }

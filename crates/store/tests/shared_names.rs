@@ -33,7 +33,7 @@ fn only_names_that_recur_in_live_keys_are_shared() {
     assert!(first.fields().eq(last.fields()));
 
     drop(users);
-    assert_eq!(last.get(b"refresh_token").unwrap().value, b"v");
+    assert_eq!(last.get(b"refresh_token").unwrap().value.to_vec(), b"v");
     drop((last, unique));
     assert_eq!(shared_name_count(), 0);
 }

@@ -22,7 +22,7 @@ pub fn getdel<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Re
     reply.array(names.len());
     for &name in names {
         key.update(name, |field| {
-            reply.bulk_or_null(field.map(|field| field.value));
+            reply.value_or_null(field);
             Update::Remove
         });
     }

@@ -31,7 +31,7 @@ pub fn run<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply
     reply.array(names.len());
     for &name in names {
         key.update(name, |field| {
-            reply.bulk_or_null(field.map(|field| field.value));
+            reply.value_or_null(field);
             match (field, deadline) {
                 (Some(field), Some(new))
                     if condition.is_none_or(|it| it.allows(field.deadline, new)) =>

@@ -13,7 +13,7 @@ pub fn by_integer<'a>(
     let key = &mut key?;
     let old = key
         .get(name)
-        .map_or(Some(0), |field| parse::integer(field.value));
+        .map_or(Some(0), |field| field.value.read(parse::integer));
     let old = old.ok_or(Error::fixed("ERR hash value is not an integer"))?;
     let new = old.checked_add(increment);
     let new = new.ok_or(Error::fixed("ERR increment or decrement would overflow"))?;
@@ -31,7 +31,7 @@ pub fn by_float<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn 
     }
     let key = &mut key?;
     let old = key.get(name).map_or(Some(LongDouble::ZERO), |field| {
-        LongDouble::parse(field.value)
+        field.value.read(LongDouble::parse)
     });
     let new = old.ok_or(Error::fixed("ERR hash value is not a float"))? + increment;
     if !new.is_finite() {

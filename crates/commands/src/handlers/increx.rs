@@ -124,7 +124,9 @@ fn apply<'a, N: Number>(
     let key = &mut key?;
     let name = request.args[0];
     let field = key.get(name);
-    let old = field.map_or(Ok(N::ZERO), |field| N::parse_as("value", field.value))?;
+    let old = field.map_or(Ok(N::ZERO), |field| {
+        field.value.read(|text| N::parse_as("value", text))
+    })?;
     if !old.is_finite() {
         return Err(Error::fixed("ERR value cannot be Infinity"));
     }

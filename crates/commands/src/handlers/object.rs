@@ -63,7 +63,10 @@ pub fn get(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
         _ => return Err(Error::arity(request.name)),
     };
     let key = key?;
-    reply.bulk_or_null(xhash_object::get(&key, &path)?.as_deref());
+    match xhash_object::get(&key, &path)? {
+        Some(json) => reply.bulk(&json),
+        None => reply.null(),
+    }
     Ok(())
 }
 
@@ -193,7 +196,7 @@ impl From<xhash_object::Error> for Error {
 #[cfg(test)]
 mod tests {
     use crate::{Clock, Command, Discard, Reclaim};
-    use xhash_store::{Deadline, Field, Hash};
+    use xhash_store::{Deadline, Hash, PlainField};
 
     /// No real server can be made to run a command in one given millisecond.
     #[test]
@@ -205,7 +208,7 @@ mod tests {
             ("xhobjdel [0]", "[0]"),
         ] {
             let mut hash = Hash::default();
-            hash.put(Field {
+            hash.put(PlainField {
                 name: b"[1]",
                 value: b"x",
                 deadline,

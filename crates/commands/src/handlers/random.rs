@@ -112,7 +112,7 @@ fn reply_fields<'f>(
         }
         reply.bulk(field.name);
         if with_values {
-            reply.bulk(field.value);
+            reply.value(field);
         }
     }
 }
@@ -125,7 +125,10 @@ pub fn run(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
     let key = key?;
     let mut sampler = Sampler::new(key);
     match options {
-        None => reply.bulk_or_null(sampler.draw().map(|field| field.name)),
+        None => match sampler.draw() {
+            Some(field) => reply.bulk(field.name),
+            None => reply.null(),
+        },
         Some((count @ 0.., with_values)) => {
             let fields = sampler.draw_distinct(count as usize);
             reply_fields(fields.len(), fields.into_iter(), with_values, reply);

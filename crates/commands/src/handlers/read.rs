@@ -7,7 +7,7 @@ use xhash_store::Field;
 
 pub fn get(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
     let key = key?;
-    reply.bulk_or_null(key.get(request.args[0]).map(|field| field.value));
+    reply.value_or_null(key.get(request.args[0]));
     Ok(())
 }
 
@@ -15,7 +15,7 @@ pub fn mget(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
     let key = key?;
     reply.array(request.args.len());
     for name in request.args {
-        reply.bulk_or_null(key.get(name).map(|field| field.value));
+        reply.value_or_null(key.get(name));
     }
     Ok(())
 }
@@ -57,14 +57,14 @@ pub fn keys(_: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
 }
 
 pub fn values(_: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
-    list(key, reply, |field, reply| reply.bulk(field.value))
+    list(key, reply, |field, reply| reply.value(field))
 }
 
 /// `[field, value, pttl]`, as `WITHPTTL` asks.
 pub(super) fn reply_with_pttl(field: Field, now: u64, reply: &mut dyn Reply) {
     reply.array(3);
     reply.bulk(field.name);
-    reply.bulk(field.value);
+    reply.value(field);
     reply.integer(Unit::PX.show(field.deadline, now));
 }
 
@@ -82,7 +82,7 @@ pub fn getall(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome 
     reply.map(key.count());
     key.fields().for_each(|field| {
         reply.bulk(field.name);
-        reply.bulk(field.value);
+        reply.value(field);
     });
     Ok(())
 }

@@ -116,7 +116,7 @@ pub fn run(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
         }
         reply.bulk(field.name);
         if !scan.no_values {
-            reply.bulk(field.value);
+            reply.value(field);
         }
     }
     Ok(())

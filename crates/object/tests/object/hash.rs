@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use xhash_object::{Edit, Error, Field, Fields, Lifetime, Mode, Path, Plan};
+use xhash_store::Value;
 
 pub type FieldMap = BTreeMap<Vec<u8>, (Vec<u8>, Option<u64>)>;
 
@@ -28,7 +29,8 @@ impl Fields for Hash {
 fn field<'h>((name, (value, deadline)): (&'h Vec<u8>, &'h (Vec<u8>, Option<u64>))) -> Field<'h> {
     Field {
         name,
-        value,
+        // What only a real hash can hold is not UTF-8, and all such values are alike to objects.
+        value: Value::unpacked(value).or(Value::unpacked(b"\xff")).unwrap(),
         deadline: *deadline,
     }
 }
@@ -53,7 +55,8 @@ impl Hash {
     pub fn listing(&self) -> Vec<String> {
         let line = |field: Field<'_>| {
             let deadline = field.deadline.map_or(String::new(), |at| format!("@{at}"));
-            let [name, value] = [field.name, field.value].map(String::from_utf8_lossy);
+            let value = field.value.bytes();
+            let [name, value] = [field.name, &value].map(String::from_utf8_lossy);
             format!("{name}={value}{deadline}")
         };
         self.fields.iter().map(field).map(line).collect()

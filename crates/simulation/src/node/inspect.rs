@@ -59,8 +59,12 @@ impl Node {
     /// Whether the hash has exactly `expected` under this name, expired or not.
     pub(crate) fn agrees_on(&self, key: &Key, name: &[u8], expected: Option<&Field>) -> bool {
         let found = self.hash(key).and_then(|hash| hash.get(name));
-        found.map(|field| (field.value, field.deadline.millis().unwrap_or(NEVER)))
-            == expected.map(|field| (&*field.value, field.deadline))
+        found.map(|field| {
+            (
+                field.value.bytes(),
+                field.deadline.millis().unwrap_or(NEVER),
+            )
+        }) == expected.map(|field| ((*field.value).into(), field.deadline))
     }
 
     pub(crate) fn holds(&self, key: &Key, fields: &Fields) -> bool {

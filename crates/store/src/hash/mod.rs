@@ -5,7 +5,7 @@ mod raw;
 
 use crate::directory::Directory;
 use crate::page::{MAX_FIELDS, Page};
-use crate::{Deadline, Edit, EntryId, Field, Indexed};
+use crate::{Deadline, Edit, EntryId, Field, Indexed, PlainField};
 use std::collections::BinaryHeap;
 use std::mem;
 
@@ -127,7 +127,7 @@ impl Hash {
         self.fit_layout();
     }
 
-    pub fn put(&mut self, field: Field) {
+    pub fn put(&mut self, field: PlainField) {
         self.edit(field.name, |_| Edit::Put(field.value, field.deadline));
     }
 

@@ -6,8 +6,9 @@
 //!
 //! An entry keeps its number, from 0 to 63, for as long as it exists. `present` has a bit set for
 //! each number in use, and the entries lie in that order. The length, the database and the prefix
-//! that all the names have had in common are held once.
+//! that all the names have had in common are held once. Names are in their [held form](super::name).
 
+use super::name::Packing;
 use crate::Deadline;
 use crate::due_tree::{digits, rank};
 
@@ -19,6 +20,7 @@ const MAX_BYTES: usize = 16 << 10;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Shape {
     pub label: u32,
+    pub packing: Packing,
     pub name_length: usize,
 }
 

@@ -13,10 +13,12 @@
 //! costs nothing until its group is woken or its hash is filed again.
 
 mod bucket;
+mod name;
 
 use crate::due_tree::{Cell, DueTree, new_minimum};
 use crate::{Deadline, EntryId, Indexed};
 use bucket::{Bucket, MAX_ENTRIES, Shape};
+use name::Packing;
 use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 /// `None` if the bucket's number is too high for an id.
@@ -35,12 +37,13 @@ fn split_id(id: EntryId) -> (u64, u64) {
 pub struct IndexEntry<'a> {
     pub db: u32,
     pub deadline: Deadline,
-    key: [&'a [u8]; 2],
+    held: [&'a [u8]; 2],
+    packing: Packing,
 }
 
 impl IndexEntry<'_> {
     pub fn key(&self) -> Vec<u8> {
-        self.key.concat()
+        self.packing.unpack(self.held)
     }
 
     pub fn waiting_group(&self) -> Option<u32> {
@@ -48,7 +51,7 @@ impl IndexEntry<'_> {
     }
 
     pub fn is_at(&self, db: u32, key: &[u8]) -> bool {
-        self.db == db && key.strip_prefix(self.key[0]) == Some(self.key[1])
+        self.db == db && self.packing.is_name(self.held, key)
     }
 }
 
@@ -125,9 +128,13 @@ impl Index {
     pub fn get(&self, id: EntryId) -> Option<IndexEntry<'_>> {
         let (number, in_bucket) = split_id(id);
         let bucket = &self.buckets.get(number)?.item;
-        let (deadline, key) = bucket.get(in_bucket)?;
-        let db = self.db_of(bucket.shape.label);
-        Some(IndexEntry { db, key, deadline })
+        let (deadline, held) = bucket.get(in_bucket)?;
+        Some(IndexEntry {
+            db: self.db_of(bucket.shape.label),
+            deadline,
+            held,
+            packing: bucket.shape.packing,
+        })
     }
 
     /// The entry with the earliest deadline, if that has passed.
@@ -169,9 +176,11 @@ impl Index {
 
     /// `None` only past four billion entries. Such a key still hides its expired fields.
     fn insert(&mut self, db: u32, key: &[u8], deadline: Deadline) -> Option<EntryId> {
+        let (packing, held) = name::pack(key);
         let shape = Shape {
             label: self.label_of(db),
-            name_length: key.len(),
+            packing,
+            name_length: held.len(),
         };
         let number = match self.with_room.range((shape, 0)..).next() {
             Some(&(found, number)) if found == shape => number,
@@ -180,7 +189,7 @@ impl Index {
         let in_bucket = self.buckets.update(number, |Cell { earliest, item }| {
             *earliest = deadline.min(*earliest);
             self.memory -= item.memory();
-            let in_bucket = item.insert(key, deadline);
+            let in_bucket = item.insert(&held, deadline);
             self.memory += item.memory();
             if item.is_full() {
                 self.with_room.remove(&(shape, number));

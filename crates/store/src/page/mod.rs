@@ -172,8 +172,9 @@ impl Page {
     }
 
     fn push(&mut self, name: &[u8], position: Option<u64>, value: &[u8], deadline: Deadline) {
+        let scratch = &mut None;
+        let value = Encoded::value(value, scratch);
         let stored_name = Encoded::name(name, position);
-        let value = Encoded::value(value);
         let (value_code, width) = record::timed(value.code(), deadline);
         let end = self.0.bytes().len();
         let codes = [stored_name.code(), value_code];
@@ -191,10 +192,11 @@ impl Page {
     /// # Safety
     /// `record` is valid for this page.
     unsafe fn overwrite(&mut self, record: Record, value: &[u8], deadline: Deadline) {
+        let scratch = &mut None;
+        let value = Encoded::value(value, scratch);
         // SAFETY: the caller vouches for the record. Its value is replaced below, and nothing on
         // the way can unwind.
         unsafe { record.release_value(self.0.bytes()) };
-        let value = Encoded::value(value);
         let (code, width) = record::timed(value.code(), deadline);
         self.0.bytes_mut()[record.start + 1] = code;
         let parts = [&deadline.pack()[..width], value.bytes()];

@@ -12,17 +12,20 @@
 //! spill       address (8) and length (6) of a boxed slice that the record owns
 //! ```
 //!
-//! A name or value that is too long for the page is *spilled* to an allocation of its own.
+//! A name or value that is too long for the page is *spilled* to an allocation of its own. A value
+//! is in its [stored form](crate::value), which the lengths count.
 
 use super::{Relocate, names};
-use crate::{Deadline, Field, keyed, totals};
+use crate::value::{self, Scratch};
+use crate::{Deadline, Field, Value, keyed, totals};
+use std::borrow::Cow;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 
 const SPILLED_NAME: u8 = 128;
 const SHARED_NAME: u8 = 240;
 const TIMED: u8 = 128;
-const SPILLED_VALUE: u8 = 127;
+const SPILLED_VALUE: u8 = value::SHORT as u8 + 1;
 const SPILL: usize = 14;
 pub(super) const CODES: usize = 2;
 
@@ -64,12 +67,17 @@ pub(super) struct Encoded<'a> {
 
 impl<'a> Encoded<'a> {
     #[inline]
-    fn new(item: &'a [u8], spilled_code: u8) -> Self {
-        let fits = item.len() < spilled_code.into();
+    fn new(item: Cow<'a, [u8]>, spilled_code: u8) -> Self {
+        let (code, inline, reference) = match item {
+            Cow::Borrowed(item) if item.len() < spilled_code.into() => {
+                (item.len() as u8, Some(item), [0; SPILL])
+            }
+            item => (spilled_code, None, spill(item.into())),
+        };
         Self {
-            code: if fits { item.len() as u8 } else { spilled_code },
-            inline: fits.then_some(item),
-            reference: if fits { [0; SPILL] } else { spill(item) },
+            code,
+            inline,
+            reference,
             width: SPILL,
         }
     }
@@ -80,7 +88,7 @@ impl<'a> Encoded<'a> {
         let position =
             names::is_shareable(name).then(|| position.unwrap_or_else(|| keyed::position(name)));
         let Some(id) = position.and_then(|position| names::acquire(name, position)) else {
-            return Self::new(name, SPILLED_NAME);
+            return Self::new(name.into(), SPILLED_NAME);
         };
         Self {
             code: SHARED_NAME | (id >> 8) as u8,
@@ -91,8 +99,8 @@ impl<'a> Encoded<'a> {
     }
 
     #[inline]
-    pub fn value(value: &'a [u8]) -> Self {
-        Self::new(value, SPILLED_VALUE)
+    pub fn value(value: &'a [u8], scratch: &'a mut Scratch) -> Self {
+        Self::new(value::store(value, scratch), SPILLED_VALUE)
     }
 
     #[inline]
@@ -115,13 +123,14 @@ pub(super) fn timed(code: u8, deadline: Deadline) -> (u8, usize) {
     }
 }
 
-/// Copies `item` to an allocation of its own, and returns the bytes that refer to it.
-fn spill(item: &[u8]) -> [u8; SPILL] {
-    totals::BYTES.change(0, item.len());
-    let address = Box::into_raw(Box::<[u8]>::from(item)).expose_provenance();
+/// Leaks `item`, and returns the bytes that refer to it.
+fn spill(item: Box<[u8]>) -> [u8; SPILL] {
+    let length = item.len();
+    totals::BYTES.change(0, length);
+    let address = Box::into_raw(item).expose_provenance();
     let mut bytes = [0; SPILL];
     bytes[..8].copy_from_slice(&(address as u64).to_le_bytes());
-    bytes[8..].copy_from_slice(&(item.len() as u64).to_le_bytes()[..SPILL - 8]);
+    bytes[8..].copy_from_slice(&(length as u64).to_le_bytes()[..SPILL - 8]);
     bytes
 }
 
@@ -285,10 +294,10 @@ impl Record {
         unsafe {
             Field {
                 name: self.name(page),
-                value: match self.value_spill() {
+                value: Value::from_stored(match self.value_spill() {
                     Some(at) => &*spilled(&page[at..]),
                     None => &page[self.value_start()..self.end],
-                },
+                }),
                 deadline: self.deadline(page),
             }
         }
@@ -330,7 +339,7 @@ impl Record {
         }
         for at in self.spills() {
             // SAFETY: the original page keeps the spill alive.
-            let own = spill(unsafe { &*spilled(&copy[at..]) });
+            let own = spill(unsafe { &*spilled(&copy[at..]) }.into());
             copy[at..at + SPILL].copy_from_slice(&own);
         }
     }

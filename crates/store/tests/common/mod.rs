@@ -13,6 +13,7 @@ pub fn seeded(cases: u32) -> Config {
 }
 
 /// The most steps in one case.
+#[allow(dead_code, reason = "not every test has steps")]
 pub fn steps(most: usize) -> usize {
     if cfg!(miri) { 10 } else { most }
 }
