@@ -25,6 +25,7 @@ const TABLE_BYTES_PER_KEY: u64 = 19;
 
 pub struct Headroom {
     is_watching: bool,
+    has_warned: bool,
 }
 
 /// The memory of the primaries that have a `maxmemory`, at one moment.
@@ -43,6 +44,7 @@ impl Headroom {
     pub fn new(dry_run: bool) -> Self {
         Self {
             is_watching: !dry_run,
+            has_warned: false,
         }
     }
 
@@ -71,16 +73,24 @@ impl Headroom {
                 Err(error) if is_lost(&error) => servers.reconnect(report)?,
                 Err(error) if is_refusal(&error) => {
                     self.is_watching = false;
-                    let message = format!(
-                        "cannot watch the memory left under maxmemory, so this run could make \
-                         the server evict keys: it needs INFO ({error:#})"
-                    );
-                    report.warn("headroom_unknown", &message)?;
+                    self.warn_once(report, "INFO", &error)?;
                 }
                 Err(error) => return Err(error),
             }
         }
         Ok(Room(Vec::new()))
+    }
+
+    /// Says that a command which the watch depends on was refused.
+    pub fn warn_once(&mut self, report: &Report, command: &str, error: &Error) -> Result<()> {
+        if !std::mem::replace(&mut self.has_warned, true) {
+            let message = format!(
+                "cannot tell what fits under maxmemory, so this run could make the server evict \
+                 keys: it needs {command} ({error:#})"
+            );
+            report.warn("headroom_unknown", &message)?;
+        }
+        Ok(())
     }
 
     /// The size of the write that converting each key amounts to. It is 0 for a key that needs no
@@ -109,7 +119,7 @@ impl Headroom {
 }
 
 /// Whether the user may not run the command, or it was renamed.
-fn is_refusal(error: &Error) -> bool {
+pub fn is_refusal(error: &Error) -> bool {
     let text = format!("{error:#}").to_lowercase();
     text.contains("noperm") || text.contains("unknown command")
 }

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use anyhow::Result;
 
 use crate::checks::{self, Writes};
+use crate::headroom::{Headroom, is_refusal};
 use crate::job::Job;
 use crate::layout::{FlatKey, Layout, LayoutOptions};
 use crate::ledger::{self, Direction};
@@ -74,7 +75,7 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     ]);
     let visit = |servers: &mut Servers, report: &mut Report, keys: Vec<Vec<u8>>| {
         let flats = (keys.into_iter().filter_map(|key| layout.locate(key))).collect();
-        let mut items = with_sizes(servers, report, flats);
+        let mut items = with_sizes(servers, report, &mut transfer.headroom, flats)?;
         if options.convert_parents {
             let parents: Vec<_> = items.iter().map(|item| &item.flat.parent[..]).collect();
             let sizes = (transfer.headroom).conversion_sizes(servers, report, &parents, true)?;
@@ -88,14 +89,26 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     transfer.finish(&mut servers, &mut job.report)
 }
 
-fn with_sizes(servers: &mut Servers, report: &mut Report, flats: Vec<FlatKey>) -> Vec<Item> {
+fn with_sizes(
+    servers: &mut Servers,
+    report: &mut Report,
+    headroom: &mut Headroom,
+    flats: Vec<FlatKey>,
+) -> Result<Vec<Item>> {
     let request = |flat: &FlatKey| Request::command("STRLEN", &flat.key);
     let requests: Vec<_> = flats.iter().map(request).collect();
     let lengths = servers.run_resuming(report, &requests);
-    // STRLEN fails on a key that is not a string, and such a key is not copied.
-    (flats.into_iter().zip(lengths))
-        .map(|(flat, length)| Item::new(flat, length.unwrap_or(0)))
-        .collect()
+    let mut items = Vec::new();
+    for (flat, length) in flats.into_iter().zip(lengths) {
+        if let Err(error) = &length
+            && is_refusal(error)
+        {
+            headroom.warn_once(report, "STRLEN", error)?;
+        }
+        // STRLEN also fails on a key that is not a string, and such a key is not copied.
+        items.push(Item::new(flat, length.unwrap_or(0)));
+    }
+    Ok(items)
 }
 
 fn forget(job: &mut Job) -> Result<()> {

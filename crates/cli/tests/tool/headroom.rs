@@ -146,11 +146,14 @@ fn import_evicts_nothing() {
 }
 
 #[test]
-fn without_info_there_is_one_warning_and_the_work_is_done() {
-    let denied = Site::standalone(Version::any().server());
-    denied.ok("ACL SETUSER mover on >secret ~* +@all -info");
+fn without_info_or_strlen_there_is_one_warning_and_the_work_is_done() {
+    let denied = |command: &str| {
+        let site = Site::standalone(Version::any().server());
+        site.ok(format!("ACL SETUSER mover on >secret ~* +@all -{command}"));
+        (site, "--user mover -a secret")
+    };
     let renamed = Site::standalone(Version::any().server().without_commands(&["INFO"]));
-    for (site, login) in [(denied, "--user mover -a secret"), (renamed, "")] {
+    for (site, login) in [denied("info"), denied("strlen"), (renamed, "")] {
         load_codes(&site, 1500);
         let run = site.xhash(&format!("{login} migrate user:*:* --delete-source"));
         assert_eq!(run.status, Some(0), "{run:?}");
