@@ -10,7 +10,7 @@ use crate::reply::ToClient;
 use crate::{convert, dispatch};
 use server_api::{Answer, Client};
 use xhash_commands::{
-    Age, Clock, Command, Conditions, Discard, Error, Looks, Reclaim, Reply, parse,
+    Age, Clock, Command, Conditions, Discard, Error, Looks, Reclaim, Reply, only_leaf, parse,
 };
 use xhash_engine::Host;
 use xhash_store::Hash;
@@ -123,6 +123,7 @@ fn copy_what_is_looked_at(
         Looks::AtAnyField | Looks::AtOnePage | Looks::AtEveryField { .. } => {
             return copy_whole(host, Deadlines::Kept);
         }
+        Looks::AtPath => return copy_path(host),
         Looks::AsItsConditionsNeed => {
             return copy_for(host, Conditions::of(command.request(args, clock)?)?);
         }
@@ -142,11 +143,22 @@ fn copy_whole(host: &mut ServerHost, deadlines: Deadlines) -> Result<Hash, Error
     }
 }
 
+fn copy_path(host: &mut ServerHost) -> Result<Hash, Error> {
+    let name = host.arguments.strings[0];
+    if let Some(leaf) = only_leaf(&host.arguments.bytes[1..]) {
+        let copy = read::named(host, name, &[&leaf], Values::Copied, Deadlines::Kept)?;
+        if !copy.is_empty() {
+            return Ok(copy);
+        }
+    }
+    copy_whole(host, Deadlines::Kept)
+}
+
 fn copy_for(host: &mut ServerHost, conditions: Conditions) -> Result<Hash, Error> {
-    if conditions.count_fields {
+    let (name, args) = (host.arguments.strings[0], &host.arguments.bytes[1..]);
+    if (conditions.room).is_some_and(|room| host.peek(name).native_len() > room) {
         return copy_whole(host, Deadlines::Kept);
     }
-    let (name, args) = (host.arguments.strings[0], &host.arguments.bytes[1..]);
     let values = match conditions.compare_values {
         true => Values::Copied,
         false => Values::Dropped,

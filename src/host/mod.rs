@@ -9,7 +9,9 @@ use server_api::{Arguments, Called, OwnedStr, ReadKey, Scan, Server, Str, log, t
 use std::ffi::CStr;
 use std::time::{Duration, Instant};
 use xhash_commands::WrongType;
-use xhash_engine::{Abilities, Engine, EventClass, Freed, Holds, Host, Kind, StreamKey, Touch};
+use xhash_engine::{
+    Abilities, Append, Engine, EventClass, Freed, Holds, Host, Kind, StreamKey, Touch,
+};
 use xhash_store::{EntryId, Hash};
 
 pub struct ServerHost<'s, 'a> {
@@ -222,16 +224,12 @@ impl<'s, 'a> Host for ServerHost<'s, 'a> {
             return StreamKey::OtherType;
         }
         StreamKey::Usable {
-            length: key.native_len() as u64,
             expires_at: key.expires_at().map(i64::unsigned_abs),
         }
     }
 
-    fn xadd(&mut self, arguments: &[&Str]) -> Option<OwnedStr> {
-        self.server
-            .call_strings(c"XADD", arguments)?
-            .bytes()
-            .map(OwnedStr::new)
+    fn write_stream(&mut self, name: &Str, maxlen: Option<u64>, write: impl FnOnce(Append<Self>)) {
+        self.server.write_stream(name, maxlen, write);
     }
 
     #[inline]

@@ -6,5 +6,6 @@ mod metadata;
 mod options;
 mod recipes;
 mod scan_and_sample;
+mod tokens;
 mod transactions;
 mod type_and_digest;

@@ -22,6 +22,10 @@ fn a_small_request_does_not_scan_the_hash() {
             "HSETEX user:1 FIELDS 2 nx 1 maxfields 1",
             "XHSETEX user:1 IFEQ XX FIELDS 1 country NX",
             "XHDELEX user:1 nx IFEQ maxfields",
+            "XHSETEX user:1 MAXFIELDS 4000 FIELDS 1 0 v",
+            "XHOBJGET user:1 country",
+            "XHOBJSET user:1 $.maxfields 2 KEEPTTL",
+            "XHOBJEXPIRE user:1 country PERSIST",
         ];
         if version.at_least(6, 2) {
             calls.extend(["XHRANDFIELD user:1", "XHRANDFIELD user:1 -20 WITHVALUES"]);
@@ -38,7 +42,39 @@ fn a_small_request_does_not_scan_the_hash() {
             client.check("HLEN user:1", "3004");
         }
         client.check("HGET user:1 country", r#""NX""#);
+        client.check("HGET user:1 maxfields", r#""2""#);
         client.check("XHTYPE user:1", "hash");
+    });
+}
+
+#[test]
+fn what_depends_on_other_fields_still_sees_them() {
+    each_version(|version| {
+        let server = drop_in(version).start();
+        let mut client = server.client();
+        for call in [
+            "XHSETEX <key> MAXFIELDS 3 FIELDS 1 new 1",
+            "XHSETEX <key> MAXFIELDS 4 FIELDS 1 new 1",
+            "XHSETEX <key> MAXFIELDS 4 FIELDS 2 new 1 newer 1",
+            "XHSETEX <key> MAXFIELDS 4 FIELDS 2 n 7 new 1",
+            "XHOBJGET <key> list",
+            "XHOBJGET <key> list[-1]",
+            "XHOBJSET <key> list 7",
+            "XHOBJSET <key> list[0] 7 INSERT",
+            "XHOBJSET <key> list[0] 7 PXAT 1",
+            "XHOBJSET <key> n [7]",
+            "XHOBJEXPIRE <key> n PXAT 1",
+        ] {
+            let [native, xhash] = ["HSET", "XHSET"].map(|set| {
+                client.load([
+                    "DEL user:1",
+                    &format!("{set} user:1 n 1 list[0] 2 list[1] 3"),
+                ]);
+                let reply = client.ok(call.replace("<key>", "user:1"));
+                (reply, client.ok("XHOBJGET user:1"))
+            });
+            assert_eq!(native, xhash, "{call}");
+        }
     });
 }
 

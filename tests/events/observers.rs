@@ -3,7 +3,7 @@
 use xhash_testkit::calls::{self, DELETING, READS};
 use xhash_testkit::{
     Client, HASH_SIZES, Reply, Server, cases, commands, each_version, fresh_key, let_fields_expire,
-    plant, run_timer, start_without_timer,
+    plant, run_timer, start_without_timer, with_expiry_stream,
 };
 
 fn last_events_of(key: &str) -> [String; 2] {
@@ -145,5 +145,24 @@ fn every_read_enters_the_key_in_the_clients_cache() {
             let expected = format!(r#"[push["invalidate", ["{}"]]]"#, case.key);
             assert_eq!(format!("{:?}", reader.pushes()), expected);
         }
+    });
+}
+
+#[test]
+fn an_expiry_stream_is_watched_and_announced_as_after_xadd() {
+    each_version(|version| {
+        let server = with_expiry_stream(version, "active-expire no expiry-stream-maxlen 1")
+            .config("stream-node-max-entries 1")
+            .start();
+        let (mut client, mut watcher) = (server.client(), server.client());
+        client.fill_expired("user:1", "f", 2);
+        let mut subscriber = server.key_events();
+        watcher.ok("WATCH expired");
+        client.check("XHDEL user:1 f0 f1", "0");
+        let mut events = subscriber.events();
+        events.retain(|event| event.starts_with('x'));
+        assert_eq!(events, ["xadd expired", "xadd expired", "xtrim expired"]);
+        watcher.load(["MULTI", "PING"]);
+        watcher.check("EXEC", "nil-array");
     });
 }

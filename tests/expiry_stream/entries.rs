@@ -2,8 +2,8 @@
 
 use crate::contents::{filled, logged};
 use xhash_testkit::{
-    AOF, HASH_SIZES, Reply, args, calls, each_profile, each_version, fresh_key, now_ms, sorted,
-    wait_past, with_expiry_stream,
+    AOF, HASH_SIZES, Reply, args, calls, each_profile, each_version, each_version_where, fresh_key,
+    now_ms, sorted, wait_past, with_expiry_stream,
 };
 
 #[test]
@@ -277,4 +277,21 @@ fn one_write_over_many_expired_fields_leaves_the_stream_trimmed() {
             client.ok("DEBUG DIGEST")
         );
     });
+}
+
+/// More than the engine appends with one set of strings.
+#[test]
+fn one_command_can_log_a_great_many_fields() {
+    each_version_where(
+        |version| version.at_least(8, 8),
+        |version| {
+            let primary = with_expiry_stream(version, "active-expire no").start();
+            let (replica, mut client) = (primary.start_replica(), primary.client());
+            client.ok("XHSET user:1 lasting v");
+            client.fill_expired("user:1", "f", 70_000);
+            client.ok("XHCONVERT user:1 TOHASH");
+            replica.catch_up_with(&primary);
+            assert!(logged(&mut replica.client(), "expired") == filled("user:1", 70_000));
+        },
+    );
 }

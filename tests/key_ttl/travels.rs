@@ -76,6 +76,31 @@ fn a_ttl_that_drifted_on_its_way_through_restore_still_follows() {
 }
 
 #[test]
+fn a_restored_key_follows_even_if_it_moves_on_at_once() {
+    each_version_where(
+        |version| !version.is_valkey(),
+        |version| {
+            let server = following(version).start();
+            let client = &mut server.client();
+            client.fill("user:1", "f", 3, "EX 600");
+            let (payload, ttl) = (client.ok("DUMP user:1"), client.int("PTTL user:1"));
+            client.transaction([
+                args!["RESTORE", "user:new", ttl - 700, payload.bytes()],
+                "COPY user:new user:copy".into(),
+                "COPY user:new user:moved".into(),
+                "MOVE user:moved 1".into(),
+                "RENAME user:new user:renamed".into(),
+                "XHSET user:renamed lasting v".into(),
+            ]);
+            client.check("TTL user:renamed", "-1");
+            wait_until_it_follows(client, "user:copy", 600);
+            client.ok("SELECT 1");
+            wait_until_it_follows(client, "user:moved", 600);
+        },
+    );
+}
+
+#[test]
 fn it_survives_a_resharding() {
     each_version(|version| {
         let cluster = following(version).start_cluster(2, 0);

@@ -9,10 +9,10 @@ fn start_fragmented(version: &'static Version, write: &str) -> Server {
                   active-defrag-threshold-lower 1\nactive-defrag-threshold-upper 2
                   active-defrag-cycle-min 10\nactive-defrag-cycle-max 10";
     let server = version.server().config(config).start();
-    // Values of 200 bytes are stored out of line, and those of 20 in their page.
+    // Values of 200 bytes are stored out of line, and those of 20 in their page. `!` is never packed.
     let script = format!(
         "for n = 1, 40000 do
-           local value = string.rep('v', n % 2 == 0 and 200 or 20) .. n
+           local value = string.rep('!', n % 2 == 0 and 200 or 20) .. n
            for db = 0, 1 do redis.call('SELECT', db); {write} end
          end"
     );
@@ -51,8 +51,10 @@ fn a_large_hash_is_defragmented_in_steps() {
         let write = "redis.call('XHSETEX', 'h', 'EX', 9000, 'FIELDS', 1, n, value)";
         let server = start_fragmented(version, write);
         defragment(&server);
-        // The server counts the key once for each step that moved something.
-        let steps = server.client().info_int("active_defrag_key_hits");
+        // In each pass the server counts the key when it finds it, and again for each step.
+        let mut client = server.client();
+        let steps =
+            client.info_int("active_defrag_key_hits") + client.info_int("active_defrag_key_misses");
         let passes = server.log().matches("Active defrag done").count() as i64 + 1;
         assert!(steps > 2 * passes, "{steps} steps in {passes} passes");
     });

@@ -14,6 +14,9 @@ pub struct Capabilities {
     pub replicates_in_order: bool,
     /// A client that a timer has unblocked gets its reply in the same turn of the event loop. From 7.0.
     pub timers_wake_clients: bool,
+    /// A module can append to a stream without calling `XADD`, at half the cost. The functions came
+    /// in 6.2, but are used from 7.0, so that the tests on 6.2 cover the way that 6.0 needs.
+    pub appends_directly: bool,
     /// A module can send maps, and learn a client's protocol. From 7.0.
     pub speaks_resp3: bool,
     /// The server refuses a wrong number of arguments to a module's command. From 7.0.
@@ -71,6 +74,7 @@ impl Capabilities {
             loads_know_their_database: has_api_7,
             replicates_in_order: has_api_7,
             timers_wake_clients: has_api_7,
+            appends_directly: has_api_7,
             speaks_resp3: has_api_7,
             checks_arity: has_api_7,
             checks_acl: has_api_7,

@@ -108,7 +108,7 @@ impl ReadKey<'_> {
     }
 
     /// Shows `read` the key's value, or `None` if the key is missing.
-    #[inline]
+    #[inline(always)]
     pub fn read<T: DataType, R>(
         &self,
         read: impl FnOnce(Result<Option<&T::Value>, OtherType>) -> R,

@@ -52,6 +52,7 @@ mod options;
 mod replicate;
 mod reply;
 mod scan;
+mod stream;
 mod string;
 mod text;
 pub mod time;

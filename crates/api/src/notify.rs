@@ -15,6 +15,7 @@ pub enum EventClass {
     Generic = raw::REDISMODULE_NOTIFY_GENERIC,
     Hash = raw::REDISMODULE_NOTIFY_HASH,
     List = raw::REDISMODULE_NOTIFY_LIST,
+    Stream = raw::REDISMODULE_NOTIFY_STREAM,
 }
 
 impl Server<'_> {

@@ -76,7 +76,7 @@ impl<'a> Replicator<'a> {
             many.resize(count, ptr::null_mut());
         }
         let strings = if count > FEW { &mut many[..] } else { &mut few };
-        let (mut made, mut unused) = (SmallVec::<[OwnedStr; 4]>::new(), self.unused);
+        let (mut made, mut unused) = (SmallVec::<[OwnedStr; 20]>::new(), self.unused);
         let common = &mut *COMMON.get(self.context.lock()).borrow_mut();
         if common.uses_left < count {
             (common.strings, common.uses_left) = (None, MAX_USES);

@@ -54,6 +54,8 @@ pub enum Looks {
     /// The fields that it names, and it replies with a value each time that one is named.
     AtEachMention,
     AtRandomFields,
+    /// Its [only leaf](crate::only_leaf), if that exists, or else any field.
+    AtPath,
     /// Fields that it need not name. This is right for any command, at the cost of reading them all.
     AtAnyField,
     AtOnePage,

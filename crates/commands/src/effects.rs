@@ -26,7 +26,7 @@ enum Kind {
 /// Joins neighbouring effects of one kind into one command.
 struct Batch<'a, 'e> {
     kind: Kind,
-    words: SmallVec<[&'a [u8]; 8]>,
+    words: SmallVec<[&'a [u8]; 16]>,
     bytes: usize,
     emit: Emit<'e>,
 }
@@ -58,7 +58,7 @@ impl<'a, 'e> Batch<'a, 'e> {
             return;
         }
         let (mut time, mut count) = (itoa::Buffer::new(), itoa::Buffer::new());
-        let mut command = SmallVec::<[&[u8]; 12]>::new();
+        let mut command = SmallVec::<[&[u8]; 20]>::new();
         let (name, fields) = match self.kind {
             Kind::Remove => (c"XHDEL", None),
             Kind::Put(deadline) => match deadline.millis() {

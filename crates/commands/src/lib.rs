@@ -27,6 +27,7 @@ pub use clock::Clock;
 pub use command::{Access, Age, Command, Handler, Looks, Twin};
 pub use effects::{Emit, MAX_BYTES, MAX_WORDS, encode_hash, in_plain_runs};
 pub use error::{Error, WrongType};
+pub use handlers::object::only_leaf;
 pub use handlers::random::restart_sampling;
 pub use handlers::setex::Conditions;
 pub use key::{Key, Reclaim, Writing};

@@ -122,16 +122,16 @@ pub static COMMANDS: &[Command] = &[
         .docs("Adds to a field within bounds and sets its deadline.", increx::ARGUMENTS),
 
     write("xhobjset", Update, object::set).grows().slow(LEAF_OR_WALK)
-        .looks(AtAnyField)
+        .looks(AtPath)
         .docs("Stores JSON at a path, as one field for each leaf.", object::SET_ARGUMENTS),
     read("xhobjget", Read, object::get).slow(LEAF_OR_WALK)
-        .looks(AtAnyField)
+        .looks(AtPath)
         .docs("Returns the value at a path as JSON.", &[object::PATH.optional()]),
     write("xhobjdel", Delete, object::delete).slow("O(N + M log M) for N fields, M of them under the path")
         .looks(AtAnyField)
         .docs("Deletes the value at a path.", &[object::PATH]),
     write("xhobjexpire", Update, object::expire).slow(LEAF_OR_WALK)
-        .looks(AtAnyField)
+        .looks(AtPath)
         .docs("Changes the deadline of every leaf under a path.", &[object::PATH, TIME_OR_PERSIST]),
 ];
 

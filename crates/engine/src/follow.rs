@@ -31,6 +31,10 @@ pub fn restored(engine: &Engine, db: u32, key: &[u8]) {
 pub fn refile<H: Holds<C>, C: Collection>(host: &mut H, name: &H::Name) -> bool {
     let (engine, db, key, now) = (host.engine(), host.db(), name.as_ref(), host.now());
     let (mut is_found, mut ttl_must_move) = (false, false);
+    // The value may be one that `RESTORE` has just made under another name, with a TTL that has drifted.
+    if !engine.restored.borrow().is_empty() {
+        restored(&engine, db, key);
+    }
     host.lend(name, Touch::No, |found, expires_at| {
         if let Ok(Some(value)) = found
             && !H::has_fault(Fault::RenameNotFiled)

@@ -32,11 +32,14 @@ pub enum Touch {
 pub enum StreamKey {
     /// A stream or nothing, with the time at which the key itself expires.
     Usable {
-        length: u64,
         expires_at: Option<u64>,
     },
     OtherType,
 }
+
+/// Appends one entry, given as names and values in turn. Returns its id and the stream's new length.
+pub type Append<'a, H> =
+    &'a mut dyn FnMut(&[&<H as Host>::Name]) -> Option<(<H as Host>::OwnedName, u64)>;
 
 /// One callback's view of a server. A method that takes `&mut self` may call back into the engine.
 pub trait Host {
@@ -104,8 +107,14 @@ pub trait Host {
 
     fn has_xadd(&self) -> bool;
     fn inspect_stream(&mut self, name: &Self::Name) -> StreamKey;
-    /// Runs `XADD` with these arguments without replicating it, and returns the new entry's id.
-    fn xadd(&mut self, arguments: &[&Self::Name]) -> Option<Self::OwnedName>;
+    /// Lends `write` a way to append to a stream, which trims it to about `maxlen` entries. Nothing is
+    /// replicated.
+    fn write_stream(
+        &mut self,
+        name: &Self::Name,
+        maxlen: Option<u64>,
+        write: impl FnOnce(Append<Self>),
+    );
 
     // Telling others.
 

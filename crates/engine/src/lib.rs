@@ -45,7 +45,7 @@ pub use edit::{Cause, Editing, edit, edit_then};
 #[doc(hidden)]
 pub use fault::Fault;
 pub use freed::Freed;
-pub use host::{Abilities, Holds, Host, Replicator, StreamKey, Touch};
+pub use host::{Abilities, Append, Holds, Host, Replicator, StreamKey, Touch};
 pub use key_ttl::follows;
 pub use kind::Kind;
 pub use notify::CHANNEL_FLAGS;

@@ -8,6 +8,7 @@ use crate::host::{Holds, Host, Replicator, StreamKey, Touch};
 use crate::routes;
 use crate::waiting::Obstacle;
 use xhash_commands::{Error, Reclaim, Reclaimed};
+use xhash_store::PlainField;
 
 static WRONG_TYPE: Error = Error::fixed(
     "ERR an expired field cannot be logged: the expiry stream's key holds another type",
@@ -18,6 +19,10 @@ static OUT_OF_REACH: Error = Error::fixed(
 static NO_XADD: Error = Error::fixed(
     "ERR an expired field cannot be logged: the expiry stream needs XADD, which this server has renamed",
 );
+
+/// The server holds each use of a replicated string until the command ends, and Redis 8.8 aborts at
+/// 2^23 references to one. So after this many entries the strings are made anew.
+const MOST_USES: usize = 1 << 16;
 
 /// With a wide margin.
 const LONGEST_TICK_MILLIS: u64 = 1000;
@@ -78,7 +83,7 @@ impl<H: Host> Stream<H> {
             (Some(&OUT_OF_REACH), None)
         } else {
             match host.inspect_stream(&name) {
-                StreamKey::Usable { expires_at, .. } => (None, expires_at),
+                StreamKey::Usable { expires_at } => (None, expires_at),
                 StreamKey::OtherType => (Some(&WRONG_TYPE), None),
             }
         };
@@ -109,24 +114,11 @@ impl<H: Host> Stream<H> {
     }
 
     pub fn append<C: Collection>(&self, host: &mut H, key: &H::Name, reclaimed: &Reclaimed) {
-        let [key_label, member_label, value_label, deadline_label] =
-            [b"key", C::MEMBER, b"value", b"deadline"].map(H::name);
-        let mut appended = 0;
-        for field in reclaimed.fields() {
-            let (member, value) = (H::name(field.name), H::name(field.value));
-            let deadline = number::<H>(field.deadline.millis().unwrap_or_default());
-            let value = [&*value_label, &*value];
-            let value = if C::HAS_VALUES && !H::has_fault(Fault::StreamEntryLacksValue) {
-                &value[..]
-            } else {
-                &[]
-            };
-            let entry = [
-                &[&*key_label, key, &*member_label, &*member],
-                value,
-                &[&*deadline_label, &*deadline],
-            ];
-            appended += u64::from(self.add(host, &entry.concat()));
+        let mut fields = reclaimed.fields();
+        let mut appended = append_some::<H, C>(host, [&self.name, key], &mut fields);
+        for _ in 1..reclaimed.len().div_ceil(MOST_USES) {
+            let [stream, key] = [&*self.name, key].map(|name| H::name(name.as_ref()));
+            appended += append_some::<H, C>(host, [&stream, &key], &mut fields);
         }
         let (engine, lost) = (host.engine(), reclaimed.len() as u64 - appended);
         let stats = &mut *engine.stats.borrow_mut();
@@ -139,34 +131,65 @@ impl<H: Host> Stream<H> {
             ));
         }
     }
+}
 
-    /// Replicas and the AOF get the id that the entry was given here. How much an approximate trim
-    /// removes depends on the node, so they also get the exact length.
-    fn add(&self, host: &mut H, entry: &[&H::Name]) -> bool {
-        let (stream, maxlen) = (&*self.name, host.engine().settings().stream_maxlen);
-        let (any_id, trim) = (H::name(b"*"), (maxlen > 0).then(|| H::name(b"MAXLEN")));
-        let id = match &trim {
-            Some(trim) => host.xadd(
-                &[
-                    &[stream, trim, &H::name(b"~"), &number::<H>(maxlen), &any_id],
-                    entry,
-                ]
-                .concat(),
-            ),
-            None => host.xadd(&[&[stream, &any_id], entry].concat()),
-        };
-        let Some(id) = id else { return false };
-        let mut replicator = host.replicator();
-        match trim.map(|trim| (trim, host.inspect_stream(stream))) {
-            Some((trim, StreamKey::Usable { length, .. })) => replicator.replicate_names(
-                c"XADD",
-                &[&[stream, &trim, &number::<H>(length), &id], entry].concat(),
-            ),
-            _ if H::has_fault(Fault::StreamEntryNotReplicated) => {}
-            _ => replicator.replicate_names(c"XADD", &[&[stream, &id], entry].concat()),
+/// Appends the next fields, and returns how many the stream took.
+///
+/// Replicas and the AOF get the id that each entry was given here. How much an approximate trim
+/// removes depends on the node, so they also get the exact length.
+fn append_some<'f, H: Host, C: Collection>(
+    host: &mut H,
+    [stream, key]: [&H::Name; 2],
+    fields: impl Iterator<Item = PlainField<'f>>,
+) -> u64 {
+    let [key_label, member_label, value_label, deadline_label] =
+        [b"key", C::MEMBER, b"value", b"deadline"].map(H::name);
+    let maxlen = Some(host.engine().settings().stream_maxlen).filter(|&maxlen| maxlen > 0);
+    let trim = maxlen.map(|_| H::name(b"MAXLEN"));
+    let has_values = C::HAS_VALUES && !H::has_fault(Fault::StreamEntryLacksValue);
+    let (mut replicator, mut appended) = (host.replicator(), 0);
+    host.write_stream(stream, maxlen, |append| {
+        for field in fields.take(MOST_USES) {
+            let (member, value) = (H::name(field.name), H::name(field.value));
+            let time = number::<H>(field.deadline.millis().unwrap_or_default());
+            let entry: &[&H::Name] = match has_values {
+                true => &[
+                    &key_label,
+                    key,
+                    &member_label,
+                    &member,
+                    &value_label,
+                    &value,
+                    &deadline_label,
+                    &time,
+                ],
+                false => &[
+                    &key_label,
+                    key,
+                    &member_label,
+                    &member,
+                    &deadline_label,
+                    &time,
+                ],
+            };
+            let Some((id, length)) = append(entry) else {
+                continue;
+            };
+            appended += 1;
+            let mut replicate = |head: &[&H::Name]| {
+                let (mut words, count) = ([stream; 12], head.len() + entry.len());
+                words[..head.len()].copy_from_slice(head);
+                words[head.len()..count].copy_from_slice(entry);
+                replicator.replicate_names(c"XADD", &words[..count]);
+            };
+            match &trim {
+                _ if H::has_fault(Fault::StreamEntryNotReplicated) => {}
+                Some(trim) => replicate(&[stream, trim, &number::<H>(length), &id]),
+                None => replicate(&[stream, &id]),
+            }
         }
-        true
-    }
+    });
+    appended
 }
 
 fn number<H: Host>(number: u64) -> H::OwnedName {

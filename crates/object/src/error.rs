@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use json_event_parser::JsonSyntaxError;
+use json_event_parser::SliceJsonParser;
 
 use crate::{MAX_DEPTH, MAX_FLAT_BYTES, MAX_FLAT_FIELDS, MAX_GAPS};
 
@@ -94,7 +94,16 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 impl Error {
-    pub(crate) fn in_json(text: &[u8], error: &JsonSyntaxError) -> Self {
+    /// Says where and why `text` is not JSON.
+    pub(crate) fn in_json(text: &[u8]) -> Self {
+        let Some(error) = SliceJsonParser::new(text).find_map(Result::err) else {
+            let (line, column, reason) = (1, 1, "it cannot be read".into());
+            return Self::Json {
+                line,
+                column,
+                reason,
+            };
+        };
         // The parser quotes the offending byte as a `char`, which may be a line break.
         let mut reason = String::new();
         for c in error.message().chars() {

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use json_event_parser::{JsonEvent, SliceJsonParser};
+use smallvec::SmallVec;
 
-use crate::{Error, MAX_DEPTH, MAX_FLAT_BYTES, MAX_FLAT_FIELDS, leaf, name};
+use crate::json::{Reader, Start};
+use crate::{Error, FEW_FIELDS, MAX_DEPTH, MAX_FLAT_BYTES, MAX_FLAT_FIELDS, leaf, name};
 
 /// With a prefix and text this short, the fields come to less than a megabyte.
 const SHORT_INPUT: usize = 2048;
@@ -25,19 +26,18 @@ pub fn flatten<'j>(
     if prefix.len() + json.len() > SHORT_INPUT {
         check(json, prefix, depth)?;
     }
-    let mut flattener = Flattener::new(json, prefix, true);
+    let mut flattener = Flattener::new(json, prefix, true)?;
     flattener.document(depth)?;
     Ok(flattener.leaves.into_iter().flatten())
 }
 
 /// Fails as [`flatten`] would, but builds no fields.
 pub fn check(json: &[u8], prefix: &[u8], depth: usize) -> Result<(), Error> {
-    Flattener::new(json, prefix, false).document(depth)
+    Flattener::new(json, prefix, false)?.document(depth)
 }
 
 struct Flattener<'j> {
-    json: &'j [u8],
-    events: SliceJsonParser<'j>,
+    reader: Reader<'j>,
     prefix: Vec<u8>,
     /// Whether leaves are kept or only measured.
     keep: bool,
@@ -47,99 +47,81 @@ struct Flattener<'j> {
     bytes: usize,
 }
 
+/// A member's name, and its leaves.
+type Member<'j> = (Cow<'j, [u8]>, Range<usize>);
+
 impl<'j> Flattener<'j> {
-    fn new(json: &'j [u8], prefix: &[u8], keep: bool) -> Self {
-        Self {
-            json,
-            events: SliceJsonParser::new(json),
-            prefix: prefix.to_vec(),
+    #[inline]
+    fn new(json: &'j [u8], start: &[u8], keep: bool) -> Result<Self, Error> {
+        let mut prefix = Vec::with_capacity(start.len() + 64);
+        prefix.extend_from_slice(start);
+        Ok(Self {
+            reader: Reader::new(json)?,
+            prefix,
             keep,
-            leaves: Vec::new(),
+            leaves: Vec::with_capacity(if keep { FEW_FIELDS } else { 0 }),
             fields: 0,
             bytes: 0,
-        }
+        })
     }
 
     fn document(&mut self, depth: usize) -> Result<(), Error> {
-        // Asking for an event after the value is what finds trailing text.
-        while let Some(event) = self.next()? {
-            self.value(event, depth)?;
-        }
-        Ok(())
+        self.value(depth)?;
+        self.reader.expect_end()
     }
 
-    /// The parser reports a premature end as an error, so `None` only follows a whole document.
-    fn next(&mut self) -> Result<Option<JsonEvent<'j>>, Error> {
-        let event = self.events.next().transpose();
-        event.map_err(|error| Error::in_json(self.json, &error))
+    #[inline]
+    fn value(&mut self, depth: usize) -> Result<(), Error> {
+        let value = match self.reader.start()? {
+            _ if depth > MAX_DEPTH => return Err(Error::TooDeep),
+            Start::Array if self.reader.skip(b']') => leaf::EMPTY_ARRAY.into(),
+            Start::Object if self.reader.skip(b'}') => leaf::EMPTY_OBJECT.into(),
+            Start::Array => return self.elements(depth),
+            Start::Object => return self.members(depth),
+            Start::String(content) => leaf::store_string(content),
+            Start::Literal(text) => text.into(),
+        };
+        self.leaf(value)
     }
 
-    fn value(&mut self, first: JsonEvent<'j>, depth: usize) -> Result<(), Error> {
-        if depth > MAX_DEPTH {
-            return Err(Error::TooDeep);
-        }
-        match first {
-            JsonEvent::StartArray => self.array(depth),
-            JsonEvent::StartObject => self.object(depth),
-            JsonEvent::String(content) => self.leaf(leaf::store_string(content)),
-            JsonEvent::Number(digits) => self.leaf(leaf::store_text(digits)),
-            JsonEvent::Boolean(true) => self.literal("true"),
-            JsonEvent::Boolean(false) => self.literal("false"),
-            JsonEvent::Null => self.literal("null"),
-            // The parser gives these only where `array` and `object` take them.
-            JsonEvent::EndArray | JsonEvent::EndObject | JsonEvent::ObjectKey(_) => Ok(()),
-        }
-    }
-
-    fn array(&mut self, depth: usize) -> Result<(), Error> {
-        let own_length = self.prefix.len();
-        let mut count = 0;
-        while let Some(first) = self.next()?.filter(|event| *event != JsonEvent::EndArray) {
+    fn elements(&mut self, depth: usize) -> Result<(), Error> {
+        let (own_length, mut count) = (self.prefix.len(), 0);
+        while count == 0 || self.reader.skip(b',') {
             name::push_index(&mut self.prefix, count);
-            self.value(first, depth + 1)?;
+            self.value(depth + 1)?;
             self.prefix.truncate(own_length);
             count += 1;
         }
-        match count {
-            0 => self.literal(leaf::EMPTY_ARRAY),
-            _ => Ok(()),
-        }
+        self.reader.expect(b']')
     }
 
-    fn object(&mut self, depth: usize) -> Result<(), Error> {
-        let own_length = self.prefix.len();
-        let fields_before = self.fields;
-        let mut members = Vec::new();
-        while let Some(JsonEvent::ObjectKey(member)) = self.next()?
-            && let Some(first) = self.next()?
-        {
-            let start = self.leaves.len();
+    fn members(&mut self, depth: usize) -> Result<(), Error> {
+        let (own_length, fields_before) = (self.prefix.len(), self.fields);
+        let mut members = SmallVec::<[Member; 4]>::new();
+        while self.fields == fields_before || self.reader.skip(b',') {
+            let (member, start) = (self.reader.string()?, self.leaves.len());
+            self.reader.expect(b':')?;
             name::push_member(&mut self.prefix, &member);
-            self.value(first, depth + 1)?;
+            self.value(depth + 1)?;
             self.prefix.truncate(own_length);
             if self.keep {
                 members.push((member, start..self.leaves.len()));
             }
         }
-        if self.fields == fields_before {
-            return self.literal(leaf::EMPTY_OBJECT);
-        }
-        self.keep_last_of_each_name(members);
-        Ok(())
+        self.keep_last_of_each_name(&mut members);
+        self.reader.expect(b'}')
     }
 
     /// `{"a":1,"a":{"b":2}}` would otherwise give fields that contradict each other.
-    fn keep_last_of_each_name(&mut self, mut members: Vec<(Cow<'j, str>, Range<usize>)>) {
-        members.sort_by(|one, other| one.0.cmp(&other.0));
+    fn keep_last_of_each_name(&mut self, members: &mut [Member]) {
+        // Any order brings equal names together, and lengths are quicker to compare.
+        members.sort_by(|(one, _), (other, _)| (one.len(), one).cmp(&(other.len(), other)));
         for pair in members.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
             self.leaves[pair[0].1.clone()].fill_with(|| None);
         }
     }
 
-    fn literal(&mut self, text: &'static str) -> Result<(), Error> {
-        self.leaf(text.as_bytes().into())
-    }
-
+    #[inline]
     fn leaf(&mut self, value: Cow<'j, [u8]>) -> Result<(), Error> {
         let name = name::of_leaf(&self.prefix);
         self.fields += 1;

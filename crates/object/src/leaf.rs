@@ -5,54 +5,41 @@
 
 use std::borrow::Cow;
 
-use json_event_parser::{JsonEvent, SliceJsonParser};
-
 use crate::error::{Error, Excerpt};
-use crate::{Field, string};
+use crate::{Field, json, string};
 
-pub const EMPTY_ARRAY: &str = "[]";
-pub const EMPTY_OBJECT: &str = "{}";
+pub const EMPTY_ARRAY: &[u8] = b"[]";
+pub const EMPTY_OBJECT: &[u8] = b"{}";
 
 // The kinds of container, as errors name them.
 pub const ARRAY: &str = "an array";
 pub const OBJECT: &str = "an object";
 
+/// Its text is in UTF-8.
 pub enum Leaf<'a> {
-    String(Cow<'a, str>),
+    String(&'a [u8]),
     /// Stored text that is JSON as it stands.
     Json {
-        text: &'a str,
+        text: &'a [u8],
         kind: &'static str,
     },
 }
 
-impl<'a> Leaf<'a> {
+impl Leaf<'_> {
     /// Shows `read` the leaf that a field holds.
+    #[inline]
     pub fn read<R>(field: Field<'_>, read: impl FnOnce(Leaf<'_>) -> R) -> Result<R, Error> {
-        field.value.read(|bytes| {
-            let text = str::from_utf8(bytes).map_err(|_| Error::FieldValue {
-                field: Excerpt::of_field(field.name),
-            })?;
-            Ok(read(
-                Leaf::unless_bare(text).unwrap_or(Leaf::String(text.into())),
-            ))
-        })
-    }
-
-    /// What stored text reads as, or `None` if it is a bare string.
-    fn unless_bare(text: &'a str) -> Option<Self> {
-        let kind = match text {
-            "null" => "null",
-            "true" | "false" => "a boolean",
-            EMPTY_ARRAY => ARRAY,
-            EMPTY_OBJECT => OBJECT,
-            _ if is_number(text) => "a number",
-            _ => {
-                let (content, length) = string::unquote(text.as_bytes())?;
-                return (length == text.len()).then_some(Self::String(content));
+        field.value.read(|text| {
+            if !string::is_utf8(text) {
+                let field = Excerpt::of_field(field.name);
+                return Err(Error::FieldValue { field });
             }
-        };
-        Some(Self::Json { text, kind })
+            let content = quoted_content(text);
+            Ok(read(match kind_of_json(text) {
+                Some(kind) => Leaf::Json { text, kind },
+                None => Leaf::String(content.as_deref().unwrap_or(text)),
+            }))
+        })
     }
 
     pub fn kind(&self) -> &'static str {
@@ -63,27 +50,35 @@ impl<'a> Leaf<'a> {
     }
 }
 
+/// What stored text reads as, unless that is a string.
+#[inline]
+fn kind_of_json(text: &[u8]) -> Option<&'static str> {
+    match text {
+        b"null" => Some("null"),
+        b"true" | b"false" => Some("a boolean"),
+        EMPTY_ARRAY => Some(ARRAY),
+        EMPTY_OBJECT => Some(OBJECT),
+        [b'-' | b'0'..=b'9', ..] if json::number_length(text) == Some(text.len()) => {
+            Some("a number")
+        }
+        _ => None,
+    }
+}
+
+/// The content of stored text that is one whole string literal.
+#[inline]
+fn quoted_content(text: &[u8]) -> Option<Cow<'_, [u8]>> {
+    let (content, length) = text.starts_with(b"\"").then(|| string::unquote(text))??;
+    (length == text.len()).then_some(content)
+}
+
 /// The field value that reads back as this string.
-pub fn store_string(content: Cow<'_, str>) -> Cow<'_, [u8]> {
-    if Leaf::unless_bare(&content).is_none() {
-        return store_text(content);
+#[inline]
+pub fn store_string(content: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+    if kind_of_json(&content).is_none() && quoted_content(&content).is_none() {
+        return content;
     }
     let mut quoted = Vec::with_capacity(content.len() + 2);
     string::quote(&content, &mut quoted);
     quoted.into()
-}
-
-pub fn store_text(text: Cow<'_, str>) -> Cow<'_, [u8]> {
-    match text {
-        Cow::Borrowed(text) => text.as_bytes().into(),
-        Cow::Owned(text) => text.into_bytes().into(),
-    }
-}
-
-fn is_number(text: &str) -> bool {
-    text.starts_with(|c| matches!(c, '-' | '0'..='9'))
-        && matches!(
-            SliceJsonParser::new(text.as_bytes()).next(),
-            Some(Ok(JsonEvent::Number(number))) if number.len() == text.len()
-        )
 }

@@ -15,6 +15,7 @@ mod error;
 mod fields;
 mod flatten;
 mod guide;
+mod json;
 mod leaf;
 mod location;
 mod name;
@@ -29,6 +30,9 @@ pub use fields::{Field, Fields};
 pub use path::Path;
 pub use plan::{Edit, Lifetime, Mode, Plan, delete, expire, set};
 pub use rebuild::get;
+
+/// Lists of fields start with room for this many, which spares most objects a second allocation.
+const FEW_FIELDS: usize = 8;
 
 /// The most steps from the root to a leaf. It also bounds every recursion in this crate.
 pub const MAX_DEPTH: usize = 128;

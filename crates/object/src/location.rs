@@ -1,11 +1,13 @@
 //! Following a path through the fields of a hash.
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::error::Error;
 use crate::guide::{self, Item};
 use crate::leaf::{ARRAY, Leaf, OBJECT};
 use crate::name::{self, Step};
 use crate::tree::{self, Part};
-use crate::{Field, Fields, Path};
+use crate::{FEW_FIELDS, Field, Fields, Path};
 
 const LONGEST_INDEX: usize = "[4294967295]".len();
 
@@ -15,7 +17,7 @@ pub struct Location<'h> {
     pub prefix: Vec<u8>,
     pub depth: usize,
     /// The fields at or under the prefix.
-    pub fields: Vec<Field<'h>>,
+    pub fields: SmallVec<[Field<'h>; FEW_FIELDS]>,
     /// `None` at the root, and for a leaf that was looked up directly.
     pub parent: Option<Parent>,
     /// The `[]` or `{}` on the way, which a write here replaces.
@@ -39,14 +41,13 @@ impl<'h> Location<'h> {
     /// Like [`Self::walk`], but finds an existing leaf with one lookup, and leaves `parent` unset.
     pub fn find(hash: &'h impl Fields, path: &Path<'_>) -> Result<Self, Error> {
         // The root is always walked, so that a field beside `$` is reported as a contradiction.
-        if !path.steps.is_empty()
-            && let Some(prefix) = path.prefix()
+        if let Some(prefix) = path.leaf_name()
             && let Some(leaf) = hash.get(&prefix)
         {
             return Ok(Self {
                 prefix,
                 depth: path.steps.len(),
-                fields: vec![leaf],
+                fields: smallvec![leaf],
                 ..Self::default()
             });
         }
@@ -57,7 +58,8 @@ impl<'h> Location<'h> {
     pub fn walk(hash: &'h impl Fields, path: &Path<'_>) -> Result<Self, Error> {
         let mut location = Self::default();
         let Some((first, rest)) = path.steps.split_first() else {
-            location.fields = hash.iter().collect();
+            // `for_each` runs through a hash's pages several times as fast as `collect` does.
+            hash.iter().for_each(|field| location.fields.push(field));
             return Ok(location);
         };
         // The first step is taken on the hash itself, so that unrelated fields cost no memory.

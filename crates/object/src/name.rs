@@ -11,13 +11,24 @@ use crate::string;
 
 const ROOT_LEAF: &[u8] = b"$";
 
+/// Whether each byte is ASCII, and can be in a member without quotes.
+static IS_ORDINARY: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte.is_ascii() {
+        table[byte as usize] = !matches!(byte, b'.' | b'[' | b']' | b'"');
+        byte += 1;
+    }
+    table
+};
+
 /// Steps sort in document order: elements by index, members by name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step<'a> {
     Index(u32),
     /// `[-n]`, with n at least 1. Only in a path, never in a name.
     FromEnd(u32),
-    Member(Cow<'a, str>),
+    /// In UTF-8.
+    Member(Cow<'a, [u8]>),
 }
 
 /// The name of the field that holds a leaf at this prefix.
@@ -54,7 +65,8 @@ pub fn push_index(prefix: &mut Vec<u8>, index: u32) {
     prefix.push(b']');
 }
 
-pub fn push_member(prefix: &mut Vec<u8>, member: &str) {
+#[inline(always)]
+pub fn push_member(prefix: &mut Vec<u8>, member: &[u8]) {
     if needs_quotes(member) {
         prefix.push(b'[');
         string::quote(member, prefix);
@@ -63,12 +75,13 @@ pub fn push_member(prefix: &mut Vec<u8>, member: &str) {
         if !prefix.is_empty() {
             prefix.push(b'.');
         }
-        prefix.extend_from_slice(member.as_bytes());
+        prefix.extend_from_slice(member);
     }
 }
 
 /// Reads the step at `at` in a field's name, and returns it with its end. Any spelling but the one
 /// that flattening gives is an error, since two fields could otherwise claim one leaf.
+#[inline(always)]
 pub fn step_at(name: &[u8], at: usize) -> Result<(Step<'_>, usize), Error> {
     let refuse = |reason| Error::FieldName {
         field: Excerpt::of_field(name),
@@ -91,6 +104,7 @@ pub fn step_at(name: &[u8], at: usize) -> Result<(Step<'_>, usize), Error> {
 }
 
 /// Reads the step that `text` starts with, in any spelling, and returns it with its length.
+#[inline(always)]
 pub fn read_step(text: &[u8], first: bool) -> Result<(Step<'_>, usize), &'static str> {
     let (step, length) = match text {
         [b'[', inner @ ..] => {
@@ -112,15 +126,21 @@ pub fn read_step(text: &[u8], first: bool) -> Result<(Step<'_>, usize), &'static
     Ok((step, length))
 }
 
-fn read_bare(text: &[u8]) -> Result<&str, &'static str> {
-    let length = text.iter().take_while(|b| !b".[".contains(b)).count();
-    match str::from_utf8(&text[..length]) {
-        Err(_) => Err("a member is not UTF-8"),
-        Ok("") => Err("a member is missing"),
-        Ok(member) if needs_quotes(member) => {
+#[inline(always)]
+fn read_bare(text: &[u8]) -> Result<&[u8], &'static str> {
+    let ordinary = |byte: &u8| IS_ORDINARY[usize::from(*byte)];
+    let (member, rest) = text.split_at(text.iter().take_while(|b| ordinary(b)).count());
+    if is_step_boundary(rest) && !matches!(member, b"" | b"$") {
+        return Ok(member);
+    }
+    let member = &text[..text.iter().take_while(|b| !b".[".contains(b)).count()];
+    match member {
+        _ if !string::is_utf8(member) => Err("a member is not UTF-8"),
+        b"" => Err("a member is missing"),
+        _ if needs_quotes(member) => {
             Err("a member that is $ or contains ] or \" must be written [\"...\"]")
         }
-        Ok(member) => Ok(member),
+        _ => Ok(member),
     }
 }
 
@@ -149,8 +169,10 @@ fn read_bracketed(text: &[u8]) -> Result<(Step<'_>, usize), &'static str> {
     Ok((step, sign + count))
 }
 
-fn needs_quotes(member: &str) -> bool {
-    matches!(member, "" | "$") || member.bytes().any(|b| b".[]\"".contains(&b))
+#[inline]
+fn needs_quotes(member: &[u8]) -> bool {
+    let is_special = |&byte: &u8| !IS_ORDINARY[usize::from(byte)] && byte.is_ascii();
+    matches!(member, b"" | b"$") || member.iter().any(is_special)
 }
 
 fn is_step_boundary(rest: &[u8]) -> bool {

@@ -32,6 +32,12 @@ impl<'a> Path<'a> {
         Ok(Self { steps })
     }
 
+    /// The field that holds a leaf at this path. If it exists, no other is looked at to get, replace or
+    /// expire that leaf.
+    pub fn leaf_name(&self) -> Option<Vec<u8>> {
+        self.prefix().filter(|_| !self.steps.is_empty())
+    }
+
     /// The prefix of this path, unless it depends on the length of an array.
     pub(crate) fn prefix(&self) -> Option<Vec<u8>> {
         let mut prefix = Vec::new();

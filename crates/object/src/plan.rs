@@ -8,7 +8,7 @@ use crate::location::{Location, Parent};
 use crate::name::{self, Step};
 use crate::rebuild::add_gaps;
 use crate::tree::{self, Part};
-use crate::{Error, Field, Fields, Path, leaf};
+use crate::{Error, FEW_FIELDS, Field, Fields, Path, leaf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Edit<'j> {
@@ -96,6 +96,7 @@ pub fn set<'j>(
     check_new_gaps(hash, location.new_gaps)?;
 
     let mut rewrite = Rewrite::default();
+    rewrite.puts.reserve(FEW_FIELDS);
     rewrite.old.extend(location.empty_ancestor);
     for FlatLeaf { name, value } in leaves.into_iter().flatten() {
         match lifetime {
@@ -130,7 +131,7 @@ pub fn delete(hash: &impl Fields, path: &Path<'_>) -> Result<Plan<'static>, Erro
                 Some(_) => leaf::EMPTY_ARRAY,
                 None => leaf::EMPTY_OBJECT,
             };
-            rewrite.put(name.to_vec(), empty.as_bytes().into(), None);
+            rewrite.put(name.to_vec(), empty.into(), None);
         }
         _ => rewrite.shift(hash, &location, Shift::Down)?,
     }
@@ -240,6 +241,9 @@ impl<'h, 'j> Rewrite<'h, 'j> {
 
     fn into_plan(self, count: usize) -> Plan<'j> {
         let mut edits = self.puts;
+        if self.old.is_empty() {
+            return Plan { edits, count };
+        }
         let mut stale: HashSet<_> = self.old.iter().map(|field| field.name).collect();
         for edit in &edits {
             if let Edit::Put { name, .. } | Edit::SetValue { name, .. } = edit

@@ -11,26 +11,31 @@ pub fn get(hash: &impl Fields, path: &Path<'_>) -> Result<Option<Vec<u8>>, Error
     if location.fields.is_empty() {
         return Ok(location.is_gap().then(|| b"null".to_vec()));
     }
-    let mut json = Vec::new();
+    let mut json = Vec::with_capacity(256);
     let mut gaps = 0;
-    location.visit(|part| {
-        match part {
-            Part::Punctuation(byte) => json.push(byte),
-            Part::Member(member) => {
-                string::quote(member, &mut json);
-                json.push(b':');
+    // Each call site passes one kind of part, so inlining leaves only that arm there. Without
+    // optimisation it would only swell the frames of a recursion.
+    location.visit(
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        |part| {
+            match part {
+                Part::Punctuation(byte) => json.push(byte),
+                Part::Member(member) => {
+                    string::quote(member, &mut json);
+                    json.push(b':');
+                }
+                Part::Gap(count) => {
+                    add_gaps(&mut gaps, count)?;
+                    (0..count).for_each(|_| json.extend_from_slice(b"null,"));
+                }
+                Part::Leaf(field) => Leaf::read(field, |leaf| match leaf {
+                    Leaf::String(content) => string::quote(content, &mut json),
+                    Leaf::Json { text, .. } => json.extend_from_slice(text),
+                })?,
             }
-            Part::Gap(count) => {
-                add_gaps(&mut gaps, count)?;
-                (0..count).for_each(|_| json.extend_from_slice(b"null,"));
-            }
-            Part::Leaf(field) => Leaf::read(field, |leaf| match leaf {
-                Leaf::String(content) => string::quote(&content, &mut json),
-                Leaf::Json { text, .. } => json.extend_from_slice(text.as_bytes()),
-            })?,
-        }
-        Ok(())
-    })?;
+            Ok(())
+        },
+    )?;
     Ok(Some(json))
 }
 

@@ -5,14 +5,16 @@
 
 use std::iter::once;
 
+use smallvec::SmallVec;
+
 use crate::error::{Error, Excerpt};
 use crate::name::{self, Step};
-use crate::{Field, MAX_DEPTH, guide};
+use crate::{FEW_FIELDS, Field, MAX_DEPTH, guide};
 
 /// The parts of a value, in the order of its JSON text.
 pub enum Part<'a> {
     Punctuation(u8),
-    Member(&'a str),
+    Member(&'a [u8]),
     /// This many array elements are missing before the next one.
     Gap(u64),
     Leaf(Field<'a>),
@@ -35,7 +37,8 @@ pub fn visit<'h>(
     depth: usize,
     visitor: &mut impl FnMut(Part<'_>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let mut items: Vec<_> = fields.into_iter().map(Item::from).collect();
+    let mut items = SmallVec::<[Item; FEW_FIELDS]>::new();
+    items.extend(fields.into_iter().map(Item::from));
     guide::choose(&mut items, at);
     visit_value(&mut items, at, depth, visitor)
 }
@@ -46,6 +49,7 @@ pub fn contradiction(one: Field<'_>, other: Field<'_>) -> Error {
 }
 
 /// The last of `items` is their guide.
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn visit_value(
     items: &mut [Item<'_>],
     at: usize,
@@ -53,10 +57,18 @@ fn visit_value(
     visitor: &mut impl FnMut(Part<'_>) -> Result<(), Error>,
 ) -> Result<(), Error> {
     match items {
-        [] => return Ok(()),
-        [only] if name::ends_at(only.field.name, at) => return visitor(Part::Leaf(only.field)),
-        _ => {}
+        [] => Ok(()),
+        [only] if name::ends_at(only.field.name, at) => visitor(Part::Leaf(only.field)),
+        _ => visit_container(items, at, depth, visitor),
     }
+}
+
+fn visit_container(
+    items: &mut [Item<'_>],
+    at: usize,
+    depth: usize,
+    visitor: &mut impl FnMut(Part<'_>) -> Result<(), Error>,
+) -> Result<(), Error> {
     let [before, guided, after] = split_by_step(items, at, depth)?;
     let guide = &guided[guided.len() - 1];
     let first = before.first().unwrap_or(&guided[0]);
@@ -127,11 +139,14 @@ fn children<'e, 'h>(items: &'e mut [Item<'h>]) -> impl Iterator<Item = &'e mut [
 }
 
 fn with_own_guide<'e, 'h>(run: &'e mut [Item<'h>]) -> &'e mut [Item<'h>] {
-    let end = run[0].note.end;
-    guide::choose(run, end);
+    if let [first, _, ..] = run {
+        let end = first.note.end;
+        guide::choose(run, end);
+    }
     run
 }
 
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn read_step(item: &mut Item<'_>, at: usize, depth: usize) -> Result<(), Error> {
     let name = item.field.name;
     if name::ends_at(name, at) {

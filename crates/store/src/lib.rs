@@ -30,4 +30,4 @@ pub use indexed::{EntryId, Indexed};
 pub use keyed::seed;
 pub use page::shared_name_count;
 pub use totals::{total_bytes, total_fields};
-pub use value::Value;
+pub use value::{Value, stored_length};

@@ -4,7 +4,7 @@ mod common;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use xhash_store::{Deadline, Edit, Hash, saved};
+use xhash_store::{Deadline, Edit, Hash, saved, stored_length};
 
 fn holding(value: &[u8]) -> Hash {
     let mut hash = Hash::default();
@@ -105,20 +105,8 @@ fn tokens_take_the_room_of_their_bits() {
         (&signed, 155),
         ("not a token, at all", 19),
     ] {
-        // Enough fields that the rounding of the page cannot hide a byte in each.
-        let memory = |value: &[u8]| {
-            let sizes = (1..=32).map(|count| {
-                let mut hash = Hash::default();
-                (0..count)
-                    .for_each(|name| hash.edit(&[name], |_| Edit::Put(value, Deadline::NEVER)));
-                hash.memory(1)
-            });
-            sizes.sum::<usize>()
-        };
-        assert_eq!(
-            memory(token.as_bytes()),
-            memory(&vec![b'!'; stored]),
-            "{token}"
-        );
+        assert_eq!(stored_length(token.as_bytes()), stored, "{token}");
+        let plain = holding(&vec![b'!'; stored]);
+        assert_eq!(holding(token.as_bytes()).memory(1), plain.memory(1));
     }
 }

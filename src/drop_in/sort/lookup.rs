@@ -52,7 +52,7 @@ impl Lookup {
         }
         let live_value = key.read::<Xhash, _>(|found| {
             let field = found.ok()??.get(field)?;
-            Some((!field.deadline.is_past(self.now)).then(|| OwnedStr::new(field.value)))
+            Some((!field.deadline.is_past(self.now)).then(|| field.value.read(OwnedStr::new)))
         })?;
         drop(key);
         if live_value.is_none() {

@@ -100,6 +100,16 @@ pub fn expire<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Re
     )
 }
 
+/// The field that, if it exists, is the only one that this call to get, set or expire concerns.
+pub fn only_leaf(args: &[&[u8]]) -> Option<Vec<u8>> {
+    let (path, rest) = args.split_first()?;
+    let reaches_further = |word: &&[u8]| {
+        matches!(word.trim_ascii_start(), [b'{' | b'[', ..]) || parse::is(word, "INSERT")
+    };
+    let name = Path::parse(path).ok()?.leaf_name();
+    name.filter(|_| !rest.iter().any(reaches_further))
+}
+
 /// Reads the time that follows `option`, which must be its unit.
 fn read_time(option: &[u8], rest: &mut Rest, request: Request) -> Result<Lifetime, Error> {
     let clock = request.clock;

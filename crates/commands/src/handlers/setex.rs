@@ -163,7 +163,8 @@ impl<'a> SetEx<'a> {
 pub struct Conditions {
     pub compare_values: bool,
     pub ask_for_any_field: bool,
-    pub count_fields: bool,
+    /// Under `MAXFIELDS`: the other fields matter only in a hash that has more than this many.
+    pub room: Option<usize>,
 }
 
 impl Conditions {
@@ -172,7 +173,7 @@ impl Conditions {
         Ok(Self {
             compare_values: set.comparison.is_some(),
             ask_for_any_field: set.key_must_exist.is_some(),
-            count_fields: set.max_fields.is_some(),
+            room: (set.max_fields).map(|limit| limit.saturating_sub(set.pairs.len())),
         })
     }
 }

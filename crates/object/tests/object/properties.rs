@@ -175,3 +175,29 @@ fn damaged_fields_are_refused_or_read_as_a_document_with_the_same_names() {
     }
     assert!((2000..9000).contains(&refused), "{refused} refused");
 }
+
+#[test]
+fn a_text_is_refused_exactly_when_the_parser_refuses_it() {
+    let mut refused = 0;
+    for seed in 0..20_000 {
+        let rng = &mut Rng::with_seed(seed);
+        let document = random::document(rng, 2);
+        let mut text = random::untidy(rng, &document).into_bytes();
+        if rng.bool() {
+            random::damage(rng, &mut text);
+        } else {
+            let at = rng.usize(..=text.len());
+            text.insert(at, pick(rng, b"-+.eE01,:[]{}\"\\ \x0c\0tn\xef"));
+        }
+        let complaint = json_event_parser::SliceJsonParser::new(&text).find_map(Result::err);
+        match (Hash::default().set("$", &text), complaint) {
+            (Ok(_), None) => {}
+            (Err(Error::Json { column, .. }), Some(complaint)) => {
+                assert_eq!(column, complaint.location().start.column + 1, "seed {seed}");
+                refused += 1;
+            }
+            outcome => panic!("seed {seed}: {outcome:?}"),
+        }
+    }
+    assert!((4000..19_000).contains(&refused), "{refused}");
+}

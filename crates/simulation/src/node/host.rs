@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::time::Duration;
 use xhash_commands::WrongType;
 use xhash_engine::{
-    Abilities, Collection, Engine, EventClass, Fault, Freed, Holds, Host, StreamKey, Touch,
+    Abilities, Append, Collection, Engine, EventClass, Fault, Freed, Holds, Host, StreamKey, Touch,
 };
 use xhash_store::EntryId;
 
@@ -151,24 +151,27 @@ impl Host for Node {
     }
 
     fn inspect_stream(&mut self, name: &[u8]) -> StreamKey {
-        let length = match self.find(name).map(|entry| &entry.value) {
-            None => 0,
-            Some(Content::Stream(stream)) => stream.entries.len() as u64,
-            Some(_) => return StreamKey::OtherType,
-        };
-        StreamKey::Usable {
-            length,
-            expires_at: None,
+        match self.find(name).map(|entry| &entry.value) {
+            None | Some(Content::Stream(_)) => StreamKey::Usable { expires_at: None },
+            Some(_) => StreamKey::OtherType,
         }
     }
 
-    fn xadd(&mut self, arguments: &[&[u8]]) -> Option<Vec<u8>> {
-        self.spend(self.config.cost);
-        let key = Key::new(self.selected, arguments[0]);
-        let (millis, sequence) = self.append(&key, &arguments[1..])?;
-        let (_, entry) = self.stream(&key)?.entries.back()?.clone();
-        self.output.borrow_mut().logged.push((key, entry));
-        Some(format!("{millis}-{sequence}").into())
+    fn write_stream(&mut self, name: &[u8], maxlen: Option<u64>, write: impl FnOnce(Append<Self>)) {
+        let key = Key::new(self.selected, name);
+        let maxlen = maxlen.map(|maxlen| maxlen.to_string());
+        let options: &[&[u8]] = match &maxlen {
+            Some(maxlen) => &[b"MAXLEN", b"~", maxlen.as_bytes(), b"*"],
+            None => &[b"*"],
+        };
+        write(&mut |entry| {
+            self.spend(self.config.cost);
+            let (millis, sequence) = self.append(&key, &[options, entry].concat())?;
+            let entries = &self.stream(&key)?.entries;
+            let (_, entry) = entries.back()?.clone();
+            self.output.borrow_mut().logged.push((key.clone(), entry));
+            Some((format!("{millis}-{sequence}").into(), entries.len() as u64))
+        });
     }
 
     fn replicator(&self) -> Replicator {

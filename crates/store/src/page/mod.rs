@@ -96,7 +96,10 @@ impl Page {
     #[inline]
     pub fn fields(&self) -> impl Iterator<Item = Field<'_>> {
         // SAFETY: each record is read from this page, which stays borrowed.
-        self.records().map(|record| unsafe { self.field(record) })
+        self.records().map(
+            #[inline(always)]
+            |record| unsafe { self.field(record) },
+        )
     }
 
     #[inline]

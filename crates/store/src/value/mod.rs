@@ -68,7 +68,12 @@ pub(crate) fn store<'a>(text: &'a [u8], scratch: &'a mut Scratch) -> Cow<'a, [u8
     }
 }
 
-#[inline]
+/// How many bytes a value takes in a hash.
+pub fn stored_length(text: &[u8]) -> usize {
+    store(text, &mut None).len()
+}
+
+#[inline(always)]
 fn build(
     tag: u8,
     length: usize,
@@ -207,9 +212,15 @@ impl<'a> Value<'a> {
     /// Lends `read` the bytes. Unlike [`Value::bytes`], it allocates only for a long token.
     #[inline]
     pub fn read<R>(self, read: impl FnOnce(&[u8]) -> R) -> R {
-        let (mut short, mut long);
+        let (mut tiny, mut short, mut long);
         let text = match self.form() {
             Form::Plain(text) => text,
+            // Codes and short ids are read most often, and gain the least from being packed.
+            Form::Packed(Packed { tag, rest }) if tag & !1 == FIRST_TAG && rest.len() <= 16 => {
+                tiny = [0; 32];
+                Alphabet::Hex.unpack(rest, &mut tiny);
+                &tiny[..2 * rest.len() - usize::from(tag & 1)]
+            }
             Form::Packed(packed) if packed.len() < 128 => {
                 short = [0; 128];
                 packed.unpack(&mut short)

@@ -1,6 +1,6 @@
 //! Sizes the xhashes that a sample would become, by building them with the module's own store.
 
-use xhash_store::{Deadline, Field, Hash, Index};
+use xhash_store::{Deadline, Hash, Index, PlainField, stored_length};
 
 use super::keyspace::allocation;
 use super::sample::{Family, Measured};
@@ -41,8 +41,11 @@ pub fn sizes(families: &[Family]) -> Vec<Size> {
 
 /// What the built hash leaves out for a long value: the allocator's rounding, and the part not read.
 fn uncounted(flat: &Measured) -> usize {
-    match flat.value_length > LONGEST_IN_PAGE {
-        true => allocation(flat.value_length).saturating_sub(flat.value.len()),
+    let built = stored_length(&flat.value);
+    // The rest of a token packs as well as its start.
+    let whole = built * flat.value_length / flat.value.len().max(1);
+    match whole > LONGEST_IN_PAGE {
+        true => allocation(whole).saturating_sub(built),
         false => 0,
     }
 }
@@ -53,7 +56,7 @@ fn build(family: &Family) -> Hash {
     let mut hash = Hash::default();
     for (name, like) in family.names.iter().zip(family.picked.iter().cycle()) {
         let deadline = like.has_ttl.then(|| Deadline::at(Deadline::MAX_MILLIS));
-        hash.put(Field {
+        hash.put(PlainField {
             name,
             value: &like.value,
             deadline: deadline.flatten().unwrap_or(Deadline::NEVER),
