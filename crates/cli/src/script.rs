@@ -16,6 +16,7 @@ macro_rules! libraries {
 const LIBRARIES: &[(&str, &str)] = libraries![
     "arguments",
     "time",
+    "unlink",
     "key_type",
     "fingerprint",
     "flat_key",

@@ -44,7 +44,7 @@ const NEEDS: &[(&[&str], Need, &str)] = &[
     (&["PEXPIREAT"], Need::Always, "a hash whose key has a TTL cannot be converted, and key-ttl-follows is refused"),
     (&["PERSIST"], Need::Always, "key-ttl-follows is refused"),
     (&["HSCAN"], Need::Always, "a native hash cannot be converted to an xhash"),
-    (&["DEL"], Need::Without("UNLINK"), "with UNLINK gone too, no hash can be converted"),
+    (&["DEL"], Need::Without("UNLINK"), "with UNLINK gone too, no hash can be converted and this tool cannot delete keys"),
     (&["HSET"], Need::Without("HMSET"), "with HMSET gone too, an xhash cannot be converted to a native hash"),
     (&["HPEXPIRETIME"], Need::NativeExpiry, "a native hash cannot be converted to an xhash"),
     (&["HPEXPIREAT"], Need::NativeExpiry, "an xhash with deadlines cannot be converted to a native hash"),
@@ -52,7 +52,7 @@ const NEEDS: &[(&[&str], Need, &str)] = &[
     (&["SORT"], Need::With(&["drop-in"]), "under a new name it does not take an xhash for a hash"),
     (&["HDEL", "HEXISTS", "HGET", "HGETALL", "HINCRBY", "HINCRBYFLOAT", "HKEYS", "HLEN", "HMGET", "HMSET", "HSET", "HSETNX", "HSTRLEN", "HVALS"],
         Need::With(&["drop-in", "native-names"]), "under a new name it does not work on an xhash"),
-    (&["EVAL", "EVALSHA", "EXISTS", "GET", "PTTL", "SCAN", "TIME", "TYPE", "UNLINK"], Need::Always, "this tool cannot migrate keys"),
+    (&["EVAL", "EVALSHA", "EXISTS", "GET", "PTTL", "SCAN", "TIME", "TYPE"], Need::Always, "this tool cannot migrate keys"),
 ];
 
 pub type Missing = BTreeSet<&'static str>;

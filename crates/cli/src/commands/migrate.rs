@@ -12,9 +12,12 @@ use crate::ledger::{self, Direction};
 use crate::net::{Request, Servers};
 use crate::report::Report;
 use crate::scan::scan;
+use crate::script::Script;
 use crate::snapshot::Sources;
 use crate::transfer::{Item, Policy, Transfer};
 use crate::usage::usage;
+
+static DELETE_KEY: Script = Script::new(include_str!("../lua/delete_key.lua"));
 
 #[derive(clap::Args)]
 #[command(mut_arg("pattern", |arg| arg.required(false).required_unless_present("forget")))]
@@ -114,9 +117,11 @@ fn with_sizes(
 fn forget(job: &mut Job) -> Result<()> {
     let mut servers = Servers::connect(&job.connect)?;
     checks::before_writing(job, &mut servers, Writes::NativeKeys)?;
-    let command = if job.dry_run { "EXISTS" } else { "UNLINK" };
-    let keys = ledger::all_keys(&servers).into_iter();
-    let requests: Vec<_> = keys.map(|key| Request::command(command, &key)).collect();
+    let request = |key: Vec<u8>| match job.dry_run {
+        true => Request::command("EXISTS", &key),
+        false => Request::script(&DELETE_KEY).key("key", &key),
+    };
+    let requests: Vec<_> = (ledger::all_keys(&servers).into_iter().map(request)).collect();
     let report = &mut job.report;
     report.counts(&["ledger_keys_deleted", "failed"]);
     for reply in servers.run_resuming(report, &requests) {

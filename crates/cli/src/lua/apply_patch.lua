@@ -3,6 +3,7 @@
 local arguments = require('arguments')
 local key_type = require('key_type')
 local time = require('time')
+local unlink = require('unlink')
 
 local args = arguments.read({
   key = arguments.key,
@@ -35,8 +36,8 @@ if #args.name > 0 and redis.acl_check_cmd then
   end
 end
 
--- Some servers have UNLINK disabled.
-if args.delete_key and type(redis.pcall('UNLINK', key)) == 'table' then redis.call('DEL', key) end
+local deleted = args.delete_key and unlink(key)
+if type(deleted) == 'table' then return deleted end
 
 -- Returns whether the server can hold the deadline.
 local function write(name, value, deadline)

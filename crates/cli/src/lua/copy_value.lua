@@ -4,6 +4,7 @@
 local arguments = require('arguments')
 local ledger = require('ledger')
 local transfer = require('transfer')
+local unlink = require('unlink')
 
 local args = arguments.read(transfer.with_options({
   ledger = arguments.key,
@@ -42,7 +43,7 @@ if result.entry == ledger.COPIED .. args.fingerprint then
 end
 if result.entry and result.entry ~= entry then
   -- A full server checks maxmemory only until a script's first write, and it allows this one.
-  redis.pcall('UNLINK', args.missing_key)
+  unlink(args.missing_key)
   ledger.write(args.ledger, args.entry_name, result.entry)
 end
 return { result.outcome, result.delete and 1 or 0, entry }

@@ -10,6 +10,7 @@ local flat_key = require('flat_key')
 local key_type = require('key_type')
 local native_hash = require('native_hash')
 local time = require('time')
+local unlink = require('unlink')
 
 local as_flat_key, as_field = {}, {}
 
@@ -28,9 +29,7 @@ function as_flat_key.write(key, _, value, deadline)
   return reply.err and reply or redis.pcall('PEXPIREAT', key, time.digits(deadline))
 end
 
-function as_flat_key.delete(key)
-  return redis.pcall('UNLINK', key)
-end
+as_flat_key.delete = unlink
 
 -- The result also has `parent_type`.
 function as_field.read(options, parent, field)

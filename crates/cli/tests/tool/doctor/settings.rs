@@ -87,11 +87,14 @@ fn only_renamed_commands_that_matter_are_named() {
             &["PEXPIREAT", "HSCAN", "EVAL"],
         );
         findings("", &["HSET", "HMSET"], &["HSET"]);
+        findings("", &["UNLINK"], &[]);
+        findings("", &["UNLINK", "DEL"], &["DEL"]);
         findings("expiry-stream a=b", &["XADD"], &["XADD"]);
         findings("drop-in *", &["HGETALL", "SORT"], &["HGETALL", "SORT"]);
         findings("native-names *", &["HGETALL", "SORT"], &["HGETALL"]);
         if version.has_field_expiry() {
             findings("", &["HPEXPIREAT"], &["HPEXPIREAT"]);
+            findings("drop-in *", &["HPEXPIREAT"], &["HPEXPIREAT"]);
         }
 
         let (primary, replica) = pair(

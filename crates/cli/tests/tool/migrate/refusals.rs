@@ -1,4 +1,4 @@
-//! A full server, and a user who lacks a permission.
+//! A full server, a disabled command, and a user who lacks a permission.
 
 use xhash_testkit::each_version;
 
@@ -20,6 +20,22 @@ fn a_refused_write_loses_nothing() {
         site.ok("CONFIG SET maxmemory 0");
 
         (site.xhash("migrate user:*:* --delete-source")).check(0, "copied 5, deleted 5");
+        site.snapshot().assert_same(&expected);
+    });
+}
+
+#[test]
+fn keys_are_deleted_on_a_server_without_unlink() {
+    each_version(|version| {
+        let site = Site::standalone(version.server().without_commands(&["UNLINK"]));
+        let expected = load_codes(&site, 5);
+        site.xhash("migrate user:*:*").check(0, "copied 5");
+        (site.xhash("migrate user:*:* --delete-source")).check(0, "deleted 5, present 5");
+        site.xhash("migrate --forget")
+            .check(0, "ledger_keys_deleted 1");
+        site.ok("SET user:9:otp 1");
+        (site.xhash("orphans user:*:* --delete")).check(0, "deleted 1, orphans 1");
+        site.check("DBSIZE", "5");
         site.snapshot().assert_same(&expected);
     });
 }
