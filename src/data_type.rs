@@ -122,6 +122,7 @@ impl DataType for Xhash {
     /// On 6.2 the `copy_to` event files the copy.
     fn copy(lock: Lock, hash: &Hash, to: Option<(u32, &[u8])>) -> Hash {
         let mut copy = hash.clone();
+        follow::copying(&state(lock).engine, hash, to);
         follow::created(&state(lock).engine, &mut copy, to);
         copy
     }

@@ -1,7 +1,7 @@
 //! A small request does not copy a large native hash, nor a large value many times.
 
 use crate::drop_in;
-use xhash_testkit::{Client, each_version};
+use xhash_testkit::{Client, each_version, each_version_where};
 
 /// How often the server has run the command since the statistics were reset.
 fn call_count(client: &mut Client, command: &str) -> usize {
@@ -76,6 +76,20 @@ fn what_depends_on_other_fields_still_sees_them() {
             assert_eq!(native, xhash, "{call}");
         }
     });
+}
+
+#[test]
+fn an_object_after_a_byte_order_mark_is_not_taken_for_a_leaf() {
+    each_version_where(
+        |version| version.has_field_expiry(),
+        |version| {
+            let server = drop_in(version).start();
+            let mut client = server.client();
+            client.load(["HSET user:1 n 1 n.a 2", "HEXPIRE user:1 500 FIELDS 1 n.a"]);
+            client.ok(["XHOBJSET", "user:1", "n", "\u{feff}{\"a\":1}", "KEEPTTL"]);
+            client.check("HPERSIST user:1 FIELDS 1 n.a", "[1]");
+        },
+    );
 }
 
 #[test]

@@ -222,6 +222,21 @@ fn maxlen_trims_the_stream_alike_on_every_copy() {
 }
 
 #[test]
+fn one_entry_trims_a_bounded_number() {
+    each_version(|version| {
+        let builder = with_expiry_stream(version, "expiry-stream-maxlen 5");
+        let server = builder.config("stream-node-max-entries 0").start();
+        let mut client = server.client();
+        let fill = "for _ = 1, 30000 do redis.call('XADD', 'expired', '*', 'a', 1) end";
+        client.ok(["EVAL", fill, "0"]);
+        client.fill("user:1", "f", 1, "PX 1");
+        client.wait_for("EXISTS user:1", "0");
+        let length = client.int("XLEN expired");
+        assert!((20_000..21_000).contains(&length), "{length} entries");
+    });
+}
+
+#[test]
 fn the_longest_prefix_picks_the_stream_in_the_keys_own_database() {
     each_profile(|version| {
         let routes = "expiry-stream user:=users,=rest,user:admin:=admins";

@@ -101,6 +101,30 @@ fn a_restored_key_follows_even_if_it_moves_on_at_once() {
 }
 
 #[test]
+fn a_restore_leaves_the_ttl_of_another_key_alone() {
+    each_version(|version| {
+        let server = following(version).start();
+        let client = &mut server.client();
+        client.fill("user:1", "f", 3, "EX 600");
+        let (payload, ttl) = (client.ok("DUMP user:1"), client.int("PTTL user:1"));
+        client.ok(args!["PEXPIRE", "user:1", ttl - 3000]);
+        client.transaction([
+            args!["RESTORE", "user:other", ttl - 700, payload.bytes()],
+            "COPY user:1 user:copy".into(),
+            "RENAME user:1 user:2".into(),
+            "XHSET user:copy lasting v".into(),
+            "XHSET user:2 lasting v".into(),
+        ]);
+        for key in ["user:copy", "user:2"] {
+            assert!(
+                (1..=ttl - 3000).contains(&client.int(["PTTL", key])),
+                "{key}"
+            );
+        }
+    });
+}
+
+#[test]
 fn it_survives_a_resharding() {
     each_version(|version| {
         let cluster = following(version).start_cluster(2, 0);

@@ -8,6 +8,9 @@ use crate::{OK, log};
 use redis_module::raw::{self, RedisModuleStreamID};
 use std::iter::repeat_n;
 
+/// What `XADD` trims at most by default. The API has no limit if `stream-node-max-entries` is 0.
+const MOST_TRIMMED: usize = 10_000;
+
 /// Appends one entry, given as names and values in turn. Returns its id and the stream's new length.
 pub type Append<'a> = &'a mut dyn FnMut(&[&Str]) -> Option<(OwnedStr, u64)>;
 
@@ -76,6 +79,7 @@ impl WriteKey<'_> {
 
     /// Returns how many entries it removed.
     fn trim(&mut self, maxlen: u64) -> i64 {
+        let maxlen = maxlen.max(self.native_len().saturating_sub(MOST_TRIMMED) as u64);
         let (roughly, maxlen) = (raw::REDISMODULE_STREAM_TRIM_APPROX, maxlen.try_into());
         // SAFETY: the handle is open.
         let removed = unsafe {

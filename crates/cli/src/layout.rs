@@ -226,6 +226,14 @@ impl Inverse {
         let parent = parent.to_vec();
         Some(FlatKey { key, parent, field })
     }
+
+    /// Whether `migrate` would put this flat key elsewhere, so that it cannot be the one it came from.
+    pub fn is_misread(&self, flat: &FlatKey) -> bool {
+        let is_whole =
+            (self.hashes.as_ref()).is_some_and(|hashes| hashes.stars(&flat.parent).is_some());
+        let layout = self.flat_keys.as_ref().filter(|_| !is_whole);
+        layout.is_some_and(|layout| layout.locate(flat.key.clone()).as_ref() != Some(flat))
+    }
 }
 
 fn fill(template: &[Token], stars: &[&[u8]]) -> Vec<u8> {

@@ -23,6 +23,14 @@ outcomes! {
     }
 }
 
+/// What becomes of a source that has not changed.
+#[derive(Clone, Copy)]
+pub struct Then {
+    pub delete: bool,
+    /// Its target has just been written, so its entry in the other direction's ledger goes.
+    pub was_copied: bool,
+}
+
 outcomes! {
     /// How a source compares with its snapshot.
     pub enum Check {
@@ -102,17 +110,18 @@ impl Sources {
         Ok(snapshots)
     }
 
-    /// Compares each source with its snapshot. If it is the same and its flag is set, deletes it.
+    /// Compares each source with its snapshot. If it is the same, does what `Then` says.
     pub fn check(
         &self,
         servers: &mut Servers,
         report: &mut Report,
-        snapshots: &[(&Snapshot, bool)],
+        snapshots: &[(&Snapshot, Then)],
     ) -> Vec<Result<Check>> {
-        let request = |servers: &Servers, &(snapshot, delete): &(&Snapshot, bool)| {
+        let request = |servers: &Servers, &(snapshot, then): &(&Snapshot, Then)| {
             (self.request(&CHECK, servers, &snapshot.flat))
                 .arg("fingerprint", &snapshot.fingerprint)
-                .arg("delete", delete)
+                .arg("delete", then.delete)
+                .arg("was_copied", then.was_copied)
         };
         let requests: Vec<_> = snapshots.iter().map(|s| request(servers, s)).collect();
         let mut checks = servers.run_each(&requests);
@@ -127,7 +136,7 @@ impl Sources {
         {
             checks[index] = match check {
                 // The unanswered request may have deleted it, so its copy must not be undone.
-                Ok(Check::Gone) if snapshots[index].1 => Ok(Check::Same),
+                Ok(Check::Gone) if snapshots[index].1.delete => Ok(Check::Same),
                 check => check,
             };
         }

@@ -27,18 +27,35 @@ pub fn restored(engine: &Engine, db: u32, key: &[u8]) {
     }
 }
 
+/// Whether `RESTORE` has just made the key that the value is filed under.
+fn is_restored(engine: &Engine, value: &impl Collection) -> bool {
+    let (restored, index) = (engine.restored.borrow(), engine.index());
+    let entry = (value.entry_id().filter(|_| !restored.is_empty())).and_then(|id| index.get(id));
+    entry.is_some_and(|entry| restored.contains(&(entry.db, entry.key())))
+}
+
+/// `COPY` is copying `source` and its key's TTL. If `to` is not known, [`refile`] comes next.
+pub fn copying(engine: &Engine, source: &impl Collection, to: Option<(u32, &[u8])>) {
+    if engine.was_primary.get() && is_restored(engine, source) {
+        match to {
+            Some((db, key)) => restored(engine, db, key),
+            None => engine.copied_restored.set(true),
+        }
+    }
+}
+
 /// A key may hold a value that was filed under another name. Says whether it holds one of this kind.
 pub fn refile<H: Holds<C>, C: Collection>(host: &mut H, name: &H::Name) -> bool {
     let (engine, db, key, now) = (host.engine(), host.db(), name.as_ref(), host.now());
     let (mut is_found, mut ttl_must_move) = (false, false);
-    // The value may be one that `RESTORE` has just made under another name, with a TTL that has drifted.
-    if !engine.restored.borrow().is_empty() {
-        restored(&engine, db, key);
-    }
+    let (is_primary, is_copy_of_restored) = (host.is_primary(), engine.copied_restored.take());
     host.lend(name, Touch::No, |found, expires_at| {
         if let Ok(Some(value)) = found
             && !H::has_fault(Fault::RenameNotFiled)
         {
+            if is_primary && (is_copy_of_restored || is_restored(&engine, value)) {
+                restored(&engine, db, key);
+            }
             engine.file(value, db, key);
             let ttl = key_ttl::Found::in_key(&engine, (|| db, key), Some(value), expires_at);
             ttl_must_move = ttl.is_some_and(|ttl| ttl.next(&engine, key, value, now).is_some());

@@ -21,6 +21,8 @@ pub struct Engine {
     pub(crate) queue: RefCell<BTreeSet<(u32, Vec<u8>)>>,
     /// Those of the queued keys that `RESTORE` has just made.
     pub(crate) restored: RefCell<BTreeSet<(u32, Vec<u8>)>>,
+    /// One of those has just been copied, to a key whose name is not known yet.
+    pub(crate) copied_restored: Cell<bool>,
     /// Whether `key-ttl-follows` covers any key. Every write asks, so it is kept outside the settings.
     pub(crate) follows_ttls: Cell<bool>,
     /// Keys may have other TTLs than that setting calls for, and no search for them has begun.
@@ -90,6 +92,7 @@ impl Engine {
             index: RefCell::new(Index::new()),
             queue: RefCell::new(BTreeSet::new()),
             restored: RefCell::new(BTreeSet::new()),
+            copied_restored: Cell::new(false),
             follows_ttls: Cell::new(false),
             ttls_need_search: Cell::new(false),
             waiting: RefCell::new(Waiting::NOBODY),

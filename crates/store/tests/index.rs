@@ -247,9 +247,15 @@ fn memory_is_given_back_as_keys_go() {
 #[test]
 fn a_token_in_a_name_is_held_as_its_bits() {
     let rng = &mut fastrand::Rng::with_seed(1);
-    for (template, bits) in [
+    let tenant = "t:3f2b8c1e-9d4a-4b7f-a6c5-0e1d2c3b4a59";
+    for (template, bytes) in [
         ("user:########-####-####-####-############", 16),
-        ("{########-####-####-####-############}:refresh_tokens", 16),
+        ("{########-####-####-####-############}:tokens", 16 + 8),
+        (
+            &format!("{tenant}:s:########-####-####-####-############"),
+            16,
+        ),
+        (&format!("{tenant}:u:######"), 6),
         ("session:########################################", 20),
     ] {
         let (mut index, keys) = (Index::new(), 6400);
@@ -263,6 +269,6 @@ fn a_token_in_a_name_is_held_as_its_bits() {
             assert_eq!(entry.key(), name.as_bytes());
         }
         // Six bytes are the deadline, and two are the entry's share of its bucket.
-        assert!(index.memory() <= keys * (bits + 8), "{template}");
+        assert!(index.memory() <= keys * (bytes + 8), "{template}");
     }
 }

@@ -5,7 +5,6 @@ use std::os::unix::ffi::OsStrExt;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use redis::cmd;
 
 use crate::checks::{self, Writes};
 use crate::headroom::Headroom;
@@ -89,29 +88,11 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     if !options.all_databases {
         return convert(options, job, &mut servers);
     }
-    for db in databases_with_keys(&mut servers)? {
+    for db in servers.databases_with_keys()? {
         job.connect.db = Some(db);
         convert(options, job, &mut Servers::connect(&job.connect)?)?;
     }
     Ok(())
-}
-
-fn databases_with_keys(servers: &mut Servers) -> Result<Vec<u32>> {
-    let mut databases = Vec::new();
-    for node in servers.primaries() {
-        let info: String = servers.ask(node, cmd("INFO").arg("keyspace"))?;
-        let number = |line: &str| {
-            line.strip_prefix("db")?
-                .split_once(':')?
-                .0
-                .parse::<u32>()
-                .ok()
-        };
-        databases.extend(info.lines().filter_map(number));
-    }
-    databases.sort_unstable();
-    databases.dedup();
-    Ok(databases)
 }
 
 fn convert(options: &Options, job: &mut Job, servers: &mut Servers) -> Result<()> {

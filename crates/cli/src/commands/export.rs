@@ -1,13 +1,11 @@
 //! `xhash export`: writes fields and their deadlines as JSON Lines.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use redis::{InfoDict, cmd};
 
 use crate::fields::{LAST_EXACT, NATIVE_HASH, Page, Reader};
 use crate::format::{END, HEADER, HEADER_WITH_DATABASES, Record};
@@ -78,7 +76,7 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         })
     };
     if options.all_databases {
-        for db in databases(&mut servers)? {
+        for db in servers.databases_with_keys()? {
             job.connect.db = Some(db);
             export(
                 &mut Servers::connect(&job.connect)?,
@@ -107,17 +105,6 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         report.incomplete("no_match", &message)?;
     }
     Ok(())
-}
-
-/// The databases that have keys on any primary.
-fn databases(servers: &mut Servers) -> Result<BTreeSet<u32>> {
-    let mut databases = BTreeSet::new();
-    for node in servers.primaries() {
-        let keyspace: InfoDict = servers.ask(node, cmd("INFO").arg("keyspace"))?;
-        let names = keyspace.keys().filter_map(|name| name.strip_prefix("db"));
-        databases.extend(names.filter_map(|number| number.parse::<u32>().ok()));
-    }
-    Ok(databases)
 }
 
 fn report_page(report: &mut Report, reader: Reader, page: &Page) -> io::Result<()> {

@@ -13,6 +13,7 @@ use crate::report::Report;
 use crate::scan::scan;
 use crate::script::Script;
 use crate::snapshot::Sources;
+use crate::text::quoted;
 use crate::transfer::{Item, Policy, Transfer};
 use crate::usage::usage;
 
@@ -108,7 +109,7 @@ impl Flattener {
         let mut paced = keys.len();
         let mut cursors: Vec<_> = keys.iter().map(|key| (key, "0".to_owned())).collect();
         while !cursors.is_empty() {
-            let mut items = self.next_pages(servers, report, &mut cursors);
+            let mut items = self.next_pages(servers, report, &mut cursors)?;
             while !items.is_empty() {
                 let count = items.len().min(servers.batch_size());
                 servers.pace(count.saturating_sub(paced))?;
@@ -127,7 +128,7 @@ impl Flattener {
         servers: &mut Servers,
         report: &mut Report,
         cursors: &mut Vec<(&Vec<u8>, String)>,
-    ) -> Vec<Item> {
+    ) -> Result<Vec<Item>> {
         let request = |(key, cursor): &(&Vec<u8>, String)| {
             Request::script(&LIST)
                 .key("key", key)
@@ -147,10 +148,20 @@ impl Flattener {
             if cursor != "0" {
                 cursors.push((key, cursor));
             }
-            items.extend(fields.into_iter().filter_map(|(field, length)| {
-                Some(Item::new(self.inverse.locate(key, field)?, length))
-            }));
+            for (field, length) in fields {
+                match self.inverse.locate(key, field) {
+                    Some(flat) if self.inverse.is_misread(&flat) => {
+                        let field = quoted(&flat.field);
+                        let why = format!(
+                            "the templates do not tell which flat key its field {field} came from"
+                        );
+                        report.skip_key(key, "ambiguous_name", &why)?;
+                    }
+                    Some(flat) => items.push(Item::new(flat, length)),
+                    None => {}
+                }
+            }
         }
-        items
+        Ok(items)
     }
 }

@@ -13,7 +13,7 @@ use crate::outcome::outcomes;
 use crate::report::Report;
 use crate::scan::scan;
 use crate::script::Script;
-use crate::snapshot::{Check, Snapshot, Sources};
+use crate::snapshot::{Check, Snapshot, Sources, Then};
 use crate::text::quoted;
 use crate::usage::usage;
 
@@ -114,7 +114,15 @@ fn across_slots(
 
     let checks: Vec<_> = snapshots
         .iter()
-        .map(|snapshot| (snapshot, delete))
+        .map(|snapshot| {
+            (
+                snapshot,
+                Then {
+                    delete,
+                    was_copied: false,
+                },
+            )
+        })
         .collect();
     let checks = sources.check(servers, report, &checks);
     Ok((snapshots.into_iter().zip(checks))

@@ -18,12 +18,8 @@ local args = arguments.read({
 local key, field, deadline = args.key, args.field, args.deadline
 local prefix = args.native and 'H' or 'XH'
 
-local function is_before(a, b)
-  return a ~= time.NEVER and (b == time.NEVER or a < b)
-end
-
 -- The field ends at its deadline or with its key, whichever comes first.
-local ends = is_before(args.key_expiry, deadline) and args.key_expiry or deadline
+local ends = time.is_before(args.key_expiry, deadline) and args.key_expiry or deadline
 if ends ~= time.NEVER and ends <= time.now() then return { 'expired', '' } end
 
 local found = key_type.of(key)
@@ -38,10 +34,10 @@ end
 local existing_expiry = time.key_expiry(key)
 local is_new_key = existing_expiry == time.MISSING
 if not is_new_key then
-  if is_before(args.key_expiry, existing_expiry) then
+  if time.is_before(args.key_expiry, existing_expiry) then
     deadline = math.min(ends, time.LAST_DEADLINE)
   end
-  if is_before(existing_expiry, ends) and not args.allow_key_ttl then
+  if time.is_before(existing_expiry, ends) and not args.allow_key_ttl then
     return { 'key_ttl', '' }
   end
 end

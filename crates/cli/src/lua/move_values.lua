@@ -21,13 +21,18 @@ local function copy(item)
   if state ~= 'found' then return { outcome = state } end
   local reverse_entry = source.reverse_entry(item)
   item.entry = ledger.read(item.ledger, item.entry_name)
-  return transfer.copy(args, item, {
+  local result = transfer.copy(args, item, {
     value = value,
     deadline = deadline,
     fingerprint = fingerprint.of(value, deadline),
     entry = item.entry,
     reverse_entry = reverse_entry,
   })
+  local has_written = result.outcome == 'copied' or result.outcome == 'updated'
+  if has_written and reverse_entry ~= '' and not args.dry_run then
+    source.erase_reverse_entry(item)
+  end
+  return result
 end
 
 local function delete(item, entry)

@@ -14,7 +14,8 @@ local args = arguments.read(forms.with_options({
 }))
 
 -- A copy marked CONFIRMED is kept too: another run of the tool may have deleted its source.
-if ledger.read(args.ledger, args.entry_name) ~= ledger.COPIED .. args.fingerprint then return end
+local mark, seen = ledger.split(ledger.read(args.ledger, args.entry_name))
+if seen ~= args.fingerprint or mark ~= ledger.COPIED and mark ~= ledger.KEPT then return end
 local options, item = args, args
 if transfer.read_target(options, item).fingerprint ~= args.fingerprint then return end
 local reply = forms.of_target(options).delete(args.target, args.field)

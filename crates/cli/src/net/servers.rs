@@ -1,7 +1,9 @@
 //! The primaries of a cluster, or a standalone server, and what they can do.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
-use redis::{Cmd, FromRedisValue, Value, cmd};
+use redis::{Cmd, FromRedisValue, InfoDict, Value, cmd};
 use xhash_slots::{SLOTS, slot_of};
 
 use super::node::Node;
@@ -140,6 +142,17 @@ impl Servers {
         // The module's `drop-in` and `native-names` settings can register a command of this name on
         // servers that lack it. Redis 6 does not flag it as a module's, but gives it another arity.
         Ok(*arity == -6 && !flags.contains(&Value::SimpleString("module".into())))
+    }
+
+    /// The databases that have keys on any primary.
+    pub fn databases_with_keys(&mut self) -> Result<BTreeSet<u32>> {
+        let mut databases = BTreeSet::new();
+        for node in self.primaries() {
+            let keyspace: InfoDict = self.ask(node, cmd("INFO").arg("keyspace"))?;
+            let names = keyspace.keys().filter_map(|name| name.strip_prefix("db"));
+            databases.extend(names.filter_map(|number| number.parse::<u32>().ok()));
+        }
+        Ok(databases)
     }
 
     /// Whether keys may have changed nodes since the tool connected.

@@ -13,7 +13,7 @@ use crate::ledger::{self, Direction};
 use crate::net::{Request, Servers};
 use crate::report::Report;
 use crate::script::Script;
-use crate::snapshot::{Check, Snapshot};
+use crate::snapshot::{Check, Snapshot, Then};
 
 static COPY: Script = Script::new(include_str!("../lua/copy_value.lua"));
 static UNDO: Script = Script::new(include_str!("../lua/undo_copy.lua"));
@@ -90,7 +90,11 @@ impl Attempts<'_> {
         // A new primary may lack these copies, so their sources stay until the next attempt.
         let copies_hold = servers.takeovers_so_far(report).ok() == Some(takeovers);
         let checks: Vec<_> = (copies.iter())
-            .map(|(snapshot, _, delete)| (snapshot, *delete && copies_hold && !dry_run))
+            .map(|(snapshot, outcome, delete)| {
+                let is_done = copies_hold && !dry_run;
+                let (delete, was_copied) = (*delete && is_done, outcome.writes_target() && is_done);
+                (snapshot, Then { delete, was_copied })
+            })
             .collect();
         let checks = sources.check(servers, report, &checks);
 

@@ -23,6 +23,7 @@ outcomes! {
         ParentTtl = "parent_ttl",
         DeadlineTooFar = "deadline_too_far",
         Conflict = "conflict",
+        OriginalGone = "original_gone",
         /// Nothing was done, because it would take memory. It is not reported, but tried again.
         NoRoom = "no_room",
     }
@@ -58,6 +59,9 @@ impl Outcome {
             Self::Conflict if direction == Direction::Flatten => {
                 "its field has changed since an earlier run, and it is no copy that flatten may replace".into()
             }
+            Self::OriginalGone => "the value is a copy whose original was deleted later, so it may \
+                                   be spent: to copy it all the same, run migrate --forget first"
+                .into(),
             Self::NativeParent => format!("{} is a native hash (see --convert-parents)", parent()),
             Self::WrongType => format!("{} is not a hash", parent()),
             Self::ParentTtl => format!(

@@ -135,6 +135,53 @@ fn a_flat_key_that_migrate_left_behind_gives_way_to_its_newer_field() {
 }
 
 #[test]
+fn a_code_that_was_spent_as_a_flat_key_is_not_brought_back() {
+    each_site(|site| {
+        site.load(["SET u:spent:otp 1 EX 600", "SET u:moved:otp 2 EX 600"]);
+        site.xhash("migrate u:*:*").check(0, "copied 2");
+        site.ok("DEL u:spent:otp");
+        (site.xhash("migrate u:*:* --delete-source")).check(0, "deleted 1, present 1");
+        (site.xhash("flatten u:*:* --delete-source"))
+            .check(3, "copied 1, deleted 1, skipped 1")
+            .check_skipped(&["u:spent:otp original_gone"]);
+        site.check("EXISTS u:spent:otp", "0");
+
+        assert_eq!(site.xhash("migrate --forget").status, Some(0));
+        site.xhash("flatten u:*:*").check(0, "copied 1");
+    });
+}
+
+#[test]
+fn the_newest_write_wins_after_a_run_in_each_direction() {
+    each_site(|site| {
+        site.ok("SET u:1:mfa on");
+        site.xhash("migrate u:*:*").check(0, "copied 1");
+        site.ok("XHSET u:1 mfa off");
+        site.xhash("flatten u:*:*").check(0, "updated 1");
+        site.ok("SET u:1:mfa on");
+        site.xhash("migrate u:*:*").check(0, "updated 1");
+        site.check("XHGET u:1 mfa", r#""on""#);
+
+        site.ok("XHSET u:1 mfa off");
+        (site.xhash("migrate u:*:* --delete-source")).check(0, "deleted 1, present 1");
+        site.check("XHGET u:1 mfa", r#""off""#);
+    });
+}
+
+#[test]
+fn a_field_whose_flat_key_cannot_be_told_is_kept() {
+    let site = Site::standalone(Version::any().server());
+    site.load(["SET rl:login:2001:db8::1 5", "SET rl:login:ann 6"]);
+    let arguments = "rl:*:* --parent limits --field $2:$1 --delete-source";
+    (site.xhash(&format!("migrate {arguments}"))).check(0, "copied 2, deleted 2");
+    (site.xhash(&format!("flatten {arguments}")))
+        .check(3, "copied 1, deleted 1, skipped 1")
+        .check_skipped(&["limits ambiguous_name"]);
+    site.check("KEYS rl:*", r#"["rl:login:ann"]"#);
+    site.check("XHKEYS limits", r#"["2001:db8::1:login"]"#);
+}
+
+#[test]
 fn a_clients_key_ttl_limits_the_flat_keys_and_a_followed_one_does_not() {
     each_site_with("key-ttl-follows u:", |site| {
         site.ok(format!("XHSETEX u:followed PXAT {FAR} FIELDS 1 otp a"));

@@ -104,7 +104,8 @@ pub fn expire<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Re
 pub fn only_leaf(args: &[&[u8]]) -> Option<Vec<u8>> {
     let (path, rest) = args.split_first()?;
     let reaches_further = |word: &&[u8]| {
-        matches!(word.trim_ascii_start(), [b'{' | b'[', ..]) || parse::is(word, "INSERT")
+        // 0xEF starts a byte order mark, which JSON may have in front.
+        matches!(word.trim_ascii_start(), [b'{' | b'[' | 0xEF, ..]) || parse::is(word, "INSERT")
     };
     let name = Path::parse(path).ok()?.leaf_name();
     name.filter(|_| !rest.iter().any(reaches_further))

@@ -1,8 +1,8 @@
-//! A key's name as the index holds it. Its random part, a UUID or a run of hex digits, is packed and
-//! moved to the end, so that a bucket holds all the rest once.
+//! A key's name as the index holds it. Its last UUID or long run of hex digits is packed where it
+//! stands, so names that began alike still do, and a bucket holds that beginning once.
 //!
 //! ```text
-//! user:<uuid>:tokens    is held as    user::tokens<17 bytes>
+//! user:<uuid>:tokens    is held as    user:<17 bytes>:tokens
 //! ```
 
 use crate::Value;
@@ -24,15 +24,15 @@ pub(super) struct Packing {
 
 fn find_token(name: &[u8]) -> Option<Range<usize>> {
     let is_uuid = |text: &[u8]| value::uuid_digits(text).is_some();
-    if let Some(start) = name.windows(UUID_LENGTH).position(is_uuid) {
+    if let Some(start) = name.windows(UUID_LENGTH).rposition(is_uuid) {
         return Some(start..start + UUID_LENGTH);
     }
-    let mut start = 0;
-    for run in name.split(|byte| !byte.is_ascii_hexdigit()) {
+    let mut end = name.len();
+    for run in name.rsplit(|byte| !byte.is_ascii_hexdigit()) {
         if run.len() >= FEWEST_DIGITS {
-            return Some(start..start + run.len());
+            return Some(end - run.len()..end);
         }
-        start += run.len() + 1;
+        end = end.saturating_sub(run.len() + 1);
     }
     None
 }
@@ -49,7 +49,7 @@ pub(super) fn pack(name: &[u8]) -> (Packing, Cow<'_, [u8]>) {
         token_offset: token.start as u8,
         stored_length: stored.len() as u8,
     };
-    let held = [&name[..token.start], &name[token.end..], &stored].concat();
+    let held = [&name[..token.start], &stored, &name[token.end..]].concat();
     (packing, held.into())
 }
 
@@ -60,8 +60,8 @@ impl Packing {
         if self == Self::default() {
             return held;
         }
-        let (rest, stored) = held.split_at(held.len() - usize::from(self.stored_length));
-        let (before, after) = rest.split_at(self.token_offset.into());
+        let (before, rest) = held.split_at(self.token_offset.into());
+        let (stored, after) = rest.split_at(self.stored_length.into());
         Value::from_stored(stored).read(|token| [before, token, after].concat())
     }
 

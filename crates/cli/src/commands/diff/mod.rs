@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use crate::interrupt;
 use crate::job::Job;
-use crate::mirror::{Found, Pair, Walk};
+use crate::mirror::{Found, KeyState, Pair, Walk};
 use crate::net::is_lost;
 use crate::report::Report;
 use listing::Listing;
@@ -27,7 +27,8 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         walk.next(&mut pair.source.servers)
     })? {
         resuming(&mut pair, report, |pair, report| {
-            compare(pair, report, &keys)
+            // The second walk lists what only the target has.
+            compare(pair, report, &keys, |state| state != KeyState::Extra)
         })?
         .count(report);
     }
@@ -37,7 +38,7 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     })? {
         let (_, extra) = resuming(&mut pair, report, |pair, _| pair.extra_hashes(keys.clone()))?;
         resuming(&mut pair, report, |pair, report| {
-            compare(pair, report, &extra)
+            compare(pair, report, &extra, |_| true)
         })?;
     }
 
@@ -48,11 +49,17 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     Ok(())
 }
 
-fn compare(pair: &mut Pair, report: &mut Report, keys: &[Vec<u8>]) -> Result<Found> {
+fn compare(
+    pair: &mut Pair,
+    report: &mut Report,
+    keys: &[Vec<u8>],
+    is_listed: fn(KeyState) -> bool,
+) -> Result<Found> {
     let mut listing = Listing::default();
     pair.compare(keys, &mut |_, patches| {
         interrupt::check()?;
-        (patches.iter()).try_for_each(|patch| Ok(listing.print(report, patch)?))
+        (patches.iter().filter(|patch| is_listed(patch.state)))
+            .try_for_each(|patch| Ok(listing.print(report, patch)?))
     })
 }
 

@@ -25,8 +25,8 @@ pub fn refuse_empty_source(pair: &mut Pair, glob: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// For after a restart, a failover or a flush. Clients write to a node as soon as it is back, so one
-/// that lost its data may not be quite empty. It shows by lacking over half of a node's share.
+/// For after a lost connection, a failover or a flush. Clients write to a node as soon as it is back,
+/// so one that lost its data may not be quite empty. It shows by lacking over half of a node's share.
 pub fn refuse_emptied_node(pair: &mut Pair, glob: &[u8]) -> Result<()> {
     let (mut held, mut gone) = (0, 0);
     let mut walk = Walk::new(&pair.target.servers, glob);

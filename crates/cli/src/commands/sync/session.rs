@@ -24,7 +24,7 @@ const ATTEMPTS: usize = 4;
 /// What one session leaves to the next.
 #[derive(Default)]
 pub struct History {
-    /// The target was found to have no hashes that match, so those that it has now are copies.
+    /// The target's matching hashes are all copies: it had none at first, or a pass has ended.
     target_is_ours: bool,
     /// The source may have lost data, and has not yet been shown to have it.
     pub source_is_suspect: bool,
@@ -64,7 +64,8 @@ impl Session<'_> {
         if result.as_ref().is_err_and(super::can_start_over) {
             let _ = session.source.poll();
         }
-        history.source_is_suspect |= session.source.saw_flush;
+        // A flush goes unheard while the connection is down.
+        history.source_is_suspect |= session.source.saw_flush || history.target_is_ours;
         result
     }
 
@@ -82,7 +83,7 @@ impl Session<'_> {
 
         self.pass()?;
         self.check_processes()?;
-        history.failed_passes = 0;
+        (history.failed_passes, history.target_is_ours) = (0, true);
         if self.options.follow {
             return self.follow();
         }

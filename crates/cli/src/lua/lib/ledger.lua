@@ -8,6 +8,7 @@ local fingerprint = require('fingerprint')
 
 local ledger = {
   COPIED = 'c',
+  KEPT = 'k', -- It was copied, and no run has been asked to delete it since.
   CONFIRMED = 'd', -- It was copied, and then seen again by a run that deletes it in a later step.
   EQUAL = 'e', -- The application had written the same value and deadline to the target.
   SUPERSEDED = 's', -- The application had written another value or deadline to the target.
@@ -39,13 +40,17 @@ function ledger.write(key, entry_name, entry)
   buckets.set(key, entry_name, entry == '' and ERASED or entry)
 end
 
--- Returns the outcome for a source, and the mark to record. `source` and `target` are their present
+-- Returns the outcome for a source, and any mark to record. `source` and `target` are their present
 -- fingerprints; `target` is false if there is none. `reverse_entry` is from the other direction.
 function ledger.decide(entry, reverse_entry, source, target)
-  if entry == '' and not target then return 'copied', ledger.COPIED end
+  local reverse_mark, reverse_seen = ledger.split(reverse_entry)
+  if entry == '' and not target then
+    -- Only the user knows whether the original was spent, or cleared away because it had a copy.
+    if reverse_mark == ledger.KEPT and reverse_seen == source then return 'original_gone' end
+    return 'copied', ledger.COPIED
+  end
 
   -- A target that has not changed since it was itself a source is no newer than its copy.
-  local reverse_mark, reverse_seen = ledger.split(reverse_entry)
   if entry == '' and reverse_seen == target and reverse_mark ~= ledger.CONFLICT then
     entry = ledger.COPIED .. target
   end
@@ -61,7 +66,7 @@ function ledger.decide(entry, reverse_entry, source, target)
     if fingerprint.same_value(seen, source) then return 'conflict', ledger.CONFLICT end
     return 'copied', ledger.COPIED
   end
-  local was_copied = mark == ledger.COPIED or mark == ledger.CONFIRMED
+  local was_copied = mark == ledger.COPIED or mark == ledger.KEPT or mark == ledger.CONFIRMED
   if target == seen and was_copied then return 'updated', ledger.COPIED end
   if target == source then return 'present', ledger.EQUAL end
   if entry == '' or fingerprint.same_value(target, source) then

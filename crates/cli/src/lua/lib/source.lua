@@ -40,13 +40,19 @@ function source.reverse_entry(item)
   return item.reverse_ledger and ledger.read(item.reverse_ledger, item.entry_name) or ''
 end
 
+-- For a source that has been copied or deleted: what the other direction saw is now out of date.
+function source.erase_reverse_entry(item)
+  if source.reverse_entry(item) ~= '' then
+    ledger.write(item.reverse_ledger, item.entry_name, '')
+  end
+end
+
 -- Returns the text of the error, if there is one.
 function source.delete(options, item)
-  local was_target = source.reverse_entry(item) ~= ''
   local failure = forms.error_in(forms.of_source(options).delete(item.source, item.field))
   if failure then return failure end
   -- Otherwise a run in the other direction would take this for a value that the application spent.
-  if was_target then ledger.write(item.reverse_ledger, item.entry_name, '') end
+  source.erase_reverse_entry(item)
 end
 
 return source

@@ -48,8 +48,12 @@ function transfer.copy(options, item, seen)
 
   local outcome, mark =
     ledger.decide(seen.entry, seen.reverse_entry, seen.fingerprint, target.fingerprint)
+  if not mark then return { outcome = outcome } end
+  local is_new = mark .. seen.fingerprint ~= seen.entry
+  if mark == ledger.KEPT or mark == ledger.COPIED and is_new then
+    mark = options.delete_source and ledger.COPIED or ledger.KEPT
+  end
   local entry = mark .. seen.fingerprint
-  local is_new = entry ~= seen.entry
   local writes = outcome == 'copied' or outcome == 'updated'
   if writes and not options.flattens and seen.deadline > time.LAST_DEADLINE then
     return { outcome = 'deadline_too_far' }

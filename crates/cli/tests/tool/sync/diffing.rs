@@ -54,6 +54,15 @@ fn each_kind_of_difference_is_one_line_without_values() {
 }
 
 #[test]
+fn a_hash_whose_name_has_another_type_on_the_source_is_listed_once() {
+    let (source, target) = (old_source(), hosted());
+    source.ok("SET user:1 text");
+    target.ok("HSET user:1 f v");
+    let listed = run(&source, "diff *", &target);
+    assert_eq!(listed.events("difference").len(), 1);
+}
+
+#[test]
 fn fields_that_expire_during_the_run_are_not_listed() {
     let (source, target) = (old_source(), Site::standalone(Version::any().server()));
     // Small keys and a large one each lose a field every millisecond.

@@ -92,6 +92,13 @@ fn a_source_that_comes_back_empty_stops_the_run() {
         node(source, 0).restart();
         source.ok("XHSET user:1 name ann");
     });
+    check_stop(old_source(), "lacks 29 of the target's 30", |source| {
+        source.load([
+            "CLIENT KILL TYPE pubsub",
+            "FLUSHALL",
+            "XHSET user:1 name ann",
+        ]);
+    });
     let cluster = Version::any().server().start_cluster(3, 0);
     check_stop(Site::Cluster(cluster), "come back empty", |source| {
         source.nodes()[1].client().ok("FLUSHALL");
