@@ -8,8 +8,13 @@ use crate::{OK, log};
 use redis_module::raw::{self, RedisModuleStreamID};
 use std::iter::repeat_n;
 
-/// What `XADD` trims at most by default. The API has no limit if `stream-node-max-entries` is 0.
-const MOST_TRIMMED: usize = 10_000;
+/// What `XADD` trims at most by default. The API, and `XADD` on 6.x, may have no limit at all.
+const MOST_TRIMMED: u64 = 10_000;
+
+/// The length to which one append may trim a stream.
+fn next_length(stream: &WriteKey, maxlen: u64) -> u64 {
+    maxlen.max((stream.native_len() as u64).saturating_sub(MOST_TRIMMED))
+}
 
 /// Appends one entry, given as names and values in turn. Returns its id and the stream's new length.
 pub type Append<'a> = &'a mut dyn FnMut(&[&Str]) -> Option<(OwnedStr, u64)>;
@@ -43,6 +48,7 @@ impl Server<'_> {
         maxlen: Option<u64>,
         entry: &[&Str],
     ) -> Option<(OwnedStr, u64)> {
+        let maxlen = maxlen.map(|maxlen| next_length(&self.open_to_write(name, Touch::No), maxlen));
         let options = match maxlen {
             Some(maxlen) => OwnedStr::all(&[b"MAXLEN", b"~", maxlen.to_string().as_bytes(), b"*"]),
             None => OwnedStr::all(&[b"*"]),
@@ -79,7 +85,7 @@ impl WriteKey<'_> {
 
     /// Returns how many entries it removed.
     fn trim(&mut self, maxlen: u64) -> i64 {
-        let maxlen = maxlen.max(self.native_len().saturating_sub(MOST_TRIMMED) as u64);
+        let maxlen = next_length(self, maxlen);
         let (roughly, maxlen) = (raw::REDISMODULE_STREAM_TRIM_APPROX, maxlen.try_into());
         // SAFETY: the handle is open.
         let removed = unsafe {
