@@ -111,7 +111,7 @@ fn expired_fields_in_a_key_that_expires_while_the_server_is_down_are_counted_as_
         let mut client = server.client();
         client.fill_expired("user:1", "f", 3);
         client.ok("DEBUG SET-ACTIVE-EXPIRE 0");
-        client.load(["PEXPIRE user:1 1", "DEBUG SLEEP 0.01", "SAVE"]);
+        client.load(["PEXPIRE user:1 100", "DEBUG SLEEP 0.11", "SAVE"]);
         server.restart();
         let mut client = server.client();
         if version.is_hardened() {

@@ -182,8 +182,9 @@ fn a_key_past_its_own_ttl_is_missing_for_every_command_and_the_timer() {
         let untouched = "ECHO <key>";
         let cases = cases(&[calls::all(), vec![untouched]].concat());
         plant(client, &cases, "PX 1");
-        client.load(cases.iter().map(|case| case.call("PEXPIRE <key> 1")));
-        let_fields_expire();
+        // Before 7.2, a TTL of 1 ms can run out within PEXPIRE, which then deletes the key itself.
+        client.load(cases.iter().map(|case| case.call("PEXPIRE <key> 100")));
+        wait_past(now_ms() + 100);
         client.load(commands(&cases));
         run_timer(client);
         assert_eq!(client.info_int("expired_keys"), cases.len() as i64);

@@ -1,5 +1,7 @@
 //! Which primary of a cluster has which slots.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail, ensure};
 use redis::{FromRedisValue, Value, cmd};
 use xhash_slots::SLOTS;
@@ -63,8 +65,34 @@ pub fn range_of(ranges: &[SlotRange], slot: usize) -> &SlotRange {
 
 /// Whether every slot has the same primary as before, or one that shares its data.
 pub fn same_layout(before: &[SlotRange], now: &[SlotRange]) -> bool {
-    before
-        .iter()
-        .zip(now)
-        .all(|(old, new)| old.last == new.last && (old.has(&new.primary) || new.has(&old.primary)))
+    let is_kept = |(old, new): (&SlotRange, &SlotRange)| {
+        old.last == new.last && (old.has(&new.primary) || new.has(&old.primary))
+    };
+    // A replica that has not heard of its primary's latest slot takes over only the others.
+    primary_count(before) == primary_count(now) && before.iter().zip(now).all(is_kept)
+}
+
+fn primary_count(ranges: &[SlotRange]) -> usize {
+    let primaries: HashSet<_> = ranges.iter().map(|range| &range.primary).collect();
+    primaries.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_takeover_of_only_some_slots_changes_the_layout() {
+        let node = |port| Address::Tcp("localhost".into(), port);
+        let layout = |primaries: [u16; 2]| {
+            [0, 1].map(|slot| SlotRange {
+                first: slot,
+                last: slot,
+                primary: node(primaries[slot]),
+                replicas: vec![node(2)],
+            })
+        };
+        assert!(same_layout(&layout([1, 1]), &layout([2, 2])));
+        assert!(!same_layout(&layout([1, 1]), &layout([1, 2])));
+    }
 }

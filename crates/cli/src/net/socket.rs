@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use rustls::{ClientConnection, StreamOwned};
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Address {
     Tcp(String, u16),
     Unix(PathBuf),

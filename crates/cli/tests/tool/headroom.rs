@@ -28,9 +28,10 @@ fn check_stopped(site: &Site, run: &Run) {
 }
 
 /// Sets 3 MB of flat keys for each node, and returns the fields that they should become.
+/// The values cannot be packed, so they take as much memory in either form.
 fn load_tokens(site: &Site) -> Snapshot {
     let count = 600 * site.nodes().len() as i64;
-    let token = |n: i64| format!("{n:05000}");
+    let token = |n: i64| format!("{n:!>5000}");
     site.load((0..count).map(|n| format!("SET user:{n}:token {} PXAT {FAR}", token(n))));
     let address = |n| (0, format!("user:{n}").into(), "token".into());
     let fields = (0..count).map(|n| (address(n), field(token(n), FAR)));

@@ -3,9 +3,6 @@
 //! Nothing is replayed. A key that may differ is read on both sides, and what differs is written.
 //! So every step can be repeated, and the answer to any doubt is to compare all keys again.
 
-// The module's own matcher, without the rest of its crate.
-#[path = "../../../../commands/src/glob.rs"]
-mod glob;
 mod guard;
 mod session;
 mod watch;

@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use redis::{Value, cmd};
+use xhash_commands::glob;
 
-use super::{StartOver, glob};
+use super::StartOver;
 use crate::ledger::is_ledger;
 use crate::net::{Connection, Servers, is_lost};
 
