@@ -63,9 +63,9 @@ impl Soak {
             servers,
             generator: Generator {
                 rng: Rng::with_seed(seed),
-                // Even without the module, Redis 7.4 gets another digest from an AOF in which
+                // Even without the module, Redis 7.4 and 8.8 get another digest from an AOF in which
                 // HPERSIST removes a native field's deadline that has since passed.
-                native_deadlines: !version.name.starts_with("redis-7.4"),
+                native_deadlines: version.is_valkey() || !version.has_field_expiry(),
             },
             tally: Tally::default(),
             provoked_error: None,
