@@ -26,6 +26,7 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "forms",
     "source",
     "transfer",
+    "first_copy",
 ];
 
 const REQUIRE: &str = "local loaded = {} local function require(name) return loaded[name] end\n";

@@ -2,9 +2,12 @@
 -- Replies with three items for each: its outcome or nil, 1 if it was deleted, and an error or nil.
 local arguments = require('arguments')
 local fingerprint = require('fingerprint')
+local first_copy = require('first_copy')
+local forms = require('forms')
 local ledger = require('ledger')
 local source = require('source')
 local transfer = require('transfer')
+local unlink = require('unlink')
 
 local args = arguments.read(
   transfer.with_options({ ledger = arguments.key, reverse_ledger = arguments.key }),
@@ -50,9 +53,8 @@ local function caught(...)
   return type(result) == 'table' and result or { err = result }
 end
 
-local items, results = {}, {}
-for n = 1, #args.source do
-  items[n] = {
+local function item_at(n)
+  return {
     source = args.source[n],
     target = args.target[n],
     field = args.field[n],
@@ -60,19 +62,36 @@ for n = 1, #args.source do
     reverse_ledger = args.reverse_ledger,
     entry_name = args.entry_name[n],
   }
-  results[n] = caught(copy, items[n])
+end
+
+-- A source that took the short cut has neither an item nor a result.
+local items, results = {}, {}
+local tries_short_cut = first_copy.applies(args)
+for n, key in ipairs(args.source) do
+  local is_ok, copied = true, nil
+  if tries_short_cut then
+    is_ok, copied =
+      pcall(first_copy.try, args, key, args.target[n], args.field[n], args.entry_name[n])
+  end
+  if copied == nil then
+    items[n] = item_at(n)
+    results[n] = caught(copy, items[n])
+  elseif not is_ok or copied ~= true then
+    results[n] = type(copied) == 'table' and copied or { err = copied }
+  end
 end
 
 -- Deletions come last. A full server allows them, but it checks maxmemory only until a script's
 -- first write, so an early deletion would let the later copies exceed the limit.
 local reply = {}
-for n, result in ipairs(results) do
-  if result.delete and not args.dry_run then
-    result.err = caught(delete, items[n], result.entry).err
-    result.delete = not result.err
+for n, key in ipairs(args.source) do
+  local result, outcome, deletes, failure = results[n], 'copied', args.delete_source
+  if result then outcome, deletes, failure = result.outcome, result.delete, result.err end
+  if deletes and not args.dry_run then
+    failure = forms.error_in(result and caught(delete, items[n], result.entry) or unlink(key))
   end
-  reply[3 * n - 2] = result.outcome or false
-  reply[3 * n - 1] = result.delete and 1 or 0
-  reply[3 * n] = result.err or false
+  reply[3 * n - 2] = outcome or false
+  reply[3 * n - 1] = deletes and not failure and 1 or 0
+  reply[3 * n] = failure or false
 end
 return reply

@@ -26,7 +26,7 @@ pub struct PaceOptions {
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     rate: Option<u32>,
     /// Keep each server busy for at most this part of the time; 100 is full speed
-    #[arg(long, global = true, value_name = "PERCENT", default_value = "60", value_parser = percent)]
+    #[arg(long, global = true, value_name = "PERCENT", default_value = "70", value_parser = percent)]
     share: u32,
 }
 

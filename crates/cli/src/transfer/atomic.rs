@@ -15,7 +15,7 @@ static MOVE: Script = Script::new(include_str!("../lua/move_values.lua"));
 
 /// Starting a script costs about as much as moving a value, so one call moves several.
 /// Other clients wait while it runs, so it does not move many.
-const ITEMS_PER_SCRIPT: usize = 32;
+const ITEMS_PER_SCRIPT: usize = 20;
 const BYTES_PER_SCRIPT: u64 = 64 << 10;
 
 /// Returns the items that need room.

@@ -35,14 +35,15 @@ end
 -- `list_types` does so for those that may come many times, whose values are returned as lists.
 function arguments.read(types, list_types)
   list_types = list_types or {}
-  local values, argv = {}, ARGV
+  local values, argv, bytes = {}, ARGV, arguments.bytes
   for name in pairs(list_types) do values[name] = {} end
   for i = 1, #argv, 2 do
-    local name = argv[i]
-    local parse = types[name] or list_types[name] or no_such_argument(nil, name)
-    local value = parse(argv[i + 1])
+    local name, value = argv[i], argv[i + 1]
+    local list = list_types[name] and values[name]
+    local parse = list_types[name] or types[name] or no_such_argument(nil, name)
+    if parse ~= bytes then value = parse(value) end
     if value == nil then error('bad value for the argument ' .. name) end
-    if types[name] then values[name] = value else table.insert(values[name], value) end
+    if list then list[#list + 1] = value else values[name] = value end
   end
   for name in pairs(types) do
     if values[name] == nil then error('missing argument ' .. name) end

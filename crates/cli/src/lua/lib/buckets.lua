@@ -10,6 +10,8 @@ local NAME_BYTES = 9
 local RECORD_BYTES = 23
 local LONG_BUCKET_BYTES = 28 * RECORD_BYTES
 
+local format, search, sub, unpack_number = string.format, string.find, string.sub, struct.unpack
+
 -- By key, for as long as this script runs. A missing key has no buckets.
 local counts = {}
 
@@ -27,26 +29,27 @@ local function round_start(count)
 end
 
 local function bucket_number(name, count)
+  if count <= 1 then return 0 end
   local start = round_start(count)
-  local number = struct.unpack('>I4', name) % (2 * start)
+  local number = unpack_number('>I4', name) % (2 * start)
   return number < count and number or number - start
 end
 
--- A write usually follows a read of the same record, so the last search is kept until a write.
-local last
+-- The last search, which is kept until a write, as that usually follows a read of the same record:
+-- the record's name, its bucket's number and text, and where it starts if it exists.
+local found = {}
 
--- Returns a record's name, its bucket's number and text, and where it starts if it exists.
 local function find(key, digest)
-  if last and last.key == key and last.digest == digest then return last end
-  local name = string.sub(digest, 1, NAME_BYTES)
-  local number = string.format('%d', bucket_number(name, math.max(count_of(key), 1)))
+  if found.digest == digest and found.key == key then return end
+  local name = sub(digest, 1, NAME_BYTES)
+  local number = format('%d', bucket_number(name, count_of(key)))
   local bucket = redis.call('HGET', key, number) or ''
   local at = 0
   repeat
-    at = string.find(bucket, name, at + 1, true)
+    at = search(bucket, name, at + 1, true)
   until not at or at % RECORD_BYTES == 1
-  last = { key = key, digest = digest, name = name, number = number, bucket = bucket, at = at }
-  return last
+  found.key, found.digest = key, digest
+  found.name, found.number, found.bucket, found.at = name, number, bucket, at
 end
 
 local function split_next(key)
@@ -55,8 +58,8 @@ local function split_next(key)
   local bucket = redis.call('HGET', key, old) or ''
   local kept, moved, divisor = {}, {}, 2 * round_start(count)
   for at = 1, #bucket, RECORD_BYTES do
-    local record = string.sub(bucket, at, at + RECORD_BYTES - 1)
-    local half = struct.unpack('>I4', record) % divisor == old and kept or moved
+    local record = sub(bucket, at, at + RECORD_BYTES - 1)
+    local half = unpack_number('>I4', record) % divisor == old and kept or moved
     half[#half + 1] = record
   end
   kept, moved = table.concat(kept), table.concat(moved)
@@ -70,19 +73,19 @@ end
 
 -- Returns the 14 bytes that were stored under this digest, or nil.
 function buckets.get(key, digest)
-  local found = find(key, digest)
-  return found.at and string.sub(found.bucket, found.at + NAME_BYTES, found.at + RECORD_BYTES - 1)
+  find(key, digest)
+  return found.at and sub(found.bucket, found.at + NAME_BYTES, found.at + RECORD_BYTES - 1)
 end
 
 function buckets.set(key, digest, bytes)
-  local found = find(key, digest)
+  find(key, digest)
   local bucket, at = found.bucket, found.at
   if at then
     bucket = bucket:sub(1, at + NAME_BYTES - 1) .. bytes .. bucket:sub(at + RECORD_BYTES)
   else
     bucket = bucket .. found.name .. bytes
   end
-  last = nil
+  found.digest = false
   redis.call('HSET', key, found.number, bucket)
   if counts[key] == 0 then counts[key] = 1 end
   if not at and #bucket > LONG_BUCKET_BYTES then split_next(key) end
