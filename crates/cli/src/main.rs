@@ -15,6 +15,7 @@ mod mirror;
 mod net;
 mod outcome;
 mod output_file;
+mod read_only;
 mod report;
 mod scan;
 mod script;

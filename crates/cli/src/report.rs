@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::interrupt;
 use crate::json_bytes::Bytes;
-use crate::net::explain_refusal;
+use crate::read_only::explain_refusal;
 use crate::text::{printable, quoted};
 use crate::usage::Usage;
 

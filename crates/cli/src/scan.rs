@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 use redis::cmd;
 
 use crate::interrupt;
-use crate::net::{Servers, is_lost, is_refused_by_replica};
+use crate::net::{Servers, is_lost};
+use crate::read_only::is_refused_by_replica;
 use crate::report::Report;
 
 /// The COUNT of each SCAN, which keeps a server busy for under a millisecond.

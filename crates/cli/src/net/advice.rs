@@ -4,8 +4,6 @@ use std::io::{self, ErrorKind};
 
 use super::connection::{Refused, is_timeout};
 
-const READ_ONLY: &str = "You can't write against a read only replica";
-
 /// Words the advice in the options of the first server, or in those of the one after `--to`.
 pub struct Advice {
     pub is_target: bool,
@@ -89,29 +87,4 @@ impl Advice {
             _ => format!("{code} {details}"),
         }
     }
-}
-
-/// Whether a message holds a replica's refusal to write, which scripts pass on only as text.
-pub fn is_refused_by_replica(message: &str) -> bool {
-    message.contains(READ_ONLY)
-}
-
-/// Rewords a message that ends in a replica's refusal to write. From inside a script, that refusal
-/// is wrapped in Lua's own text, and differently by each version.
-pub fn explain_refusal(message: &str) -> String {
-    let Some((before, _)) = message.split_once(READ_ONLY) else {
-        return message.into();
-    };
-    let start = [
-        "ERR Error running script",
-        "@user_script",
-        "-READONLY",
-        "READONLY",
-    ]
-    .iter()
-    .find_map(|words| before.find(words));
-    format!(
-        "{}READONLY the server is a replica: connect to its primary, or to a Sentinel with --sentinel",
-        &before[..start.unwrap_or(before.len())]
-    )
 }

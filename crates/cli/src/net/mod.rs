@@ -16,7 +16,6 @@ mod socket;
 mod target;
 mod tls;
 
-pub use advice::{explain_refusal, is_refused_by_replica};
 pub use connect::Connector;
 pub use connection::Connection;
 pub use options::ConnectOptions;

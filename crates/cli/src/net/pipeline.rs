@@ -13,8 +13,9 @@ use xhash_slots::SLOTS;
 use super::request::{Action, Request};
 use super::resume::Lost;
 use super::slot_ranges::range_of;
-use super::{Connection, Servers, is_refused_by_replica};
+use super::{Connection, Servers};
 use crate::interrupt;
+use crate::read_only::is_refused_by_replica;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
