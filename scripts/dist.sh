@@ -29,11 +29,9 @@ fi
 target=$machine-unknown-linux-gnu
 flags=$(printf -- '-Clink-arg=%s\037' "--sysroot=$sysroot" "-B$sysroot/usr/lib64" \
     "-L$sysroot/usr/lib64" -Wl,--allow-shlib-undefined)-Cstrip=debuginfo
-for package in xhash xhash-cli; do
-    env CARGO_ENCODED_RUSTFLAGS="$flags" CC_SHELL_ESCAPED_FLAGS=1 \
-        "CFLAGS_$target=--sysroot='$sysroot'" \
-        cargo build --release --locked --target "$target" --package "$package"
-done
+env CARGO_ENCODED_RUSTFLAGS="$flags" CC_SHELL_ESCAPED_FLAGS=1 \
+    "CFLAGS_$target=--sysroot='$sysroot'" \
+    cargo build --release --locked --target "$target" --package xhash --package xhash-cli
 built=target/$target/release
 
 for file in "$built/libxhash.so" "$built/xhash"; do
