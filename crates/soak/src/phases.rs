@@ -31,6 +31,7 @@ impl Soak {
     /// Restarts both servers, from their AOFs and rewritten configuration files.
     pub fn restart(&mut self) {
         self.check_health();
+        self.convert_native_hashes();
         self.servers.assert_copies_agree();
         // A resync makes the replica write a new AOF, and it refuses to stop until that is done.
         wait_for_rewrite(&mut self.servers.replica.client());
@@ -38,6 +39,20 @@ impl Soak {
         self.servers.replica.follow(&self.servers.primary);
         self.admin = self.servers.primary.client();
         self.tally.count("restarts", 1);
+    }
+
+    /// Valkey leaves a native hash's dead fields out of a digest, which could so change during a
+    /// restart. An xhash's digest does not depend on the clock.
+    fn convert_native_hashes(&mut self) {
+        let mut client = self.servers.primary.client();
+        for db in 0..DATABASES {
+            client.ok(args!["SELECT", db]);
+            for key in client.ok("KEYS *").texts() {
+                if client.text(args!["XHTYPE", &key]) == "hash" {
+                    client.ok(args!["XHCONVERT", &key, "FROMHASH"]);
+                }
+            }
+        }
     }
 
     /// Deletes or expires every key, without a restart.
