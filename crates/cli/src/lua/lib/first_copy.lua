@@ -1,11 +1,11 @@
--- A short cut past `transfer` for nearly every key of a migration: a flat key that no ledger has,
--- whose field does not exist yet. It spares the server about a fifth of its work.
+-- A short cut past `transfer.copy` for nearly every key of a migration: a flat key that no ledger
+-- has, whose field does not exist yet. It spares the server about a fifth of its work.
 local buckets = require('buckets')
 local fingerprint = require('fingerprint')
-local forms = require('forms')
 local key_type = require('key_type')
 local ledger = require('ledger')
 local time = require('time')
+local transfer = require('transfer')
 
 local first_copy = {}
 
@@ -29,12 +29,10 @@ function first_copy.try(options, flat_key, parent, field, entry_name)
     return
   end
 
-  local mark = options.delete_source and ledger.COPIED or ledger.KEPT
-  ledger.write(options.ledger, entry_name, mark .. fingerprint.of(value, deadline))
-  local reply = forms.of_target(options).write(parent, field, value, deadline)
-  if type(reply) ~= 'table' then return true end
-  ledger.write(options.ledger, entry_name, '')
-  return reply
+  local item = { ledger = options.ledger, entry_name = entry_name, target = parent, field = field }
+  local entry = transfer.mark_of_copy(options) .. fingerprint.of(value, deadline)
+  local seen = { value = value, deadline = deadline, entry = '' }
+  return transfer.write(options, item, entry, seen) or true
 end
 
 return first_copy

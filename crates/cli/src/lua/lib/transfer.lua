@@ -36,6 +36,21 @@ local function is_cut_short(options, item, target, deadline)
   return time.is_before(time.key_expiry(item.target), deadline)
 end
 
+function transfer.mark_of_copy(options)
+  return options.delete_source and ledger.COPIED or ledger.KEPT
+end
+
+-- Writes the ledger's entry and the target, or else neither and returns the error reply. A failed
+-- script is not rolled back, so the entry goes first: if HSET could write it, HSET can restore it.
+function transfer.write(options, item, entry, seen)
+  ledger.write(item.ledger, item.entry_name, entry)
+  local reply = forms.of_target(options).write(item.target, item.field, seen.value, seen.deadline)
+  if forms.error_in(reply) then
+    ledger.write(item.ledger, item.entry_name, seen.entry)
+    return reply
+  end
+end
+
 -- `seen` is the source as it was read: { value, deadline, fingerprint, entry, reverse_entry }.
 --
 -- Returns an error reply, { err }, or else { outcome, delete, entry }. `delete` says whether the
@@ -51,7 +66,7 @@ function transfer.copy(options, item, seen)
   if not mark then return { outcome = outcome } end
   local is_new = mark .. seen.fingerprint ~= seen.entry
   if mark == ledger.KEPT or mark == ledger.COPIED and is_new then
-    mark = options.delete_source and ledger.COPIED or ledger.KEPT
+    mark = transfer.mark_of_copy(options)
   end
   local entry = mark .. seen.fingerprint
   local writes = outcome == 'copied' or outcome == 'updated'
@@ -81,15 +96,8 @@ function transfer.copy(options, item, seen)
   if result.delete and not writes then
     result.entry = entry
   elseif is_new then
-    -- The entry and the target must both be written or neither, and a failed script is not rolled
-    -- back. The entry goes first: if HSET could write it, HSET can also restore the old one.
+    if writes then return transfer.write(options, item, entry, seen) or result end
     ledger.write(item.ledger, item.entry_name, entry)
-    local write = forms.of_target(options).write
-    local reply = writes and write(item.target, item.field, seen.value, seen.deadline)
-    if forms.error_in(reply) then
-      ledger.write(item.ledger, item.entry_name, seen.entry)
-      return reply
-    end
   end
   return result
 end
