@@ -29,8 +29,15 @@ def give_deadline(key, field):
     assert_xhash(key)
 
 
+def _reclaimed_fields():
+    return _server.info("xhash")["xhash_expired_fields"]
+
+
 def let_expire(key, field):
+    """Waits for the reclaim too: like native expiry, it aborts a transaction that watches the key."""
+    before = _reclaimed_fields()
     assert _server.hpexpire(key, 1, field) == [1]
-    while _server.hexists(key, field):
+    while _reclaimed_fields() == before:
         time.sleep(0.001)
+    assert not _server.hexists(key, field)
     assert_xhash(key)
