@@ -2,6 +2,7 @@
 
 use crate::host::ServerHost;
 use crate::state::state;
+use crate::streams;
 use server_api::{Event, Listener, Loader, Lock, OwnedStr, Server};
 use xhash_engine::follow;
 use xhash_store::Hash;
@@ -19,11 +20,16 @@ pub fn subscribe(loader: &mut Loader) -> Result<(), String> {
 
 impl Listener for Events {
     fn on_cron(server: &mut Server) {
-        xhash_engine::review(&mut ServerHost::new(server));
+        let host = &mut ServerHost::new(server);
+        xhash_engine::review(host);
+        streams::on_cron(host);
     }
 
     fn on_event(lock: Lock, event: Event) {
         let state = state(lock);
+        if let Event::SwappedDatabases(..) | Event::LoadFromDisk | Event::LoadFromPrimary = event {
+            streams::forget_feeds(lock);
+        }
         match event {
             Event::SwappedDatabases(first, second) => {
                 follow::swapped_databases(&state.engine, first, second)

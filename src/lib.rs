@@ -4,9 +4,9 @@
 //!
 //! | Modules, from the bottom up | Job |
 //! | --- | --- |
-//! | `prefixes`, `state` | What the module remembers |
+//! | `prefixes`, `feed`, `state` | What the module remembers |
 //! | `data_type`, `host`, `reply` | The server, in the terms of the engine and the commands |
-//! | `convert`, `dispatch`, `drop_in`, `settings` | The commands |
+//! | `convert`, `dispatch`, `drop_in`, `settings`, `streams` | The commands |
 //! | `register`, `events`, `info`, `renamed`, `load` | The entry points |
 
 #![deny(unsafe_code)]
@@ -16,6 +16,7 @@ mod data_type;
 mod dispatch;
 mod drop_in;
 mod events;
+mod feed;
 mod followed_ttl;
 mod host;
 mod info;
@@ -26,6 +27,7 @@ mod renamed;
 mod reply;
 mod settings;
 mod state;
+mod streams;
 
 #[global_allocator]
 static ALLOCATOR: server_api::ServerAllocator = server_api::ServerAllocator;

@@ -4,7 +4,7 @@ use crate::drop_in::sort::{SORT, SORT_RO, SORT_STORE};
 use crate::drop_in::{self, keyspace};
 use crate::host::ServerHost;
 use crate::state::state;
-use crate::{convert, followed_ttl, reply, settings};
+use crate::{convert, followed_ttl, reply, settings, streams};
 use server_api::{
     ArgumentKind, Arguments, Description, KeyAccess, Loader, MAX_COMMANDS, Server, Str,
 };
@@ -68,6 +68,19 @@ pub fn commands(loader: &mut Loader, placeholders: Placeholders) -> Result<(), S
         arguments: document(settings::command::ARGUMENTS),
     };
     add(loader, &description, settings::command::run)?;
+    let description = Description {
+        name: streams::NAME,
+        flags: "readonly deny-script".into(),
+        categories: "read stream slow blocking".into(),
+        arity: -3,
+        key: None,
+        tip: Some("nondeterministic_output"),
+        summary: "Returns this node's expiry streams that have new entries, or waits for one.",
+        complexity: "O(1) for each stream returned",
+        since: SINCE,
+        arguments: document(streams::ARGUMENTS),
+    };
+    add(loader, &description, streams::run)?;
     loader.prepare_resp3(c"xhconfig");
     note_what_the_server_lacks(loader);
     keyspace_commands(loader)?;

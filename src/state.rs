@@ -1,5 +1,6 @@
 //! All that the module remembers, in one place that only the holder of the server's lock can reach.
 
+use crate::feed::Feeds;
 use crate::prefixes::Coverage;
 use server_api::{FilterHandle, Lock, Locked, Scan};
 use std::cell::{Cell, OnceCell, RefCell};
@@ -11,6 +12,7 @@ pub struct State {
     pub engine: Engine,
     pub server: ServerState,
     pub drop_in: DropIn,
+    pub feeds: RefCell<Feeds>,
 }
 
 /// What has been learned about the server.
@@ -67,6 +69,7 @@ static STATE: Locked<State> = Locked::new(State {
         lacking: RefCell::new(Vec::new()),
         placeholders_check_arity: Cell::new(false),
     },
+    feeds: RefCell::new(Feeds::new()),
 });
 
 /// The exception, which the server's background threads use too.

@@ -55,7 +55,12 @@ libfuzzer_sys::fuzz_target!(|script: &[u8]| {
         else {
             continue;
         };
-        let clock = |replaying| Clock { now, replaying };
+        // Every other line runs under `default-ttl`.
+        let clock = |replaying| Clock {
+            now,
+            replaying,
+            default_seconds: u32::from(!replaying && now % 2 == 0),
+        };
         for effect in run(&mut primary, command, &words[1..], clock(false)) {
             let words: Vec<_> = effect.iter().map(Vec::as_slice).collect();
             let command = Command::named(words[0]).expect("a known command");

@@ -198,8 +198,8 @@ fn convert(
     swap: impl FnOnce(&mut Option<Hash>, &mut Conversion),
 ) {
     let clock = Clock {
-        now: host.command_time(),
         replaying: host.is_replaying(),
+        ..Clock::at(host.command_time())
     };
     let finish = |host: &mut ServerHost, conversion: &Conversion| {
         if let Direction::ToNative { hash, .. } = &conversion.direction {

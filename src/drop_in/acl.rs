@@ -4,7 +4,7 @@ use super::{Twin, twins};
 use crate::host::ServerHost;
 use crate::state::state;
 use server_api::{Lock, Str, User, log};
-use xhash_commands::{Access, Error};
+use xhash_commands::{Access, Command, Error};
 
 const NOT_COVERED: Error = Error::fixed("ERR the key has no prefix of native-names");
 
@@ -71,6 +71,43 @@ pub fn check_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// A write with `GET` shows values, so its caller must be allowed to read them.
+#[inline]
+pub fn check_old_values(host: &mut ServerHost, command: &Command) -> Result<(), Error> {
+    match host.arguments.bytes {
+        [_, args @ ..] if command.returns_old_values(args) => check_reader(host, command),
+        _ => Ok(()),
+    }
+}
+
+#[cold]
+fn check_reader(host: &mut ServerHost, command: &Command) -> Result<(), Error> {
+    let key = host.arguments.strings[0];
+    let Some(user) = host.server.user() else {
+        return Ok(());
+    };
+    let readers = match command.name.starts_with('x') {
+        true => &[("xhget", 2)],
+        false => READERS,
+    };
+    let ask = |&(name, count)| Some((name, user.may_run(name, &[key; 2][..count])?));
+    match readers
+        .iter()
+        .find_map(ask)
+        .unwrap_or((readers[0].0, false))
+    {
+        (_, true) => Ok(()),
+        (reader, false) => {
+            user.log_denial(reader);
+            let rest =
+                format!(" has no permissions to run '{reader}' on this key, which GET needs");
+            Err(Error::new(
+                [b"NOPERM User ", user.name(), rest.as_bytes()].concat(),
+            ))
+        }
+    }
 }
 
 /// For a command that every server has, such as `type`. On 6.x nothing can be checked.

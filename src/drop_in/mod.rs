@@ -67,6 +67,7 @@ pub fn run_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
         return Err(Error::arity(command.name));
     }
     acl::check_twin(host, twin)?;
+    acl::check_old_values(host, command)?;
     // The setting may have changed since the call was queued. A hash then stays native if it can.
     let mode = mode_of(host).unwrap_or(Mode::DropIn);
     if mode == Mode::DropIn && shortcuts::serve(host, twin) {
@@ -92,6 +93,7 @@ pub fn run_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
 /// Runs a command under its XH name. On a covered key it serves a native hash too.
 #[inline]
 pub fn run_row(host: &mut ServerHost, command: &Command) -> Result<(), Error> {
+    acl::check_old_values(host, command)?;
     match dispatch::run(host, command, host.server.client()) {
         Err(error) if error == Error::WRONG_TYPE => run_row_on_other_type(host, command),
         outcome => outcome,

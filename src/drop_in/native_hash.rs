@@ -10,10 +10,11 @@ use crate::reply::ToClient;
 use crate::{convert, dispatch};
 use server_api::{Answer, Client};
 use xhash_commands::{
-    Age, Clock, Command, Conditions, Discard, Error, Looks, Reclaim, Reply, only_leaf, parse,
+    Age, Clock, Command, Conditions, Discard, Error, Looks, Reclaim, Reply, SMALL_HASH_FIELDS,
+    is_empty_container, only_leaf, parse,
 };
 use xhash_engine::Host;
-use xhash_store::Hash;
+use xhash_store::{Deadline, Hash};
 
 /// A command on a key that holds a native hash or, under `drop-in`, nothing.
 #[derive(Clone, Copy)]
@@ -33,7 +34,10 @@ pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
         mode,
     } = call;
     let (name, args) = (host.arguments.strings[0], &host.arguments.bytes[1..]);
-    let clock = Clock::at(host.command_time());
+    let clock = Clock {
+        default_seconds: host.state().engine.default_seconds(name),
+        ..Clock::at(host.command_time())
+    };
     let run_on = |copy: &mut Option<Hash>, reply: &mut dyn Reply| {
         let (outcome, change) = command.run_on(copy, args, clock, Reclaim::Names, reply);
         outcome.map(|()| change)
@@ -43,7 +47,15 @@ pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
     if command.looks == Looks::AtOnePage && scan_with_options(host, call, clock)? {
         return Ok(());
     }
-    if let Some(twin) = twin
+    // The server knows nothing of `default-ttl`.
+    let takes_default = clock.default_seconds > 0
+        && command.grows
+        && twin.is_some()
+        && copy_what_is_looked_at(host, command, clock).is_ok_and(|copy| {
+            let copy = &mut Some(copy).filter(|copy| !copy.is_empty());
+            run_on(copy, &mut Discard).is_ok_and(|change| change.took_default)
+        });
+    if let Some(twin) = twin.filter(|_| !takes_default)
         && let_the_server_answer(host, twin, call, check_syntax)?
     {
         return Ok(());
@@ -59,8 +71,13 @@ pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
         let mut result = copy.clone();
         let change = run_on(&mut result, &mut Discard)?;
         // The XH names promise what only an xhash can give a deadline, such as the expiry stream.
-        let keeps_deadlines = twin.is_some() && host.state().server.has_field_expiry.get();
-        let stays_native = mode == Mode::DropIn && (keeps_deadlines || !change.gives_deadline());
+        let keeps_deadlines = twin.is_some_and(|twin| twin.command.name == command.name)
+            && host.state().server.has_field_expiry.get();
+        // A wrong guess may give its counter a deadline. If the conversion for that can fail, a right
+        // guess must meet it too.
+        let may_give_deadline = change.gives_deadline()
+            || (command.looks == Looks::AtASecret && args.len() > 2 && has_deadline(&copy));
+        let stays_native = mode == Mode::DropIn && (keeps_deadlines || !may_give_deadline);
         let is_done = change.is_empty()
             || (stays_native && native_write::apply(host, &change, &result.unwrap_or_default())?);
         if !is_done {
@@ -69,6 +86,10 @@ pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
         }
     }
     run_on(&mut copy, &mut ToClient(client)).map(drop)
+}
+
+fn has_deadline(copy: &Option<Hash>) -> bool {
+    copy.iter().any(|copy| copy.earliest() != Deadline::NEVER)
 }
 
 /// Says whether the client has its answer.
@@ -123,13 +144,15 @@ fn copy_what_is_looked_at(
         Looks::AtAnyField | Looks::AtOnePage | Looks::AtEveryField { .. } => {
             return copy_whole(host, Deadlines::Kept);
         }
-        Looks::AtPath => return copy_path(host),
+        Looks::AtPath => return copy_path(host, command),
         Looks::AsItsConditionsNeed => {
             return copy_for(host, Conditions::of(command.request(args, clock)?)?);
         }
         Looks::AtNames => (Values::Dropped, Deadlines::Kept),
         Looks::AtEachMention if !command.writes() => (Values::Copied, Deadlines::Dropped),
-        Looks::AtValues | Looks::AtEachMention => (Values::Copied, Deadlines::Kept),
+        Looks::AtValues | Looks::AtASecret | Looks::AtEachMention => {
+            (Values::Copied, Deadlines::Kept)
+        }
     };
     read::named(host, name, args, values, deadlines)
 }
@@ -143,11 +166,12 @@ fn copy_whole(host: &mut ServerHost, deadlines: Deadlines) -> Result<Hash, Error
     }
 }
 
-fn copy_path(host: &mut ServerHost) -> Result<Hash, Error> {
+fn copy_path(host: &mut ServerHost, command: &Command) -> Result<Hash, Error> {
     let name = host.arguments.strings[0];
-    if let Some(leaf) = only_leaf(&host.arguments.bytes[1..]) {
+    let seeks_strays = command.grows && host.peek(name).native_len() <= SMALL_HASH_FIELDS;
+    if let Some(leaf) = only_leaf(&host.arguments.bytes[1..]).filter(|_| !seeks_strays) {
         let copy = read::named(host, name, &[&leaf], Values::Copied, Deadlines::Kept)?;
-        if !copy.is_empty() {
+        if copy.fields().any(|leaf| !is_empty_container(leaf.value)) {
             return Ok(copy);
         }
     }
@@ -159,7 +183,7 @@ fn copy_for(host: &mut ServerHost, conditions: Conditions) -> Result<Hash, Error
     if (conditions.room).is_some_and(|room| host.peek(name).native_len() > room) {
         return copy_whole(host, Deadlines::Kept);
     }
-    let values = match conditions.compare_values {
+    let values = match conditions.compare_values || conditions.return_values {
         true => Values::Copied,
         false => Values::Dropped,
     };

@@ -38,6 +38,9 @@ fn set(host: &mut ServerHost, twin: &Twin) -> bool {
     let (name, (pairs, [])) = (words[0], words[1..].as_chunks()) else {
         return false;
     };
+    if host.state().engine.default_seconds(name) > 0 {
+        return false;
+    }
     let mut key = host.server.open_to_write(name, Touch::Yes);
     if !key.is_native_hash() && !key.is_missing() {
         return false;

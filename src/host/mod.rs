@@ -53,6 +53,20 @@ impl<'s, 'a> ServerHost<'s, 'a> {
         (!is_lacking).then(|| self.server.call(command, words))?
     }
 
+    /// Tells the stream's feed, if it has one, of an append.
+    fn tell_workers(&mut self, key: &Str) {
+        let (last, key) = (self.peek(key).last_stream_id(), key.bytes());
+        let tag = key.iter().rposition(|&byte| byte == b':');
+        let (stream, slot) = match tag.filter(|_| self.engine().settings().in_cluster) {
+            Some(at) => (&key[..at], xhash_slots::slot_of(key)),
+            None => (key, 0),
+        };
+        let feeds = &mut self.state().feeds.borrow_mut();
+        if let Some(feed) = feeds.get_mut(&(self.db(), stream.to_vec())) {
+            feed.note(self.server.lock(), slot, last, true);
+        }
+    }
+
     /// Opens a key without counting that as a use of it.
     pub fn peek<'k>(&'k mut self, name: &'k Str) -> ReadKey<'k> {
         // Before 7.2 only a key that is opened to write stays out of the hits and misses. On a
@@ -230,6 +244,9 @@ impl<'s, 'a> Host for ServerHost<'s, 'a> {
 
     fn write_stream(&mut self, name: &Str, maxlen: Option<u64>, write: impl FnOnce(Append<Self>)) {
         self.server.write_stream(name, maxlen, write);
+        if !self.state().feeds.borrow().is_empty() {
+            self.tell_workers(name);
+        }
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use crate::state::{FREED, state};
 use server_api::{Lock, Server, Setting as _};
 use std::ops::RangeInclusive;
 use xhash_commands::parse;
-use xhash_engine::{CHANNEL_FLAGS, Prefixes, Routes, Settings};
+use xhash_engine::{CHANNEL_FLAGS, DefaultTtls, Prefixes, Routes, Settings};
 
 pub struct Setting {
     name: &'static str,
@@ -133,6 +133,14 @@ pub static SETTINGS: &[Setting] = &[
                 return Err("needs PEXPIREAT and PERSIST, and this server has renamed one".into());
             }
             Prefixes::parse(value).map(|prefixes| settings.followed = prefixes)
+        },
+    },
+    Setting {
+        name: "default-ttl",
+        is_privileged: true,
+        get: |settings, _| settings.default_ttls.text().to_vec(),
+        set: |settings, _, value| {
+            DefaultTtls::parse(value).map(|ttls| settings.default_ttls = ttls)
         },
     },
     Setting {

@@ -32,6 +32,7 @@ macro_rules! checked {
 }
 
 mod allocator;
+mod block;
 mod call;
 mod capabilities;
 mod command;
@@ -60,6 +61,7 @@ mod user;
 mod value_io;
 
 pub use allocator::ServerAllocator;
+pub use block::{Resume, Waiter};
 pub use call::{Answer, Called};
 pub use capabilities::Capabilities;
 pub use command::{Argument, ArgumentKind, Description, KeyAccess, MAX_COMMANDS};

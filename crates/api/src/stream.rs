@@ -1,12 +1,13 @@
-//! Appending to one of the server's streams, as `XADD` does but without replicating.
+//! The server's streams: appending as `XADD` does but without replicating, and finding their end.
 
 use crate::context::Server;
-use crate::key::{Touch, WriteKey};
+use crate::key::{ReadKey, Touch, WriteKey};
 use crate::notify::EventClass;
 use crate::string::{OwnedStr, Str};
 use crate::{OK, log};
 use redis_module::raw::{self, RedisModuleStreamID};
 use std::iter::repeat_n;
+use std::ptr::null_mut;
 
 /// What `XADD` trims at most by default. The API, and `XADD` on 6.x, may have no limit at all.
 const MOST_TRIMMED: u64 = 10_000;
@@ -56,6 +57,34 @@ impl Server<'_> {
         let words = [&[name], OwnedStr::borrow_all(&options), entry].concat();
         let id = OwnedStr::new(self.call_strings(c"XADD", &words)?.bytes()?);
         Some((id, self.open_to_write(name, Touch::No).native_len() as u64))
+    }
+}
+
+impl ReadKey<'_> {
+    /// The id of a stream's last entry, or `None` if the key holds no stream with entries. Redis 6.0 cannot
+    /// tell, and gives zeroes.
+    pub fn last_stream_id(&self) -> Option<(u64, u64)> {
+        if !self.is_stream() || self.native_len() == 0 {
+            return None;
+        }
+        let (mut id, backwards) = (
+            RedisModuleStreamID { ms: 0, seq: 0 },
+            raw::REDISMODULE_STREAM_ITERATOR_REVERSE as _,
+        );
+        // SAFETY: the handle is open and holds a stream. The bounds and the count of fields are optional.
+        unsafe {
+            if let Some(start) = optional_api!(RedisModule_StreamIteratorStart)
+                && start(self.raw(), backwards, null_mut(), null_mut()) == OK
+            {
+                checked!(RedisModule_StreamIteratorNextID(
+                    self.raw(),
+                    &mut id,
+                    null_mut()
+                ));
+                checked!(RedisModule_StreamIteratorStop(self.raw()));
+            }
+        }
+        Some((id.ms, id.seq))
     }
 }
 

@@ -125,19 +125,36 @@ impl User<'_> {
             .then_some(allowed)
     }
 
+    /// Whether the user's key patterns let it read this key. A refusal goes to `ACL LOG`.
+    pub fn may_read(&self, key: &Str) -> bool {
+        let access = raw::REDISMODULE_CMD_KEY_ACCESS as _;
+        // SAFETY: the user and the string are alive.
+        let is_allowed = self.rules.is_some_and(|rules| unsafe {
+            api!(RedisModule_ACLCheckKeyPermissions)(rules.as_ptr(), key.raw(), access) == OK
+        });
+        if !is_allowed {
+            self.log(
+                key,
+                raw::RedisModuleACLLogEntryReason_REDISMODULE_ACL_LOG_KEY,
+            );
+        }
+        is_allowed
+    }
+
     /// Adds an entry to `ACL LOG`.
     pub fn log_denial(&self, command: &str) {
+        let reason = raw::RedisModuleACLLogEntryReason_REDISMODULE_ACL_LOG_CMD;
+        self.log(&OwnedStr::new(command.as_bytes()), reason);
+    }
+
+    fn log(&self, object: &Str, reason: raw::RedisModuleACLLogEntryReason) {
         let Some(rules) = self.rules else { return };
-        let (command, reason) = (
-            OwnedStr::new(command.as_bytes()),
-            raw::RedisModuleACLLogEntryReason_REDISMODULE_ACL_LOG_CMD,
-        );
         // SAFETY: the context, the user and the string are alive, and the server copies the string.
         unsafe {
             api!(RedisModule_ACLAddLogEntry)(
                 self.context.raw(),
                 rules.as_ptr(),
-                command.raw(),
+                object.raw(),
                 reason,
             )
         };

@@ -123,6 +123,8 @@ pub struct Change<'a> {
     pub(crate) effects: SmallVec<[Effect<'a>; 4]>,
     events: u8,
     pub reclaimed: Reclaimed,
+    /// Some field got its deadline from `default-ttl`.
+    pub took_default: bool,
     /// The least deadline that came, came earlier or went away. One that only moved later is left
     /// to the timer, which makes sliding a session cheap.
     least_shifted: Option<Deadline>,

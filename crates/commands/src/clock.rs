@@ -9,13 +9,27 @@ pub struct Clock {
     /// The command comes from the primary or the AOF. For it no field has expired and no deadline
     /// has passed, because the primary sends its own deletions.
     pub replaying: bool,
+    /// How long a field lives if it is written with no time, by `default-ttl`. Zero is for ever.
+    pub default_seconds: u32,
 }
 
 impl Clock {
     /// The clock of a client's command, or of the timer.
     pub fn at(now: u64) -> Self {
-        let replaying = false;
-        Self { now, replaying }
+        Self {
+            now,
+            replaying: false,
+            default_seconds: 0,
+        }
+    }
+
+    /// The deadline of a field that is written with no time.
+    #[inline]
+    pub(crate) fn default_deadline(self) -> Deadline {
+        match u64::from(self.default_seconds) {
+            0 => Deadline::NEVER,
+            seconds => Deadline::at(self.now + seconds * 1000).unwrap_or(Deadline::NEVER),
+        }
     }
 
     /// A field whose deadline is before this time has expired.

@@ -49,6 +49,8 @@ pub enum Looks {
     AtNames,
     /// The fields that it names, with their values.
     AtValues,
+    /// As `AtValues`, and whether it fails must not depend on those values.
+    AtASecret,
     /// The fields that it names, and whatever its [`Conditions`](crate::Conditions) need.
     AsItsConditionsNeed,
     /// The fields that it names, and it replies with a value each time that one is named.

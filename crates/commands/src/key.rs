@@ -24,10 +24,13 @@ pub enum Reclaim<'k> {
 /// The deadline that a written value gets.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Expiry {
-    /// None.
-    Clear,
-    /// That of the live field it replaces.
+    /// None, unless `default-ttl` gives one.
+    Default,
+    /// That of the live field it replaces. A new field gets the default.
     Keep,
+    /// This one, taken from a live field. Even in its last millisecond the value is stored, so that it
+    /// expires and reaches the expiry stream.
+    Like(Deadline),
     /// This one, announced as `hexpire`, or as `hpersist` if it takes a deadline away. A time that
     /// has passed deletes the field.
     Set(Deadline),
@@ -166,25 +169,29 @@ impl<'k, 'a> Key<'k, 'a> {
                 .record(name, Action::Remove, event.bit() | Event::Del.bit());
             return old.is_none();
         }
+        let clock = self.clock;
         let deadline_after = |old: Option<Deadline>| match expiry {
-            Expiry::Clear => Deadline::NEVER,
-            Expiry::Keep => old.unwrap_or(Deadline::NEVER),
-            Expiry::Set(deadline) => deadline,
+            Expiry::Default => clock.default_deadline(),
+            Expiry::Keep => old.unwrap_or_else(|| clock.default_deadline()),
+            Expiry::Set(deadline) | Expiry::Like(deadline) => deadline,
         };
         let old = self.edit(&name, |old| {
             Edit::Put(&value, deadline_after(old.map(|old| old.deadline)))
         });
+        let new = deadline_after(old);
         let timed = match expiry {
-            Expiry::Set(new) if new.min(old.unwrap_or(new)) != Deadline::NEVER => {
+            Expiry::Set(_) if new.min(old.unwrap_or(new)) != Deadline::NEVER => {
                 retime_event(new).bit()
             }
-            _ => 0,
+            _ if new == Deadline::NEVER => 0,
+            Expiry::Keep if old.is_some() => 0,
+            _ => {
+                self.change.took_default |= matches!(expiry, Expiry::Default | Expiry::Keep);
+                Event::Expire.bit()
+            }
         };
-        self.change.record(
-            name,
-            Action::Put(value, deadline_after(old)),
-            event.bit() | timed,
-        );
+        self.change
+            .record(name, Action::Put(value, new), event.bit() | timed);
         old.is_none()
     }
 

@@ -36,5 +36,9 @@ pub use request::{Dialect, Request};
 pub use table::COMMANDS;
 pub use view::{Reading, View};
 pub use xhash_long_double::LongDouble;
+pub use xhash_object::{SMALL_HASH_FIELDS, is_empty_container};
 
 use key::{Expiry, Update};
+
+/// The names of the tool's ledgers start with this. `default-ttl` leaves them alone.
+pub const LEDGER_PREFIX: &str = "xhash:migrate-ledger";

@@ -97,6 +97,8 @@ pub const TIME_CONDITION: Argument = one_of(
     &[flag("NX"), flag("XX"), flag("GT"), flag("LT")],
 )
 .optional();
+pub const UNTIL: Argument = FIELD.after("UNTIL").optional();
+pub const MATCH: Argument = argument("pattern", Kind::Pattern).after("MATCH").optional();
 pub const IFEQ: Argument = string("ifeq-value").after("IFEQ");
 pub const IFNE: Argument = string("ifne-value").after("IFNE");
 

@@ -5,12 +5,25 @@ use crate::command::Age::{Classic, Recent, SetsDeadlines};
 use crate::command::Looks::*;
 use crate::command::{Command, assert_distinct, read, write};
 use crate::handlers::{
-    delete, expire, getex, increment, increx, object, random, read, scan, set, setex,
+    all, delete, expire, getex, increment, increx, object, random, read, scan, set, setex, spend,
 };
 use crate::syntax::*;
 use crate::time::Unit;
+use crate::{Clock, Conditions, parse};
 
 impl Command {
+    /// Whether a call of a write has `GET`, and so shows values that the command otherwise does not.
+    #[inline]
+    pub fn returns_old_values(&self, args: &[&[u8]]) -> bool {
+        let has_option = || {
+            let conditions = self.request(args, Clock::at(0)).and_then(Conditions::of);
+            conditions.is_ok_and(|conditions| conditions.return_values)
+        };
+        self.looks == AsItsConditionsNeed
+            && args.iter().any(|word| parse::is(word, "GET"))
+            && has_option()
+    }
+
     pub fn named(name: &[u8]) -> Option<&'static Self> {
         COMMANDS
             .iter()
@@ -31,7 +44,7 @@ pub static COMMANDS: &[Command] = &[
         .docs("Sets fields and their deadline, optionally under a condition or a cap.", setex::ARGUMENTS),
     write("xhgetex", ReadUpdate, getex::run)
         .looks(AtEachMention).twin(SetsDeadlines)
-        .docs("Returns fields and optionally changes their deadline.", &[TIME_OR_PERSIST.optional(), TIME_CONDITION, FIELDS]),
+        .docs("Returns fields and optionally changes their deadline.", &[TIME_OR_PERSIST.optional(), TIME_CONDITION, UNTIL, FIELDS]),
     write("xhgetdel", ReadDelete, delete::getdel).plain()
         .looks(AtValues).twin(Recent)
         .docs("Returns fields and deletes them.", &[FIELDS]),
@@ -120,6 +133,15 @@ pub static COMMANDS: &[Command] = &[
     write("xhincrex", ReadUpdate, increx::run).grows()
         .looks(AtValues)
         .docs("Adds to a field within bounds and sets its deadline.", increx::ARGUMENTS),
+    write("xhspend", Update, spend::run).grows()
+        .looks(AtASecret)
+        .docs("Checks a one-time code and deletes it if it is right, optionally counting wrong guesses.", spend::ARGUMENTS),
+    write("xhexpireall", Update, all::expire).slow(WHOLE_HASH)
+        .looks(AtAnyField)
+        .docs("Changes the deadline of every field, or of those that match a pattern.", all::EXPIRE_ARGUMENTS),
+    write("xhdelall", Delete, all::delete).slow(WHOLE_HASH)
+        .looks(AtAnyField)
+        .docs("Deletes every field, or those that match a pattern, optionally sparing some.", all::DELETE_ARGUMENTS),
 
     write("xhobjset", Update, object::set).grows().slow(LEAF_OR_WALK)
         .looks(AtPath)

@@ -21,13 +21,15 @@ pub fn run<H: Holds<Hash>>(
     args: &[&[u8]],
     reply: &mut dyn Reply,
 ) -> Result<(), Error> {
-    let clock = Clock {
-        now: host.command_time(),
-        replaying: command.writes()
-            && host.is_replaying()
+    let mut clock = Clock::at(host.command_time());
+    if command.writes() {
+        clock.replaying = host.is_replaying()
             && !H::has_fault(Fault::ReplicaReadsItsClock)
-            && !(H::has_fault(Fault::AofLoadReadsTheClock) && host.is_primary()),
-    };
+            && !(H::has_fault(Fault::AofLoadReadsTheClock) && host.is_primary());
+        if !clock.replaying {
+            clock.default_seconds = host.engine().default_seconds(name);
+        }
+    }
     let (request, saw_expired) = (command.request(args, clock)?, Cell::new(false));
     let mut outcome = Ok(());
     match command.handler {
@@ -40,7 +42,7 @@ pub fn run<H: Holds<Hash>>(
         }),
         Handler::Write(write) => {
             let cause = Cause::Command {
-                is_plain: command.is_plain,
+                is_plain: command.is_plain && clock.default_seconds == 0,
             };
             edit(
                 host,

@@ -8,7 +8,7 @@
 //!
 //! | Modules | Job |
 //! | --- | --- |
-//! | `budget`, `waiting`, `routes`, `prefixes`, `settings`, `stats`, `freed`, `fault` | Plain state and rules |
+//! | `budget`, `waiting`, `routes`, `prefixes`, `default_ttls`, `settings`, `stats`, `freed`, `fault` | Plain state and rules |
 //! | `state`, `collection`, `host` | The [`Engine`], and the traits for a value and a host |
 //! | `schedule`, `stream`, `notify`, `key_ttl` | Setting the timer; the expiry stream; events; a TTL that follows the members |
 //! | `edit` | The one way to change a key |
@@ -20,6 +20,7 @@
 mod budget;
 mod chores;
 mod collection;
+mod default_ttls;
 mod edit;
 mod fault;
 pub mod follow;
@@ -41,6 +42,7 @@ mod tick;
 mod waiting;
 
 pub use collection::{Change, Collection, EventClass};
+pub use default_ttls::DefaultTtls;
 pub use edit::{Cause, Editing, edit, edit_then};
 #[doc(hidden)]
 pub use fault::Fault;
@@ -51,7 +53,7 @@ pub use kind::Kind;
 pub use notify::CHANNEL_FLAGS;
 pub use prefixes::Prefixes;
 pub use reclaim::reclaim_all;
-pub use routes::Routes;
+pub use routes::{Routes, stream_in_slot};
 pub use schedule::{review, schedule};
 pub use settings::Settings;
 pub use state::Engine;

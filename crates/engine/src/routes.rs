@@ -1,7 +1,7 @@
 //! Which stream a key's expired fields go to.
 
 use std::cmp::Reverse;
-use xhash_slots::{least_tag, slot_of};
+use xhash_slots::least_tag;
 
 /// The value of `expiry-stream`: `PREFIX=STREAM[,...]`.
 pub struct Routes {
@@ -63,6 +63,10 @@ impl Routes {
         self.streams.is_empty()
     }
 
+    pub fn has_stream(&self, name: &[u8]) -> bool {
+        self.streams.iter().any(|(_, stream)| stream == name)
+    }
+
     pub fn stream_of(&self, key: &[u8]) -> Option<&[u8]> {
         let route = self
             .streams
@@ -72,11 +76,8 @@ impl Routes {
     }
 }
 
-/// `STREAM:{n}`, in the same slot as `key`.
-pub fn in_slot_of(key: &[u8], stream: &[u8]) -> Vec<u8> {
-    [
-        stream,
-        format!(":{{{}}}", least_tag(slot_of(key))).as_bytes(),
-    ]
-    .concat()
+/// `STREAM:{n}`, which is in this slot.
+pub fn stream_in_slot(stream: &[u8], slot: usize) -> Vec<u8> {
+    let tag = &mut itoa::Buffer::new();
+    [stream, b":{", tag.format(least_tag(slot)).as_bytes(), b"}"].concat()
 }

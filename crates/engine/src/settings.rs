@@ -1,5 +1,6 @@
 //! The settings that the engine goes by. redis.conf.example explains each.
 
+use crate::default_ttls::DefaultTtls;
 use crate::prefixes::Prefixes;
 use crate::routes::Routes;
 
@@ -14,6 +15,7 @@ pub struct Settings {
     pub stream_maxlen: u64,
     /// The keys of `key-ttl-follows`.
     pub followed: Prefixes,
+    pub default_ttls: DefaultTtls,
     pub in_cluster: bool,
     /// The server has `PEXPIREAT` and `PERSIST` under those names.
     pub can_replicate_ttls: bool,
@@ -28,6 +30,7 @@ impl Settings {
         routes: Routes::NONE,
         stream_maxlen: 0,
         followed: Prefixes::NONE,
+        default_ttls: DefaultTtls::NONE,
         in_cluster: false,
         can_replicate_ttls: true,
     };

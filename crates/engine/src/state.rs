@@ -25,6 +25,8 @@ pub struct Engine {
     pub(crate) copied_restored: Cell<bool>,
     /// Whether `key-ttl-follows` covers any key. Every write asks, so it is kept outside the settings.
     pub(crate) follows_ttls: Cell<bool>,
+    /// The same for `default-ttl`.
+    has_default_ttls: Cell<bool>,
     /// Keys may have other TTLs than that setting calls for, and no search for them has begun.
     pub(crate) ttls_need_search: Cell<bool>,
     pub(crate) waiting: RefCell<Waiting>,
@@ -94,6 +96,7 @@ impl Engine {
             restored: RefCell::new(BTreeSet::new()),
             copied_restored: Cell::new(false),
             follows_ttls: Cell::new(false),
+            has_default_ttls: Cell::new(false),
             ttls_need_search: Cell::new(false),
             waiting: RefCell::new(Waiting::NOBODY),
             search: Cell::new(None),
@@ -121,6 +124,7 @@ impl Engine {
         let routes = settings.routes.text().to_vec();
         let followed = settings.followed.text().to_vec();
         let result = change(settings);
+        self.has_default_ttls.set(!settings.default_ttls.is_empty());
         if settings.followed.text() != followed {
             self.follows_ttls.set(!settings.followed.is_empty());
             self.ttls_need_search.set(true);
@@ -131,6 +135,15 @@ impl Engine {
             self.waiting.borrow_mut().start_waking_all();
         }
         result
+    }
+
+    /// What `default-ttl` gives the fields of a key, or zero.
+    #[inline]
+    pub fn default_seconds(&self, key: &(impl AsRef<[u8]> + ?Sized)) -> u32 {
+        match self.has_default_ttls.get() {
+            true => self.settings().default_ttls.seconds_for(key.as_ref()),
+            false => 0,
+        }
     }
 
     /// The data may come from a server without `key-ttl-follows`.

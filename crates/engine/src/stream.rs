@@ -73,7 +73,9 @@ impl<H: Host> Stream<H> {
             .stream_of(key)
             .filter(|_| host.is_primary())?
         {
-            stream if in_cluster => H::name(&routes::in_slot_of(key, stream)),
+            stream if in_cluster => {
+                H::name(&routes::stream_in_slot(stream, xhash_slots::slot_of(key)))
+            }
             stream => H::name(stream),
         };
         let (refusal, ends_at) = if !host.has_xadd() {

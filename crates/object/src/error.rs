@@ -32,6 +32,8 @@ pub enum Error {
     FieldName {
         field: Excerpt,
         reason: &'static str,
+        /// The name that was probably meant.
+        expected: Option<Excerpt>,
     },
     FieldValue {
         field: Excerpt,
@@ -64,11 +66,16 @@ impl fmt::Display for Error {
                 write!(f, "the index is before the first element of {array}")
             }
             Self::InsertNeedsIndex => write!(f, "INSERT needs a path that ends in an array index"),
-            Self::FieldName { field, reason } => {
+            Self::FieldName {
+                field,
+                reason,
+                expected,
+            } => {
                 write!(
                     f,
                     "field {field} is not named like an object's leaf: {reason}"
-                )
+                )?;
+                (expected.iter()).try_for_each(|name| write!(f, "; expected {name}"))
             }
             Self::FieldValue { field } => write!(f, "the value of field {field} is not UTF-8"),
             Self::FieldTooDeep { field } => write!(

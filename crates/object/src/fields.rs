@@ -17,4 +17,8 @@ pub trait Fields {
 
     /// Every field once, in any order.
     fn iter(&self) -> impl Iterator<Item = Field<'_>>;
+
+    /// Whether it holds at most [`SMALL_HASH_FIELDS`](crate::SMALL_HASH_FIELDS), so that reading them
+    /// all takes constant time.
+    fn is_small(&self) -> bool;
 }

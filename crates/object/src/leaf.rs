@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use xhash_store::Value;
+
 use crate::error::{Error, Excerpt};
 use crate::{Field, json, string};
 
@@ -48,6 +50,12 @@ impl Leaf<'_> {
             Self::Json { kind, .. } => kind,
         }
     }
+}
+
+/// Whether a value is `[]` or `{}`. Fields that other commands have put under such a leaf outrank it.
+#[inline]
+pub fn is_empty_container(value: Value<'_>) -> bool {
+    value == EMPTY_ARRAY || value == EMPTY_OBJECT
 }
 
 /// What stored text reads as, unless that is a string.

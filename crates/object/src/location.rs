@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::error::Error;
 use crate::guide::{self, Item};
-use crate::leaf::{ARRAY, Leaf, OBJECT};
+use crate::leaf::{ARRAY, Leaf, OBJECT, is_empty_container};
 use crate::name::{self, Step};
 use crate::tree::{self, Part};
 use crate::{FEW_FIELDS, Field, Fields, Path};
@@ -20,12 +20,15 @@ pub struct Location<'h> {
     pub fields: SmallVec<[Field<'h>; FEW_FIELDS]>,
     /// `None` at the root, and for a leaf that was looked up directly.
     pub parent: Option<Parent>,
-    /// The `[]` or `{}` on the way, which a write here replaces.
-    pub empty_ancestor: Option<Field<'h>>,
+    /// Each `[]` or `{}` on the way, which a write here replaces.
+    pub empty_ancestors: Vec<Field<'h>>,
     /// How many elements a write here would skip.
     pub new_gaps: u64,
-    /// Set if a negative index points before its array. Nothing is there, or can be put there.
+    /// Set if an index that counts from the end is out of range. Nothing is there, or can be put there.
     pub out_of_range: Option<Error>,
+    /// Set if the fields of a container on the way make no sense together. That does not stand in the
+    /// way of replacing or deleting what is here, which is how such a hash is mended.
+    pub damage: Option<Error>,
 }
 
 pub struct Parent {
@@ -43,6 +46,7 @@ impl<'h> Location<'h> {
         // The root is always walked, so that a field beside `$` is reported as a contradiction.
         if let Some(prefix) = path.leaf_name()
             && let Some(leaf) = hash.get(&prefix)
+            && !is_empty_container(leaf.value)
         {
             return Ok(Self {
                 prefix,
@@ -63,7 +67,7 @@ impl<'h> Location<'h> {
             return Ok(location);
         };
         // The first step is taken on the hash itself, so that unrelated fields cost no memory.
-        let survey = Survey::of(hash.iter(), 0)?;
+        let survey = Survey::of(hash.iter(), 0);
         location.descend(first, &survey)?;
         let within = hash.iter().filter(|field| location.holds(field));
         let mut items: Vec<Item<'h>> = within.map(Item::from).collect();
@@ -88,6 +92,11 @@ impl<'h> Location<'h> {
         Ok(location)
     }
 
+    /// Fails if the way here is damaged.
+    pub fn check_way(&self) -> Result<(), Error> {
+        self.damage.clone().map_or(Ok(()), Err)
+    }
+
     /// Whether this is a missing array element with a later element after it.
     pub fn is_gap(&self) -> bool {
         let inside = |parent: &Parent| parent.index.is_some_and(|i| u64::from(i) < parent.length);
@@ -102,8 +111,9 @@ impl<'h> Location<'h> {
         tree::visit(fields, self.prefix.len(), self.depth, &mut visitor)
     }
 
-    /// Fails unless the names of the fields here describe one value.
+    /// Fails unless the names of the fields here, and on the way here, describe one value.
     pub fn check(&self) -> Result<(), Error> {
+        self.check_way()?;
         self.visit(|_| Ok(()))
     }
 
@@ -125,7 +135,7 @@ impl<'h> Location<'h> {
         }
         let leaving = guide::leaving_by(items, reach);
         let read = items[..leaving].iter().chain(items.last());
-        self.descend(step, &Survey::of(read.map(|item| item.field), at)?)?;
+        self.descend(step, &Survey::of(read.map(|item| item.field), at))?;
 
         let has_guide = items.last().is_some_and(|guide| self.holds(&guide.field));
         let mut start = if has_guide { leaving } else { items.len() };
@@ -145,12 +155,17 @@ impl<'h> Location<'h> {
             Step::Member(_) => OBJECT,
             Step::Index(_) | Step::FromEnd(_) => ARRAY,
         };
-        if let Some(found) = survey.kind(at)?.filter(|found| *found != needed) {
-            return Err(Error::WrongKind {
-                name: name::excerpt(&self.prefix),
-                found,
-                needed,
-            });
+        match survey.kind(at) {
+            Ok(Some(found)) if found != needed => {
+                self.check_way()?;
+                return Err(Error::WrongKind {
+                    name: name::excerpt(&self.prefix),
+                    found,
+                    needed,
+                });
+            }
+            Ok(_) => {}
+            Err(damage) => _ = self.damage.get_or_insert(damage),
         }
 
         let index = match step {
@@ -166,7 +181,8 @@ impl<'h> Location<'h> {
             self.new_gaps += u64::from(index).saturating_sub(survey.length);
         }
         self.depth += 1;
-        self.empty_ancestor = self.empty_ancestor.or(survey.leaf);
+        let empty = survey.leaf.filter(|leaf| is_empty_container(leaf.value));
+        self.empty_ancestors.extend(empty);
         self.parent = Some(Parent {
             prefix_length: at,
             has_other_children: false,
@@ -182,7 +198,11 @@ impl<'h> Location<'h> {
             let array = name::excerpt(&self.prefix);
             self.out_of_range = Some(Error::BeforeFirstElement { array });
         }
-        index?.try_into().ok()
+        let index = u32::try_from(index?);
+        if index.is_err() {
+            self.out_of_range = Some(Error::TooSparse);
+        }
+        index.ok()
     }
 }
 
@@ -192,32 +212,39 @@ struct Survey<'h> {
     leaf: Option<Field<'h>>,
     element: Option<Field<'h>>,
     member: Option<Field<'h>>,
+    bad_index: Option<Error>,
     length: u64,
     fields: usize,
 }
 
 impl<'h> Survey<'h> {
-    fn of(fields: impl Iterator<Item = Field<'h>>, at: usize) -> Result<Self, Error> {
+    fn of(fields: impl Iterator<Item = Field<'h>>, at: usize) -> Self {
         let mut survey = Self::default();
         for field in fields {
             survey.fields += 1;
             if name::ends_at(field.name, at) {
                 survey.leaf = Some(field);
-            } else if name::has_index_at(field.name, at)
-                && let (Step::Index(index), _) = name::step_at(field.name, at)?
-            {
+            } else if name::has_index_at(field.name, at) {
                 survey.element = Some(field);
-                survey.length = survey.length.max(u64::from(index) + 1);
+                match name::step_at(field.name, at) {
+                    Ok((Step::Index(index), _)) => {
+                        survey.length = survey.length.max(u64::from(index) + 1)
+                    }
+                    other => survey.bad_index = survey.bad_index.or(other.err()),
+                }
             } else {
                 // The name is not parsed, so that a bad one does not block paths to other members.
                 survey.member = Some(field);
             }
         }
-        Ok(survey)
+        survey
     }
 
     fn kind(&self, at: usize) -> Result<Option<&'static str>, Error> {
-        match (self.leaf, self.element, self.member) {
+        self.bad_index.clone().map_or(Ok(()), Err)?;
+        let has_children = self.element.or(self.member).is_some();
+        let leaf = (self.leaf).filter(|leaf| !(has_children && is_empty_container(leaf.value)));
+        match (leaf, self.element, self.member) {
             (None, None, None) => Ok(None),
             (Some(leaf), None, None) => Ok(Some(Leaf::read(leaf, |leaf| leaf.kind())?)),
             (None, Some(_), None) => Ok(Some(ARRAY)),

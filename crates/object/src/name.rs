@@ -25,7 +25,7 @@ static IS_ORDINARY: [bool; 256] = {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step<'a> {
     Index(u32),
-    /// `[-n]`, with n at least 1. Only in a path, never in a name.
+    /// `[-n]`, or for zero the place after the last element. Only in a path, never in a name.
     FromEnd(u32),
     /// In UTF-8.
     Member(Cow<'a, [u8]>),
@@ -86,6 +86,7 @@ pub fn step_at(name: &[u8], at: usize) -> Result<(Step<'_>, usize), Error> {
     let refuse = |reason| Error::FieldName {
         field: Excerpt::of_field(name),
         reason,
+        expected: expected_spelling(name),
     };
     let (step, length) = read_step(&name[at..], at == 0).map_err(refuse)?;
     let spelling = &name[at..at + length];
@@ -101,6 +102,31 @@ pub fn step_at(name: &[u8], at: usize) -> Result<(Step<'_>, usize), Error> {
         _ => {}
     }
     Ok((step, at + length))
+}
+
+/// For a name such as `pets.[0].name`, as some clients flatten: `pets[0].name`. In that spelling a
+/// member may stand in brackets without quotes too.
+#[cold]
+fn expected_spelling(name: &[u8]) -> Option<Excerpt> {
+    let (mut expected, mut rest) = (Vec::new(), name);
+    while !rest.is_empty() {
+        let length = if let Some(inner) = rest.strip_prefix(b".[") {
+            let content = &inner[..inner.iter().position(|&byte| byte == b']')?];
+            match read_bracketed(content) {
+                Ok((Step::Index(index), end)) if end == content.len() => {
+                    push_index(&mut expected, index)
+                }
+                _ => push_member(&mut expected, content),
+            }
+            content.len() + ".[]".len()
+        } else {
+            let (_, length) = read_step(rest, expected.is_empty()).ok()?;
+            expected.extend_from_slice(&rest[..length]);
+            length
+        };
+        rest = &rest[length..];
+    }
+    (expected != name).then(|| Excerpt::of_field(&expected))
 }
 
 /// Reads the step that `text` starts with, in any spelling, and returns it with its length.
@@ -136,6 +162,7 @@ fn read_bare(text: &[u8]) -> Result<&[u8], &'static str> {
     let member = &text[..text.iter().take_while(|b| !b".[".contains(b)).count()];
     match member {
         _ if !string::is_utf8(member) => Err("a member is not UTF-8"),
+        b"" if text.starts_with(b"[") => Err("a member is missing between . and ["),
         b"" => Err("a member is missing"),
         _ if needs_quotes(member) => {
             Err("a member that is $ or contains ] or \" must be written [\"...\"]")

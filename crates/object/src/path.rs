@@ -32,8 +32,7 @@ impl<'a> Path<'a> {
         Ok(Self { steps })
     }
 
-    /// The field that holds a leaf at this path. If it exists, no other is looked at to get, replace or
-    /// expire that leaf.
+    /// The field that holds a leaf at this path. Where it exists, one lookup may be enough.
     pub fn leaf_name(&self) -> Option<Vec<u8>> {
         self.prefix().filter(|_| !self.steps.is_empty())
     }
@@ -49,6 +48,12 @@ impl<'a> Path<'a> {
             }
         }
         Some(prefix)
+    }
+
+    /// The path to the element after the last, of the array at this one.
+    pub(crate) fn past_the_end(&self) -> Self {
+        let steps = [&self.steps[..], &[Step::FromEnd(0)]].concat();
+        Self { steps }
     }
 
     pub(crate) fn ends_in_index(&self) -> bool {

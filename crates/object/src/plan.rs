@@ -48,6 +48,8 @@ pub enum Mode {
     IfPresent,
     /// Moves the element at the path, and the later ones, up by one.
     Insert,
+    /// Adds an element to the array at the path, which it creates if nothing is there.
+    Append,
 }
 
 /// How long the leaves that a write names are to live.
@@ -59,6 +61,20 @@ pub enum Lifetime {
     Over,
     /// Each leaf keeps the deadline of the field that it overwrites.
     Kept,
+}
+
+/// Whether a JSON text can be an array or an object, by its start.
+pub fn may_be_container(json: &[u8]) -> bool {
+    // 0xEF starts a byte order mark.
+    matches!(json.trim_ascii_start(), [b'{' | b'[' | 0xEF, ..])
+}
+
+/// Whether a small hash has fields under `path`. In a large one, looking would cost too much.
+fn has_stray_children(hash: &impl Fields, path: &Path<'_>) -> bool {
+    let name = path.leaf_name().filter(|_| hash.is_small());
+    name.is_some_and(|name| {
+        (hash.iter()).any(|field| field.name != name && name::is_within(field.name, &name))
+    })
 }
 
 /// Replaces the value at `path` by `json`. The count is 1, or 0 if `mode` forbids the write.
@@ -73,8 +89,15 @@ pub fn set<'j>(
     let location = match mode {
         Mode::Insert if !path.ends_in_index() => return Err(Error::InsertNeedsIndex),
         Mode::Insert => Location::walk(hash, path)?,
+        Mode::Append => Location::walk(hash, &path.past_the_end())?,
+        _ if may_be_container(json) || has_stray_children(hash, path) => {
+            Location::walk(hash, path)?
+        }
         _ => Location::find(hash, path)?,
     };
+    if inserting || location.fields.is_empty() {
+        location.check_way()?;
+    }
     let is_forbidden = matches!(
         (mode, location.fields.is_empty()),
         (Mode::IfAbsent, false) | (Mode::IfPresent, true)
@@ -92,12 +115,14 @@ pub fn set<'j>(
     if let Some(error) = location.out_of_range {
         return Err(error);
     }
-    location.check()?;
+    if inserting {
+        location.check()?;
+    }
     check_new_gaps(hash, location.new_gaps)?;
 
     let mut rewrite = Rewrite::default();
     rewrite.puts.reserve(FEW_FIELDS);
-    rewrite.old.extend(location.empty_ancestor);
+    rewrite.old.extend(&location.empty_ancestors);
     for FlatLeaf { name, value } in leaves.into_iter().flatten() {
         match lifetime {
             Lifetime::Over => break,
@@ -117,10 +142,12 @@ pub fn set<'j>(
 /// Deletes the value at `path`. The count is the number of fields that it had.
 pub fn delete(hash: &impl Fields, path: &Path<'_>) -> Result<Plan<'static>, Error> {
     let location = Location::walk(hash, path)?;
-    if location.fields.is_empty() && !location.is_gap() {
-        return Ok(Plan::default());
+    if location.fields.is_empty() {
+        location.check_way()?;
+        if !location.is_gap() {
+            return Ok(Plan::default());
+        }
     }
-    location.check()?;
 
     let mut rewrite = Rewrite::default();
     rewrite.old.extend(&location.fields);
@@ -131,7 +158,8 @@ pub fn delete(hash: &impl Fields, path: &Path<'_>) -> Result<Plan<'static>, Erro
                 Some(_) => leaf::EMPTY_ARRAY,
                 None => leaf::EMPTY_OBJECT,
             };
-            rewrite.put(name.to_vec(), empty.into(), None);
+            let (name, value) = (name.to_vec(), empty.into());
+            rewrite.puts.push(Edit::SetValue { name, value });
         }
         _ => rewrite.shift(hash, &location, Shift::Down)?,
     }
@@ -219,10 +247,11 @@ impl<'h, 'j> Rewrite<'h, 'j> {
             .filter(|field| name::is_within(field.name, array))
         {
             // The `[]` of an empty array is not an element.
+            // Nor is a field with a bad name, which only a delete gets past.
             if name::ends_at(field.name, array.len()) {
                 continue;
             }
-            let (Step::Index(index), end) = name::step_at(field.name, array.len())? else {
+            let Ok((Step::Index(index), end)) = name::step_at(field.name, array.len()) else {
                 continue;
             };
             let moved = match shift {

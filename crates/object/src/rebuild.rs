@@ -8,6 +8,7 @@ use crate::{Error, Fields, MAX_GAPS, Path, string};
 /// The value at `path` as compact JSON in UTF-8, members sorted by name; `None` if there is none.
 pub fn get(hash: &impl Fields, path: &Path<'_>) -> Result<Option<Vec<u8>>, Error> {
     let location = Location::find(hash, path)?;
+    location.check_way()?;
     if location.fields.is_empty() {
         return Ok(location.is_gap().then(|| b"null".to_vec()));
     }

@@ -8,6 +8,7 @@ use std::iter::once;
 use smallvec::SmallVec;
 
 use crate::error::{Error, Excerpt};
+use crate::leaf::is_empty_container;
 use crate::name::{self, Step};
 use crate::{FEW_FIELDS, Field, MAX_DEPTH, guide};
 
@@ -69,7 +70,19 @@ fn visit_container(
     depth: usize,
     visitor: &mut impl FnMut(Part<'_>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let [before, guided, after] = split_by_step(items, at, depth)?;
+    let [mut before, mut guided, mut after] = split_by_step(items, at, depth)?;
+    // A leaf here sorts first. If it is an empty container, the fields under it outrank it.
+    let is_outranked = |Item { field, .. }: &Item| {
+        name::ends_at(field.name, at) && is_empty_container(field.value)
+    };
+    if before.first().is_some_and(is_outranked) {
+        before = &mut before[1..];
+    } else if is_outranked(&guided[0]) {
+        let same = |item: &&Item| item.note.step == after[0].note.step;
+        let count = after.iter().take_while(same).count();
+        (guided, after) = after.split_at_mut(count);
+        guided = with_own_guide(guided);
+    }
     let guide = &guided[guided.len() - 1];
     let first = before.first().unwrap_or(&guided[0]);
     let last = after.last().unwrap_or(guide);

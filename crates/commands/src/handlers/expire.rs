@@ -6,7 +6,7 @@ use crate::time::{Condition, Unit};
 use crate::{Dialect, Error, Key, Reading, Reply, Request, Update, Writing};
 use xhash_store::Deadline;
 
-const NO_FIELD: i64 = -2;
+pub const NO_FIELD: i64 = -2;
 const NO_DEADLINE: i64 = -1;
 const CONDITION_FAILED: i64 = 0;
 const CHANGED: i64 = 1;

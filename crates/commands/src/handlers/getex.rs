@@ -27,18 +27,27 @@ pub fn run<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply
         ));
     }
     let deadline = timed.time.map(|time| time.unwrap_or(Deadline::NEVER));
+    let latest = match timed.until()? {
+        Some(name) => key.get(name).map(|field| field.deadline),
+        None => Some(Deadline::NEVER),
+    };
 
     reply.array(names.len());
+    let Some(latest) = latest else {
+        names.iter().for_each(|_| reply.null());
+        return Ok(());
+    };
     for &name in names {
         key.update(name, |field| {
             reply.value_or_null(field);
-            match (field, deadline) {
-                (Some(field), Some(new))
-                    if condition.is_none_or(|it| it.allows(field.deadline, new)) =>
-                {
-                    Update::to(new, clock)
-                }
-                _ => Update::Keep,
+            let Some((field, asked)) = field.zip(deadline) else {
+                return Update::Keep;
+            };
+            let new = asked.min(latest);
+            match Update::to(asked, clock) {
+                _ if condition.is_some_and(|it| !it.allows(field.deadline, new)) => Update::Keep,
+                Update::Remove => Update::Remove,
+                _ => Update::Retime(new),
             }
         });
     }

@@ -2,6 +2,13 @@
 
 use super::Outcome;
 use crate::{Error, Event, Expiry, LongDouble, Reply, Request, Writing, parse};
+use xhash_store::Field;
+
+/// A missing field counts as zero.
+pub fn integer_in(field: Option<Field>) -> Result<i64, Error> {
+    let number = field.map_or(Some(0), |field| field.value.read(parse::integer));
+    number.ok_or(Error::fixed("ERR hash value is not an integer"))
+}
 
 pub fn by_integer<'a>(
     request: Request<'a>,
@@ -11,11 +18,7 @@ pub fn by_integer<'a>(
     let name = request.args[0];
     let increment = parse::integer(request.args[1]).ok_or(Error::NOT_INTEGER)?;
     let key = &mut key?;
-    let old = key
-        .get(name)
-        .map_or(Some(0), |field| field.value.read(parse::integer));
-    let old = old.ok_or(Error::fixed("ERR hash value is not an integer"))?;
-    let new = old.checked_add(increment);
+    let new = integer_in(key.get(name))?.checked_add(increment);
     let new = new.ok_or(Error::fixed("ERR increment or decrement would overflow"))?;
     let text = itoa::Buffer::new().format(new).as_bytes().to_vec();
     key.put(name, text, Expiry::Keep, Event::IncrBy)?;

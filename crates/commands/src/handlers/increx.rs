@@ -1,13 +1,14 @@
 //! `XHINCREX`: Redis 8.8's `INCREX`, for a field.
 
 use super::Outcome;
+use super::expire::NO_FIELD;
 use super::number::Number;
 use crate::parse::{self, Rest};
 use crate::syntax::{
     Argument, FIELD, Kind, TIME_OR_PERSIST, argument, flag, integer, one_of, string,
 };
 use crate::time::{Unit, invalid_time};
-use crate::{Error, Expiry, LongDouble, Reply, Request, Writing};
+use crate::{Error, Expiry, Key, LongDouble, Reply, Request, Writing};
 use xhash_store::Deadline;
 
 pub const ARGUMENTS: &[Argument] = &[
@@ -25,6 +26,7 @@ pub const ARGUMENTS: &[Argument] = &[
     flag("SATURATE").optional(),
     TIME_OR_PERSIST.optional(),
     flag("ENX").optional(),
+    flag("WITHPTTL").optional(),
 ];
 
 #[derive(Clone, Copy)]
@@ -41,6 +43,7 @@ struct Options<'a> {
     time: Option<(Unit, &'a [u8])>,
     persist: bool,
     only_if_untimed: bool,
+    with_pttl: bool,
 }
 
 impl<'a> Options<'a> {
@@ -64,6 +67,8 @@ impl<'a> Options<'a> {
                 options.bounds[1] = Some(value()?);
             } else if is("SATURATE") && !options.saturate {
                 options.saturate = true;
+            } else if is("WITHPTTL") && !options.with_pttl {
+                options.with_pttl = true;
             } else if is("ENX") && !options.only_if_untimed && !options.persist {
                 options.only_if_untimed = true;
             } else if is("PERSIST") && untimed && !options.only_if_untimed {
@@ -113,15 +118,13 @@ fn bounded_sum<N: Number>(old: N, increment: N, [low, high]: [N; 2]) -> Result<N
     }
 }
 
+/// Returns the new value, and the increment that was applied.
 fn apply<'a, N: Number>(
-    increment: N,
+    (increment, bounds, mut expiry): (N, [N; 2], Expiry),
     options: &Options,
     request: Request<'a>,
-    key: Writing<'_, 'a>,
+    key: &mut Key<'_, 'a>,
 ) -> Result<[N; 2], Error> {
-    let bounds = options.bounds()?;
-    let mut expiry = options.expiry(request.clock.now, request.name)?;
-    let key = &mut key?;
     let name = request.args[0];
     let field = key.get(name);
     let old = field.map_or(Ok(N::ZERO), |field| {
@@ -147,18 +150,30 @@ fn apply<'a, N: Number>(
     Ok([new, applied])
 }
 
-fn reply_pair<N: Number>(numbers: [N; 2], reply: &mut dyn Reply) {
-    reply.array(2);
+fn run_with<'a, N: Number>(
+    increment: N,
+    options: &Options,
+    request: Request<'a>,
+    key: Writing<'_, 'a>,
+    reply: &mut dyn Reply,
+) -> Outcome {
+    let (bounds, now) = (options.bounds()?, request.clock.now);
+    let expiry = options.expiry(now, request.name)?;
+    let key = &mut key?;
+    let numbers = apply((increment, bounds, expiry), options, request, key)?;
+    reply.array(2 + usize::from(options.with_pttl));
     numbers.into_iter().for_each(|number| number.reply(reply));
+    if options.with_pttl {
+        let field = key.get(request.args[0]);
+        reply.integer(field.map_or(NO_FIELD, |field| Unit::PX.show(field.deadline, now)));
+    }
+    Ok(())
 }
 
 pub fn run<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
-    let options = Options::parse(Rest(&request.args[1..]))?;
+    let options = &Options::parse(Rest(&request.args[1..]))?;
     match options.increment.unwrap_or(Increment::Integer(1)) {
-        Increment::Integer(increment) => {
-            reply_pair(apply(increment, &options, request, key)?, reply)
-        }
-        Increment::Float(increment) => reply_pair(apply(increment, &options, request, key)?, reply),
+        Increment::Integer(increment) => run_with(increment, options, request, key, reply),
+        Increment::Float(increment) => run_with(increment, options, request, key, reply),
     }
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! One file for each family of commands. A handler validates everything, then changes and replies.
 
+pub mod all;
 pub mod delete;
 pub mod expire;
 pub mod getex;
@@ -11,6 +12,7 @@ pub mod read;
 pub mod scan;
 pub mod set;
 pub mod setex;
+pub mod spend;
 
 mod number;
 mod options;

@@ -5,8 +5,7 @@ use super::Outcome;
 use crate::parse::{self, Rest};
 use crate::syntax::{Argument, TIME_OR_KEEPTTL, flag, one_of, string};
 use crate::time::Unit;
-use crate::{Clock, Error, Event, Expiry, Key, Reading, Reply, Request, Update, View, Writing};
-use std::borrow::Cow;
+use crate::{Error, Event, Expiry, Key, Reading, Reply, Request, Update, View, Writing};
 use xhash_object::{Edit, Field, Fields, Lifetime, Mode, Path, Plan};
 use xhash_store::Deadline;
 
@@ -15,7 +14,11 @@ pub const PATH: Argument = string("path");
 pub const SET_ARGUMENTS: &[Argument] = &[
     PATH,
     string("json"),
-    one_of("mode", &[flag("NX"), flag("XX"), flag("INSERT")]).optional(),
+    one_of(
+        "mode",
+        &[flag("NX"), flag("XX"), flag("INSERT"), flag("APPEND")],
+    )
+    .optional(),
     TIME_OR_KEEPTTL.optional(),
 ];
 
@@ -23,6 +26,7 @@ const MODES: &[(&str, Mode)] = &[
     ("NX", Mode::IfAbsent),
     ("XX", Mode::IfPresent),
     ("INSERT", Mode::Insert),
+    ("APPEND", Mode::Append),
 ];
 
 pub fn set<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
@@ -30,10 +34,11 @@ pub fn set<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply
     let (mut mode, mut lifetime, mut rest) = (None, None, Rest(&request.args[2..]));
     while let Some(option) = rest.next() {
         if let Some(new) = parse::keyword(option, MODES) {
-            if mode.replace(new).is_some() {
-                return Err(Error::fixed(
-                    "ERR Only one of NX, XX or INSERT arguments can be specified",
-                ));
+            if let Some(earlier) = mode.replace(new) {
+                return Err(Error::fixed(match [earlier, new].contains(&Mode::Append) {
+                    true => "ERR APPEND cannot be repeated, or used with NX, XX or INSERT",
+                    false => "ERR Only one of NX, XX or INSERT arguments can be specified",
+                }));
             }
             continue;
         }
@@ -48,12 +53,14 @@ pub fn set<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply
         }
     }
     let key = &mut key?;
-    let (mode, lifetime) = (
-        mode.unwrap_or(Mode::Always),
-        lifetime.unwrap_or(Lifetime::Forever),
-    );
+    let mode = mode.unwrap_or(Mode::Always);
+    let default = request.clock.default_deadline().millis();
+    // An inserted element overwrites nothing, so it has no deadline to keep.
+    let lifetime = lifetime
+        .filter(|&lifetime| (lifetime, mode) != (Lifetime::Kept, Mode::Insert))
+        .unwrap_or(default.map_or(Lifetime::Forever, Lifetime::Until));
     let plan = xhash_object::set(&key.view(), &path, request.args[1], mode, lifetime)?;
-    apply(plan, key, request.clock, reply)
+    apply(plan, key, reply)
 }
 
 pub fn get(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
@@ -73,12 +80,7 @@ pub fn get(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
 pub fn delete<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     let path = Path::parse(request.args[0])?;
     let key = &mut key?;
-    apply(
-        xhash_object::delete(&key.view(), &path)?,
-        key,
-        request.clock,
-        reply,
-    )
+    apply(xhash_object::delete(&key.view(), &path)?, key, reply)
 }
 
 pub fn expire<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
@@ -95,17 +97,18 @@ pub fn expire<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Re
     apply(
         xhash_object::expire(&key.view(), &path, lifetime)?,
         key,
-        request.clock,
         reply,
     )
 }
 
-/// The field that, if it exists, is the only one that this call to get, set or expire concerns.
+/// The field that, if it exists and is no empty container, is the only one that this call to get, set
+/// or expire concerns in a large hash.
 pub fn only_leaf(args: &[&[u8]]) -> Option<Vec<u8>> {
     let (path, rest) = args.split_first()?;
     let reaches_further = |word: &&[u8]| {
-        // 0xEF starts a byte order mark, which JSON may have in front.
-        matches!(word.trim_ascii_start(), [b'{' | b'[' | 0xEF, ..]) || parse::is(word, "INSERT")
+        xhash_object::may_be_container(word)
+            || parse::is(word, "INSERT")
+            || parse::is(word, "APPEND")
     };
     let name = Path::parse(path).ok()?.leaf_name();
     name.filter(|_| !rest.iter().any(reaches_further))
@@ -123,12 +126,7 @@ fn read_time(option: &[u8], rest: &mut Rest, request: Request) -> Result<Lifetim
     })
 }
 
-fn apply<'a>(
-    plan: Plan<'a>,
-    key: &mut Key<'_, 'a>,
-    clock: Clock,
-    reply: &mut dyn Reply,
-) -> Outcome {
+fn apply<'a>(plan: Plan<'a>, key: &mut Key<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     key.check_writable(plan.edits.iter().filter_map(|edit| match edit {
         Edit::Put { name, .. } | Edit::SetValue { name, .. } => Some(name.as_slice()),
         Edit::SetDeadline { .. } | Edit::Remove { .. } => None,
@@ -139,7 +137,10 @@ fn apply<'a>(
                 name,
                 value,
                 deadline,
-            } => put(key, name, value, deadline, clock)?,
+            } => {
+                let deadline = deadline.and_then(Deadline::at).unwrap_or(Deadline::NEVER);
+                key.put(name, value, Expiry::Like(deadline), Event::Set)?;
+            }
             Edit::SetValue { name, value } => {
                 key.put(name, value, Expiry::Keep, Event::Set)?;
             }
@@ -156,30 +157,6 @@ fn apply<'a>(
     Ok(())
 }
 
-fn put<'a>(
-    key: &mut Key<'_, 'a>,
-    name: Vec<u8>,
-    value: Cow<'a, [u8]>,
-    deadline: Option<u64>,
-    clock: Clock,
-) -> Outcome {
-    match deadline.and_then(Deadline::at) {
-        // An element that moves in the last millisecond of its life must still expire, and reach
-        // the expiry stream. Being given that time would delete it instead.
-        Some(deadline) if clock.has_reached(deadline) => {
-            key.put(name.clone(), value, Expiry::Clear, Event::Set)?;
-            key.update(name, |_| Update::Retime(deadline));
-            Ok(())
-        }
-        deadline => key.put(
-            name,
-            value,
-            deadline.map_or(Expiry::Clear, Expiry::Set),
-            Event::Set,
-        ),
-    }
-}
-
 impl Fields for View<'_> {
     fn get(&self, name: &[u8]) -> Option<Field<'_>> {
         View::get(*self, name).map(object_field)
@@ -187,6 +164,11 @@ impl Fields for View<'_> {
 
     fn iter(&self) -> impl Iterator<Item = Field<'_>> {
         self.fields().map(object_field)
+    }
+
+    fn is_small(&self) -> bool {
+        let hash = self.unfiltered();
+        hash.is_none_or(|hash| hash.len() <= xhash_object::SMALL_HASH_FIELDS)
     }
 }
 

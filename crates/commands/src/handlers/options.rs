@@ -23,7 +23,8 @@ impl Comparison<'_> {
     }
 }
 
-/// The parts that `XHSETEX` and `XHGETEX` have in common: a time or its alternative, and `FIELDS`.
+/// The parts that `XHSETEX` and `XHGETEX` have in common: a time or its alternative, `UNTIL` and
+/// `FIELDS`.
 pub struct Timed<'a> {
     /// `KEEPTTL` or `PERSIST`.
     alternative: &'static str,
@@ -32,6 +33,7 @@ pub struct Timed<'a> {
     /// `Some(None)` for the alternative.
     pub time: Option<Option<Deadline>>,
     unit: Option<Unit>,
+    until: Option<&'a [u8]>,
     fields: Option<&'a [&'a [u8]]>,
 }
 
@@ -42,6 +44,7 @@ impl<'a> Timed<'a> {
             width,
             time: None,
             unit: None,
+            until: None,
             fields: None,
         }
     }
@@ -69,7 +72,7 @@ impl<'a> Timed<'a> {
         }
         let unit = Unit::from_keyword(argument);
         if unit.is_none() && !parse::is(argument, self.alternative) {
-            return Ok(false);
+            return self.read_until(argument, rest);
         }
         // Valkey takes the last of several, if they are all the same option.
         let is_repeat =
@@ -88,6 +91,27 @@ impl<'a> Timed<'a> {
             None => None,
         });
         Ok(true)
+    }
+
+    fn read_until(&mut self, argument: &[u8], rest: &mut Rest<'a>) -> Result<bool, Error> {
+        if !parse::is(argument, "UNTIL") {
+            return Ok(false);
+        }
+        match self.until.replace(rest.next().ok_or(Error::SYNTAX)?) {
+            None => Ok(true),
+            Some(_) => Err(Error::fixed("ERR UNTIL keyword specified multiple times")),
+        }
+    }
+
+    /// The field whose deadline no new one may pass.
+    #[inline]
+    pub fn until(&self) -> Result<Option<&'a [u8]>, Error> {
+        match (self.until, self.time) {
+            (Some(_), None | Some(None)) => {
+                Err(Error::fixed("ERR UNTIL requires EX, PX, EXAT or PXAT"))
+            }
+            (until, _) => Ok(until),
+        }
     }
 
     #[inline]

@@ -2,13 +2,13 @@
 
 use super::{Outcome, read};
 use crate::parse::{self, Rest};
-use crate::syntax::{Argument, Kind, argument, flag, integer, one_of};
+use crate::syntax::{Argument, MATCH, flag, integer, one_of};
 use crate::{Error, Reading, Reply, Request, View, glob};
 use xhash_store::{Field, Hash};
 
 pub const ARGUMENTS: &[Argument] = &[
     integer("cursor"),
-    argument("pattern", Kind::Pattern).after("MATCH").optional(),
+    MATCH,
     integer("count").after("COUNT").optional(),
     one_of("shape", &[flag("NOVALUES"), flag("WITHPTTL")]).optional(),
 ];

@@ -1,4 +1,4 @@
-//! Writes with no deadline: `XHSET`, `XHMSET` and `XHSETNX`.
+//! Writes with no time: `XHSET`, `XHMSET` and `XHSETNX`.
 
 use super::Outcome;
 use crate::{Error, Expiry, Reply, Request, Writing};
@@ -8,7 +8,7 @@ fn write_pairs<'a>(request: Request<'a>, key: Writing<'_, 'a>) -> Result<i64, Er
     let (pairs, []) = request.args.as_chunks() else {
         return Err(Error::arity(request.name));
     };
-    key?.put_all(pairs, Expiry::Clear)
+    key?.put_all(pairs, Expiry::Default)
 }
 
 pub fn set<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {

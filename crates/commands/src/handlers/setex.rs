@@ -3,12 +3,16 @@
 use super::Outcome;
 use super::options::{Comparison, Timed};
 use crate::parse::{self, Rest};
-use crate::syntax::{Argument, IFEQ, IFNE, PAIRS, TIME_OR_KEEPTTL, block, flag, integer, one_of};
+use crate::syntax::{
+    Argument, IFEQ, IFNE, PAIRS, TIME_OR_KEEPTTL, UNTIL, block, flag, integer, one_of,
+};
 use crate::{Clock, Dialect, Error, Expiry, Key, Reply, Request, Writing};
 use std::collections::BTreeSet;
 
 pub const ARGUMENTS: &[Argument] = &[
+    one_of("key-condition", &[flag("NX"), flag("XX")]).optional(),
     one_of("condition", &[flag("FNX"), flag("FXX"), IFEQ, IFNE]).optional(),
+    flag("GET").optional(),
     block(
         "cap",
         &[
@@ -18,6 +22,7 @@ pub const ARGUMENTS: &[Argument] = &[
     )
     .optional(),
     TIME_OR_KEEPTTL.optional(),
+    UNTIL,
     block("fields", &[integer("numfields"), PAIRS]).after("FIELDS"),
 ];
 
@@ -26,11 +31,13 @@ struct SetEx<'a> {
     expiry: Expiry,
     /// True for `FXX`, false for `FNX`.
     must_exist: Option<bool>,
-    /// True for Valkey's `XX`, false for its `NX`.
+    /// True for `XX`, false for `NX`.
     key_must_exist: Option<bool>,
     comparison: Option<Comparison<'a>>,
     max_fields: Option<usize>,
     evict: bool,
+    get: bool,
+    until: Option<&'a [u8]>,
 }
 
 impl<'a> SetEx<'a> {
@@ -38,12 +45,14 @@ impl<'a> SetEx<'a> {
     fn parse(request: Request<'a>, now: u64) -> Result<Self, Error> {
         let mut set = Self {
             pairs: &[],
-            expiry: Expiry::Clear,
+            expiry: Expiry::Default,
             must_exist: None,
             key_must_exist: None,
             comparison: None,
             max_fields: None,
             evict: false,
+            get: false,
+            until: None,
         };
         let (mut timed, mut rest) = (Timed::new("KEEPTTL", 2), Rest(request.args));
         while let Some(argument) = rest.next() {
@@ -52,6 +61,7 @@ impl<'a> SetEx<'a> {
             }
         }
         set.pairs = timed.fields()?.as_chunks().0;
+        set.until = timed.until()?;
         if let Some(time) = timed.time {
             set.expiry = time.map_or(Expiry::Keep, Expiry::Set);
         }
@@ -65,6 +75,9 @@ impl<'a> SetEx<'a> {
         }
         if set.evict && set.max_fields.is_none() {
             return Err(Error::fixed("ERR EVICT requires MAXFIELDS"));
+        }
+        if set.evict && set.get {
+            return Err(Error::fixed("ERR GET and EVICT cannot be used together"));
         }
         Ok(set)
     }
@@ -82,9 +95,7 @@ impl<'a> SetEx<'a> {
                     "ERR Only one of FXX or FNX arguments can be specified",
                 ));
             }
-        } else if let Some(must_exist) =
-            parse::keyword(argument, &[("XX", true), ("NX", false)]).filter(|_| is_valkey)
-        {
+        } else if let Some(must_exist) = parse::keyword(argument, &[("XX", true), ("NX", false)]) {
             if self.key_must_exist.replace(must_exist) == Some(!must_exist) {
                 return Err(Error::SYNTAX);
             }
@@ -107,6 +118,8 @@ impl<'a> SetEx<'a> {
             }
         } else if parse::is(argument, "EVICT") {
             self.evict = true;
+        } else if parse::is(argument, "GET") {
+            self.get = true;
         } else {
             return Err(Error::unknown_argument(argument));
         }
@@ -128,40 +141,56 @@ impl<'a> SetEx<'a> {
             && self.comparison.is_none_or(all_compare)
     }
 
-    /// The names evicted, or `None` if the cap refuses the write.
-    fn write_capped(
-        &self,
-        key: &mut Key<'_, 'a>,
-        limit: usize,
-        clock: Clock,
-    ) -> Result<Option<Vec<Vec<u8>>>, Error> {
+    /// The deadline to write, or `None` if the field of `UNTIL` is missing.
+    #[inline]
+    fn limited_expiry(&self, key: &Key, clock: Clock) -> Option<Expiry> {
+        let (Some(name), Expiry::Set(asked)) = (self.until, self.expiry) else {
+            return Some(self.expiry);
+        };
+        let latest = key.get(name)?.deadline;
+        Some(match clock.has_reached(asked) {
+            true => self.expiry,
+            false => Expiry::Like(asked.min(latest)),
+        })
+    }
+
+    /// The fields that `EVICT` must leave.
+    fn spared(&self) -> BTreeSet<&'a [u8]> {
+        self.names().chain(self.until).collect()
+    }
+
+    /// How many fields must be evicted, or `None` if the cap refuses the write.
+    fn excess(&self, key: &Key, limit: usize, clock: Clock) -> Option<usize> {
         let names: BTreeSet<_> = self.names().collect();
         if names.len() > limit {
-            return Ok(None);
+            return None;
         }
         let deletes = matches!(self.expiry, Expiry::Set(deadline) if clock.has_reached(deadline));
-        let excess = match names
-            .iter()
-            .filter(|name| !deletes && key.get(name).is_none())
-            .count()
-        {
+        let is_new = |name: &&&[u8]| !deletes && key.get(name).is_none();
+        let excess = match names.iter().filter(is_new).count() {
             0 => 0,
             new => key.view().excess(limit - new),
         };
-        if excess > 0 && !self.evict {
-            return Ok(None);
+        (excess == 0 || (self.evict && self.spared().len() <= limit)).then_some(excess)
+    }
+
+    /// The deadline to write and the number of fields to evict, or `None` if the write is refused.
+    #[inline]
+    fn decide(&self, key: &Key, clock: Clock) -> Option<(Expiry, usize)> {
+        let expiry = self.limited_expiry(key, clock)?;
+        match self.max_fields {
+            _ if !self.conditions_pass(key) => None,
+            Some(limit) => Some((expiry, self.excess(key, limit, clock)?)),
+            None => Some((expiry, 0)),
         }
-        key.put_all(self.pairs, self.expiry)?;
-        Ok(Some(match excess {
-            0 => Vec::new(),
-            _ => key.evict(excess, |name| names.contains(name)),
-        }))
     }
 }
 
 /// What the options of one call must know of the hash, beyond which of the named fields it has.
 pub struct Conditions {
     pub compare_values: bool,
+    /// `GET`, for which the caller needs the right to read.
+    pub return_values: bool,
     pub ask_for_any_field: bool,
     /// Under `MAXFIELDS`: the other fields matter only in a hash that has more than this many.
     pub room: Option<usize>,
@@ -172,6 +201,7 @@ impl Conditions {
         let set = SetEx::parse(request, request.clock.now)?;
         Ok(Self {
             compare_values: set.comparison.is_some(),
+            return_values: set.get,
             ask_for_any_field: set.key_must_exist.is_some(),
             room: (set.max_fields).map(|limit| limit.saturating_sub(set.pairs.len())),
         })
@@ -181,21 +211,33 @@ impl Conditions {
 pub fn run<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
     let set = SetEx::parse(request, request.clock.now)?;
     let key = &mut key?;
-    let evicted = match set.max_fields {
-        _ if !set.conditions_pass(key) => None,
-        Some(limit) => set.write_capped(key, limit, request.clock)?,
-        None => key
-            .put_all(set.pairs, set.expiry)
-            .map(|_| Some(Vec::new()))?,
-    };
-    if set.evict {
+    let write = set.decide(key, request.clock);
+    if set.get {
+        // The old values go out before the write, so that none has to be copied.
+        key.check_writable(set.names().filter(|_| write.is_some()))?;
         reply.array(2);
+        reply.integer(write.is_some().into());
+        reply.array(set.pairs.len());
+        set.names()
+            .for_each(|name| reply.value_or_null(key.get(name)));
     }
-    reply.integer(evicted.is_some().into());
+    if let Some((expiry, _)) = write {
+        key.put_all(set.pairs, expiry)?;
+    }
     if set.evict {
-        let evicted = evicted.unwrap_or_default();
+        let evicted = match write {
+            Some((_, excess @ 1..)) => {
+                let spared = set.spared();
+                key.evict(excess, |name| spared.contains(name))
+            }
+            _ => Vec::new(),
+        };
+        reply.array(2);
+        reply.integer(write.is_some().into());
         reply.array(evicted.len());
         evicted.iter().for_each(|name| reply.bulk(name));
+    } else if !set.get {
+        reply.integer(write.is_some().into());
     }
     Ok(())
 }
