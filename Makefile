@@ -103,5 +103,4 @@ lint:
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 	luacheck --quiet crates/cli/src/lua monitoring
 	PYTHONPATH=.cache/clients/python python3 -m ruff check --no-cache tests/clients
-	NODE_PATH=.cache/clients/node_modules .cache/clients/node_modules/.bin/eslint \
-		--config tests/clients/eslint.config.js tests/clients
+	scripts/lint-node.sh

@@ -3,6 +3,7 @@
 
 mod applications;
 mod clients;
+mod node_package;
 mod redis_cli;
 mod script;
 

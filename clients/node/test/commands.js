@@ -1,0 +1,82 @@
+// Runs the methods with both libraries and protocols. Usage: commands.js [cluster] PORT...
+
+const assert = require("node:assert/strict");
+const { xhash } = require("..");
+const { FLAVOURS, eachFlavour, isCluster, main, nodes, onEachNode, same } = require("./support");
+
+const SUITES = [require("./hashes"), require("./batches")];
+
+async function runSuites(connect, options, tag = "") {
+  const { client, close } = await connect(options);
+  for (const [name, test] of SUITES.flatMap(Object.entries)) await test(xhash(client), tag + name, client);
+  close();
+}
+
+async function ioredisOptions() {
+  const options = { keyPrefix: "mapped:", replyMapping: "resp3", enableAutoPipelining: true };
+  const { client, close } = await FLAVOURS["ioredis-3"](options);
+  const xh = xhash(client);
+  for (const [name, test] of SUITES.flatMap(Object.entries)) {
+    // 6.x sends no maps, so no name is lost there.
+    const losesNames = name === "bytes" && !(await nodes[0].info("server")).includes("redis_version:6.");
+    const run = test(xh, name, client);
+    await (losesNames ? assert.rejects(run, /leave its replyMapping/) : run);
+  }
+  close();
+}
+
+async function keyless(_, connect) {
+  const { client, close } = await connect({ keyPrefix: "unused:" });
+  const xh = xhash(client);
+  if (isCluster) {
+    assert.throws(() => xh.xhconfig("GET", "*"), /no key to choose a node/);
+  } else {
+    await same(xh.xhconfig("SET", "expiry-stream-maxlen", 5000), "OK");
+    await same({ ...(await xh.xhconfig("GET", "expiry-stream-m*")) }, { "expiry-stream-maxlen": "5000" });
+    const { cursor, streams } = await xh.xhstreams("expired", "0");
+    await same(streams, []);
+    await same(xh.xhstreams("expired", cursor, { block: 1 }), { cursor, streams: [] });
+  }
+  close();
+}
+
+async function bigIntegers(name, connect) {
+  const { client, close } = await connect(name.startsWith("ioredis") ? { stringNumbers: true } : {});
+  await same(xhash(client).xhincrby(`${name}:big`, "n", 2n ** 62n + 1n), 2n ** 62n + 1n);
+  close();
+}
+
+async function everyCommandHasATestedMethod() {
+  const isOfTheModule = (name) => /^x[hs][a-z]+$/.test(name) && name !== "xsetid";
+  const commands = (await nodes[0].call("COMMAND")).map(([name]) => name).filter(isOfTheModule);
+  assert(commands.includes("xhsetex"));
+  const xh = xhash(nodes[0]);
+  await same(commands.filter((name) => typeof xh[name] !== "function"), []);
+  const calls = await nodes[0].info("commandstats");
+  await same(commands.filter((name) => !calls.includes(`cmdstat_${name}:`)), []);
+}
+
+async function everyNodeWasAskedOnlyAboutItsOwnKeys() {
+  for (const errors of await onEachNode("INFO", "errorstats")) {
+    assert.match(errors, /# Errorstats/);
+    assert.doesNotMatch(errors, /MOVED|CROSSSLOT/);
+  }
+  for (const count of await onEachNode("DBSIZE")) assert(count > 0);
+}
+
+main(async () => {
+  assert.throws(() => xhash({}), /expected a Redis or Cluster/);
+
+  await eachFlavour((name, connect) => runSuites(connect, { keyPrefix: `${name}:` }));
+  const keys = (await onEachNode("KEYS", "*")).flat();
+  await same(keys.filter((key) => !/^(ioredis|node-redis)-[23]:[{a-z][^:]*$/.test(key)), []);
+  for (const name of Object.keys(FLAVOURS)) assert(keys.includes(`${name}:counters`));
+
+  await eachFlavour((name, connect) => runSuites(connect, {}, `bare-${name}-`));
+  // A prefix that is not text, and whose hash tag decides the slot.
+  await eachFlavour((name, connect) => runSuites(connect, { keyPrefix: Buffer.from(`{\xff${name}}`, "latin1") }));
+  await ioredisOptions();
+  await eachFlavour(keyless);
+  await eachFlavour(bigIntegers);
+  await (isCluster ? everyNodeWasAskedOnlyAboutItsOwnKeys() : everyCommandHasATestedMethod());
+});

@@ -1,0 +1,17 @@
+// An ES module project that has only node-redis.
+
+import assert from "node:assert/strict";
+import { createClient } from "redis";
+import type { RedisClusterType } from "redis";
+import { BatchError, key, xhash } from "xhash";
+
+export const wrapsACluster = (cluster: RedisClusterType) => xhash(cluster);
+
+const client = await createClient({ url: process.env.REDIS_URL ?? assert.fail() }).connect();
+const xh = xhash(client);
+const [stored] = await xh.multi().xhsetex("h", { a: 1 }, { ex: 300 }).call("DEL", key("h")).exec();
+assert.equal(stored satisfies boolean, true);
+// @ts-expect-error The result is a number.
+assert.equal((await xh.xhlen("h")) satisfies string, 0);
+await assert.rejects(xh.pipeline().xhdel("h", []).exec(), BatchError);
+client.destroy();

@@ -1,0 +1,115 @@
+//! The package in `clients/node`. What is checked is in the scripts of its `test` folder.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use xhash_testkit::{Builder, PATIENCE, Server, Version};
+use xhash_testkit::{each_version, each_version_where, repo_root};
+
+use crate::script;
+
+/// Packing also builds `dist`, which the scripts import.
+static TARBALL: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = env!("CARGO_TARGET_TMPDIR");
+    let pack = ["npm", "pack", "--pack-destination", folder];
+    let output = succeed(&mut command(&repo_root().join("clients/node"), &pack));
+    Path::new(folder).join(output.lines().last().expect("the tarball's name"))
+});
+
+fn libraries() -> PathBuf {
+    repo_root().join(".cache/clients/node_modules")
+}
+
+/// It finds the pinned programs, but none of the pinned libraries.
+fn command(folder: &Path, words: &[&str]) -> Command {
+    let path = env::var("PATH").expect("PATH is set");
+    let mut command = Command::new("timeout");
+    (command.arg(PATIENCE.as_secs().to_string()).args(words))
+        .current_dir(folder)
+        .env("PATH", format!("{}/.bin:{path}", libraries().display()))
+        .env("npm_config_offline", "true")
+        .env("npm_config_update_notifier", "false")
+        .env_remove("NODE_PATH");
+    command
+}
+
+fn succeed(command: &mut Command) -> String {
+    let output = command.output().expect("timeout runs");
+    let [text, errors] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    assert!(output.status.success(), "{command:?}\n{text}{errors}");
+    text.into_owned()
+}
+
+fn with_stream(version: &'static Version) -> Builder {
+    version.server().module_args("expiry-stream =expired")
+}
+
+fn run_scripts(nodes: &[Server]) {
+    LazyLock::force(&TARBALL);
+    let ports: Vec<_> = nodes.iter().map(|node| node.port().to_string()).collect();
+    let mode = (nodes.len() > 1).then_some("cluster");
+    let arguments: Vec<_> = ports.iter().map(String::as_str).chain(mode).collect();
+    for name in ["commands.js", "expirations.js"] {
+        let path = format!("../../clients/node/test/{name}");
+        script::run(&path, &arguments, &nodes[0]);
+    }
+}
+
+#[test]
+fn on_a_lone_server() {
+    if script::libraries_are_installed() {
+        each_version(|version| run_scripts(&[with_stream(version).start()]));
+    }
+}
+
+fn in_a_cluster(applies: impl Fn(&Version) -> bool) {
+    if script::libraries_are_installed() {
+        each_version_where(applies, |version| {
+            run_scripts(&with_stream(version).start_cluster(2, 1).nodes);
+        });
+    }
+}
+
+// Two tests, so that their waits overlap.
+#[test]
+fn in_a_cluster_with_field_expiry() {
+    in_a_cluster(Version::has_field_expiry);
+}
+
+#[test]
+fn in_a_cluster_without_field_expiry() {
+    in_a_cluster(|version| !version.has_field_expiry());
+}
+
+#[test]
+fn installed_beside_only_one_library() {
+    if !script::libraries_are_installed() {
+        return;
+    }
+    let server = Version::any().start();
+    for (library, source, program) in [
+        ("ioredis", "ioredis.cts", "ioredis.cjs"),
+        ("redis", "redis.mts", "redis.mjs"),
+    ] {
+        let project = tempfile::tempdir().expect("a folder");
+        let project = project.path();
+        fs::write(project.join("package.json"), "{}").expect("a manifest");
+        succeed(command(project, &["npm", "install", "--no-audit"]).arg(&*TARBALL));
+        let installed = succeed(&mut command(project, &["ls", "node_modules"]));
+        assert_eq!(installed, "xhash\n");
+        for name in [library, "@types"] {
+            let link = project.join("node_modules").join(name);
+            symlink(libraries().join(name), link).expect("a link");
+        }
+
+        let original = repo_root().join("clients/node/test").join(source);
+        fs::copy(original, project.join(source)).expect("a copy");
+        let options = "--strict --skipLibCheck --module node16 --target es2022 --types node";
+        succeed(command(project, &["tsc", source]).args(options.split(' ')));
+        let url = format!("redis://{}", server.address());
+        succeed(command(project, &["node", program]).env("REDIS_URL", url));
+    }
+}
