@@ -66,7 +66,8 @@ fn read_and_write_key_permissions_hold_from_7_0() {
             let shows_values = |call: &&str| {
                 let name = name_of(call);
                 let is_read = READS.contains(call) && !blind.contains(&&*name);
-                is_read || name.starts_with("xhget") || name.starts_with("xhincr")
+                let gets = name.starts_with("xhget") || call.contains(" GET ");
+                is_read || gets || name.starts_with("xhincr")
             };
             let revealing: Vec<_> = calls::all().into_iter().filter(shows_values).collect();
             assert!(!may(&mut client, &revealing, "writable"));

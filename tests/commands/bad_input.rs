@@ -65,6 +65,7 @@ fn a_time_that_overflows_is_refused() {
                 format!("XHSETEX <key> {unit} {time} FIELDS 1 n 7"),
                 format!("XHGETEX <key> {unit} {time} FIELDS 1 n"),
                 format!("XHINCREX <key> n {unit} {time}"),
+                format!("XHEXPIREALL <key> {unit} {time}"),
                 format!("XHOBJSET <key> n 7 {unit} {time}"),
                 format!("XHOBJEXPIRE <key> n {unit} {time}"),
             ]);

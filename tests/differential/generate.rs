@@ -267,12 +267,7 @@ impl Generator {
         match name_of(command).as_str() {
             "HEXPIRE" => is_safe_time(2, 1000),
             "HPEXPIRE" => is_safe_time(2, 1),
-            "HSETEX" => options_are_safe(),
-            // Only xhash takes a condition here.
-            "HGETEX" => {
-                let is_condition = |word: &Vec<u8>| CONDITIONS.iter().any(|c| is(word, c));
-                options_are_safe() && !words.iter().any(is_condition)
-            }
+            "HSETEX" | "HGETEX" => options_are_safe() && !calls::goes_beyond_native(words),
             // Native would try to send that many.
             "HRANDFIELD" => (words.get(2).and_then(|word| words::integer(word)))
                 .is_none_or(|count| count > -1000 || count == i64::MIN),

@@ -2,7 +2,9 @@
 
 use crate::{drop_in, plant_xhash};
 use std::collections::BTreeSet;
-use xhash_testkit::{Reply, Version, calls, each_profile, each_version, each_version_where};
+use xhash_testkit::{
+    Command, Reply, Version, calls, each_profile, each_version, each_version_where,
+};
 
 #[test]
 fn a_hash_is_native_until_a_field_gets_a_deadline_that_the_server_cannot_hold() {
@@ -44,13 +46,8 @@ fn both_kinds_answer_as_redis_8_8_in_both_protocols() {
         return;
     };
     let reference = reference.server().without_module().start();
-    let beyond_native = |call: &&str| {
-        ["IFEQ", "IFNE", "MAXFIELDS"]
-            .iter()
-            .any(|option| call.contains(option))
-    };
     let mut all = calls::under_native_names(&calls::all());
-    all.retain(|call| !beyond_native(call));
+    all.retain(|call| !calls::goes_beyond_native(&Command::from(*call).0));
     all.extend([
         "HRANDFIELD <key> 1 WITHVALUES",
         "HRANDFIELD <key> -20 WITHVALUES",

@@ -24,6 +24,7 @@ fn while_the_stream_key_has_the_wrong_type_expired_fields_wait_hidden() {
             "XHINCREX user:1 f0",
             "XHSETNX user:1 f0 v",
             "XHOBJSET user:1 f0 1",
+            "XHSETEX user:1 NX GET FIELDS 1 f0 v",
         ] {
             client.check(write, "-ERR an expired field cannot be logged: the expiry stream's key holds another type");
         }

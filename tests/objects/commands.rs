@@ -136,6 +136,8 @@ fn an_expired_leaf_is_absent_before_it_is_reclaimed() {
         ("XHOBJSET", "b 5 NX KEEPTTL", "1", r#"{"a":[null,1],"b":5}"#),
         ("XHOBJSET", "b.c 5", "1", r#"{"a":[null,1],"b":{"c":5}}"#),
         ("XHOBJSET", "a[0] 5 INSERT", "1", r#"{"a":[5,null,1]}"#),
+        ("XHOBJSET", "a 5 APPEND", "1", r#"{"a":[null,1,5]}"#),
+        ("XHOBJSET", "b 5 APPEND", "1", r#"{"a":[null,1],"b":[5]}"#),
         ("XHOBJDEL", "b", "0", r#"{"a":[null,1]}"#),
         ("XHOBJDEL", "a[0]", "0", r#"{"a":[1]}"#),
         ("XHOBJDEL", "a[1]", "1", r#"{"a":[]}"#),
@@ -208,6 +210,18 @@ fn bad_input_gets_a_clear_error_and_changes_nothing() {
             "XHOBJEXPIRE car $",
             "wrong number of arguments for 'xhobjexpire'",
         ),
+        (
+            "XHOBJSET car features 1 APPEND XX",
+            "APPEND cannot be repeated, or used with",
+        ),
+        (
+            "XHOBJSET car model 1 APPEND",
+            r#"the value at "model" is an object, not an array"#,
+        ),
+        (
+            "XHOBJSET clash a 1 APPEND",
+            r#"fields "a" and "a.b" contradict each other"#,
+        ),
         ("XHOBJSET car a 1 NX XX", "Only one of NX, XX or INSERT"),
         (
             "XHOBJSET car a 1 EX 1 KEEPTTL",
@@ -267,7 +281,7 @@ fn bad_input_gets_a_clear_error_and_changes_nothing() {
             r#"the value of field "value" is not UTF-8"#,
         ),
         (
-            "XHOBJDEL binary name",
+            "XHOBJEXPIRE binary name EX 1",
             r#"field "name.\xff\r\n\x00%s" is not named like"#,
         ),
         ("XHOBJGET deep", "is nested more than 128 levels deep"),

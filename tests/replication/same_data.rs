@@ -63,6 +63,7 @@ fn an_expired_field_named_beside_a_live_one_is_not_revived() {
         for case in &cases {
             let expected = match calls::name_of(&case.command).as_str() {
                 "xhgetex" => r#"[nil, "10"]"#.to_owned(),
+                "xhexpireall" => "1".to_owned(),
                 "xhobjexpire" if case.command.ends_with("PERSIST") => "1".to_owned(),
                 "xhobjexpire" => (case.others + 1).to_string(),
                 _ => "[-2, 1]".to_owned(),

@@ -29,6 +29,7 @@ pub const KEEPING: &[&str] = &[
     "XHINCRBYFLOAT <key> n 0.1",
     "XHINCREX <key> n",
     "XHINCREX <key> n BYFLOAT 0.1",
+    "XHINCREX <key> n WITHPTTL",
     "XHSETEX <key> KEEPTTL FIELDS 1 n 7",
     "XHSETEX <key> IFNE 7 KEEPTTL FIELDS 1 n 7",
     "XHOBJSET <key> n 7 KEEPTTL",
@@ -44,7 +45,12 @@ const SETTING: &[&str] = &[
     "XHSETEX <key> FXX FIELDS 1 n 7",
     "XHSETEX <key> IFEQ 10 EX 9000 FIELDS 1 n 7",
     "XHSETEX <key> MAXFIELDS 2 EVICT EX 9000 FIELDS 2 n 7 newcomer 7",
+    "XHSETEX <key> NX EX 9000 FIELDS 1 n 7",
+    "XHSETEX <key> XX GET EX 9000 FIELDS 1 n 7",
+    "XHSETEX <key> EX 9000 UNTIL n FIELDS 1 n 7",
     "XHINCREX <key> n EX 9000 ENX",
+    "XHSPEND <key> n 7 TRIES n-tries 3",
+    "XHOBJSET <key> numbers 7 APPEND EX 9000",
     "XHOBJSET <key> n '{\"a\":[1,2]}' EX 9000",
 ];
 
@@ -57,6 +63,9 @@ pub const RETIMING: &[&str] = &[
     "XHPERSIST <key> FIELDS 1 n",
     "XHGETEX <key> EX 9000 FIELDS 1 n",
     "XHGETEX <key> PERSIST FIELDS 1 n",
+    "XHGETEX <key> EX 900 UNTIL n FIELDS 1 n",
+    "XHEXPIREALL <key> EX 9000 MATCH n",
+    "XHEXPIREALL <key> PERSIST",
     "XHOBJEXPIRE <key> n EX 9000",
     "XHOBJEXPIRE <key> n PERSIST",
 ];
@@ -67,6 +76,7 @@ pub const DELETING: &[&str] = &[
     "XHGETDEL <key> FIELDS 1 n",
     "XHDELEX <key> n IFEQ 10",
     "XHEXPIRE <key> 0 FIELDS 1 n",
+    "XHDELALL <key> MATCH n EXCEPT 1 other",
     "XHOBJDEL <key> n",
 ];
 
@@ -109,4 +119,25 @@ pub fn under_native_names(calls: &[&'static str]) -> Vec<&'static str> {
     calls
         .filter(|call| names.contains(&&*name_of(call)))
         .collect()
+}
+
+/// Whether a call, under either name, has an option that its twin in Redis 8.8 lacks.
+pub fn goes_beyond_native(words: &[impl AsRef<[u8]>]) -> bool {
+    let name = words[0].as_ref().to_ascii_lowercase();
+    let options: &[&str] = match name.strip_prefix(b"x").unwrap_or(&name) {
+        b"hsetex" => &["NX", "XX", "IFEQ", "IFNE", "GET", "MAXFIELDS", "UNTIL"],
+        b"hgetex" => &["NX", "XX", "GT", "LT", "UNTIL"],
+        _ => &["WITHPTTL"],
+    };
+    words[1..].iter().any(|word| {
+        // A server reads a keyword up to the first NUL.
+        let word = word
+            .as_ref()
+            .split(|&byte| byte == 0)
+            .next()
+            .unwrap_or_default();
+        options
+            .iter()
+            .any(|option| word.eq_ignore_ascii_case(option.as_bytes()))
+    })
 }

@@ -18,6 +18,23 @@ fn assert_every_command_refuses(hash: &mut Hash, path: &str, start: &str) {
     assert_refused(hash.expire(path, Lifetime::Over), start);
 }
 
+/// Damage at or under the path stops only the commands that leave the fields there.
+#[track_caller]
+fn assert_unreadable_until_mended(hash: &mut Hash, path: &str, start: &str) {
+    assert_refused(hash.read(path), start);
+    assert_refused(hash.expire(path, Lifetime::Over), start);
+    let damaged = hash.fields.clone();
+    assert_eq!(hash.delete(path), Ok(damaged.len()));
+    assert_eq!(hash.read(path), Ok(None));
+    for json in ["5", "[5]"] {
+        hash.fields = damaged.clone();
+        assert_eq!(hash.set(path, json), Ok(1));
+        assert_eq!(hash.json(path), json);
+        assert_eq!(hash.fields.len(), 1);
+    }
+    hash.fields = damaged;
+}
+
 #[test]
 fn bad_json_is_reported_with_its_position() {
     let cases: &[(&[u8], &str)] = &[
@@ -121,9 +138,9 @@ fn fields_that_contradict_each_other_are_both_named() {
         ("$", "a", "b"),
         ("[0]", "a", "b"),
     ] {
-        let hash = &mut Hash::by_hand(&[(one, "{}"), (other, "1")]);
+        let hash = &mut Hash::by_hand(&[(one, "0"), (other, "1")]);
         let message = format!(r#"fields "{one}" and "{other}" contradict each other"#);
-        assert_every_command_refuses(hash, "$", &message);
+        assert_unreadable_until_mended(hash, "$", &message);
         assert_every_command_refuses(hash, through, &message);
     }
 }
@@ -152,8 +169,41 @@ fn a_name_that_flattening_never_gives_is_refused() {
     ];
     for name in names {
         let message = format!("field \"{}\" is not named like", name.escape_ascii());
-        assert_every_command_refuses(&mut Hash::by_hand(&[(name, "1")]), "$", &message);
+        assert_unreadable_until_mended(&mut Hash::by_hand(&[(name, "1")]), "$", &message);
     }
+}
+
+#[test]
+fn the_error_for_another_clients_spelling_names_the_one_expected() {
+    for (name, expected) in [
+        ("pets.[0].name", "pets[0].name"),
+        ("grid.[1].[2]", "grid[1][2]"),
+        ("tags.[colour]", "tags.colour"),
+        ("hosts.[a.example].up", r#"hosts["a.example"].up"#),
+    ] {
+        let message = Hash::by_hand(&[(name, "1")])
+            .read("$")
+            .unwrap_err()
+            .to_string();
+        let ending = format!("; expected \"{}\"", expected.as_bytes().escape_ascii());
+        assert!(message.ends_with(&ending), "{message}");
+    }
+    let message = Hash::by_hand(&[("a..b", "1")])
+        .read("$")
+        .unwrap_err()
+        .to_string();
+    assert!(!message.contains("expected"), "{message}");
+}
+
+#[test]
+fn either_side_of_a_contradiction_can_be_removed() {
+    let clash = || Hash::by_hand(&[("a", "1"), ("a.b", "2"), ("a.c[x]", "3"), ("z", "4")]);
+    let mut hash = clash();
+    assert_eq!(hash.set("a", "5"), Ok(1));
+    assert_eq!(hash.listing(), ["a=5", "z=4"]);
+    let mut hash = clash();
+    assert_eq!([hash.delete("a.b"), hash.delete("a.c")], [Ok(1), Ok(1)]);
+    assert_eq!(hash.json("$"), r#"{"a":1,"z":4}"#);
 }
 
 #[test]
@@ -195,6 +245,15 @@ fn depth_is_limited_in_json_paths_and_names_on_a_small_stack() {
             hash.set(&"[0]".repeat(MAX_DEPTH), "[1]"),
             Err(Error::TooDeep)
         );
+        assert_eq!(
+            hash.set_with(
+                &"[0]".repeat(MAX_DEPTH),
+                "1",
+                Mode::Append,
+                Lifetime::Forever
+            ),
+            Err(Error::TooDeep)
+        );
         assert_eq!(hash.set("[0]", nested(MAX_DEPTH)), Err(Error::TooDeep));
         for depth in [MAX_DEPTH + 1, 1_000_000] {
             assert_eq!(hash.set("$", nested(depth)), Err(Error::TooDeep));
@@ -205,7 +264,7 @@ fn depth_is_limited_in_json_paths_and_names_on_a_small_stack() {
             assert_eq!(hash.read("[0]".repeat(depth)), Err(Error::TooDeep));
             let by_hand = &mut Hash::by_hand(&[(format!("a{}", ".a".repeat(depth - 1)), "1")]);
             for path in ["$", "a.a"] {
-                assert_every_command_refuses(by_hand, path, "field \"a.a.a");
+                assert_unreadable_until_mended(by_hand, path, "field \"a.a.a");
             }
         }
     };
@@ -262,9 +321,9 @@ fn an_array_too_sparse_to_read_whole_can_still_be_worked_on() {
     let mut hash = Hash::by_hand(&[("a[4294967295]", "1")]);
     assert_eq!(hash.read("a"), Err(Error::TooSparse));
     assert_eq!(hash.json("a[-1]"), "1");
-    assert_eq!(
-        hash.set_with("a[0]", "1", Mode::Insert, Lifetime::Forever),
-        Err(Error::TooSparse)
-    );
+    for (path, mode) in [("a[0]", Mode::Insert), ("a", Mode::Append)] {
+        let result = hash.set_with(path, "1", mode, Lifetime::Forever);
+        assert_eq!(result, Err(Error::TooSparse));
+    }
     assert_eq!(hash.delete("a"), Ok(1));
 }

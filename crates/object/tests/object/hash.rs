@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use xhash_object::{Edit, Error, Field, Fields, Lifetime, Mode, Path, Plan};
+use xhash_object::{Edit, Error, Field, Fields, Lifetime, Mode, Path, Plan, SMALL_HASH_FIELDS};
 use xhash_store::Value;
 
 pub type FieldMap = BTreeMap<Vec<u8>, (Vec<u8>, Option<u64>)>;
@@ -23,6 +23,10 @@ impl Fields for Hash {
         self.walks.set(self.walks.get() + 1);
         // Backwards, so that nothing can lean on sorted input.
         self.fields.iter().rev().map(field)
+    }
+
+    fn is_small(&self) -> bool {
+        self.fields.len() <= SMALL_HASH_FIELDS
     }
 }
 

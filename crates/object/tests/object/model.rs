@@ -105,6 +105,13 @@ impl Node {
         mode: Mode,
         lifetime: Lifetime,
     ) -> Result<usize, Refusal> {
+        if mode == Mode::Append {
+            let length = self
+                .resolve(path)?
+                .map_or(0, |keys| self.at(&keys).length());
+            let path = [path, &[Key::Index(length)]].concat();
+            return self.set(&path, value, Mode::Always, lifetime);
+        }
         if mode == Mode::Insert && !matches!(path.last(), Some(Key::Index(_))) {
             return Err(Refusal::InsertNeedsIndex);
         }

@@ -4,10 +4,16 @@ use fastrand::Rng;
 use xhash_object::{Error, Lifetime, Mode};
 
 use crate::hash::Hash;
-use crate::model::{Node, Refusal};
+use crate::model::{Key, Node, Refusal, name_of};
 use crate::random::{self, pick};
 
-const MODES: &[Mode] = &[Mode::Always, Mode::IfAbsent, Mode::IfPresent, Mode::Insert];
+const MODES: &[Mode] = &[
+    Mode::Always,
+    Mode::IfAbsent,
+    Mode::IfPresent,
+    Mode::Insert,
+    Mode::Append,
+];
 
 #[test]
 fn every_document_comes_back_equal_however_it_is_written() {
@@ -89,6 +95,52 @@ fn random_operations_agree_with_a_tree() {
     }
 }
 
+/// The path of every container that has something in it.
+fn containers(node: &Node, path: &[Key]) -> Vec<Vec<Key>> {
+    let Node::Branch(children) = node else {
+        return Vec::new();
+    };
+    let below =
+        |(key, child): (&Key, _)| containers(child, &[path, std::slice::from_ref(key)].concat());
+    children
+        .iter()
+        .flat_map(below)
+        .chain([path.to_vec()])
+        .collect()
+}
+
+#[test]
+fn an_empty_container_with_fields_under_it_changes_no_reading() {
+    for seed in 0..600 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut model = match seed % 4 {
+            0 => random::large_document(rng, 2),
+            _ => random::document(rng, 3),
+        };
+        let mut hash = Hash::of(&model.json().unwrap());
+        for path in containers(&model, &[]) {
+            if rng.bool() {
+                let empty = pick(rng, &["[]", "{}"]);
+                hash.fields
+                    .insert(name_of(&path).into(), (empty.into(), None));
+            }
+        }
+        assert_eq!(hash.read("$"), Ok(model.json()), "seed {seed}");
+        for _ in 0..8 {
+            let keys = random::path(rng, &model);
+            let got = hash.read(name_of(&keys)).map_err(refusal);
+            assert_eq!(got, model.get(&keys), "seed {seed}, path {keys:?}");
+        }
+
+        let (keys, value) = (random::path(rng, &model), random::document(rng, 1));
+        let (mode, json) = (pick(rng, MODES), value.json().unwrap());
+        let got = hash.set_with(&name_of(&keys), json, mode, Lifetime::Forever);
+        let expected = model.set(&keys, value, mode, Lifetime::Forever);
+        assert_eq!(got.map_err(refusal), expected, "seed {seed}");
+        assert_eq!(hash.read("$"), Ok(model.json()), "seed {seed}");
+    }
+}
+
 fn assert_printable(error: &Error) {
     let message = error.to_string();
     assert!(
@@ -145,12 +197,14 @@ fn damaged_fields_are_refused_or_read_as_a_document_with_the_same_names() {
         match hash.read("$").inspect_err(assert_printable) {
             Ok(json) => {
                 let again = Hash::of(&json.unwrap());
-                assert!(
-                    hash.fields
-                        .keys()
-                        .all(|name| again.fields.contains_key(name)),
-                    "seed {seed}"
-                );
+                for (name, (value, _)) in &hash.fields {
+                    let is_outranked = [&b"[]"[..], b"{}"].contains(&&value[..])
+                        && again.read(name).is_ok_and(|json| json.is_some());
+                    assert!(
+                        again.fields.contains_key(name) || is_outranked,
+                        "seed {seed}"
+                    );
+                }
             }
             Err(_) => refused += 1,
         }
@@ -172,6 +226,8 @@ fn damaged_fields_are_refused_or_read_as_a_document_with_the_same_names() {
                 .filter_map(|result| result.as_ref().err())
                 .for_each(assert_printable);
         }
+        assert_eq!(hash.set("$", "5"), Ok(1), "seed {seed}");
+        assert_eq!(hash.listing(), ["$=5"], "seed {seed}");
     }
     assert!((2000..9000).contains(&refused), "{refused} refused");
 }

@@ -1,6 +1,6 @@
 //! Names, stored values and paths, by example.
 
-use xhash_object::{Lifetime, Mode};
+use xhash_object::{Lifetime, Mode, SMALL_HASH_FIELDS};
 
 use crate::hash::Hash;
 
@@ -146,8 +146,10 @@ fn a_missing_element_reads_as_null_while_a_later_one_lives() {
 }
 
 #[test]
-fn an_existing_leaf_is_reached_without_a_walk() {
-    let mut hash = Hash::of(r#"{"a":{"b.c":[1,{}]},"d":2}"#);
+fn an_existing_leaf_of_a_large_hash_is_reached_without_a_walk() {
+    let mut hash = Hash::of(r#"{"a":{"b.c":[1,null]},"d":2}"#);
+    hash.set("padding", format!("{:?}", [0; SMALL_HASH_FIELDS]))
+        .unwrap();
     hash.walks.set(0);
     for path in ["d", r#"a["b.c"][0]"#, r#"$["a"]["b.c"][1]"#] {
         assert!(hash.read(path).unwrap().is_some());
@@ -160,12 +162,9 @@ fn an_existing_leaf_is_reached_without_a_walk() {
             hash.set_with(path, "3", Mode::IfPresent, Lifetime::Kept),
             Ok(1)
         );
-        assert_eq!(hash.set(path, r#"{"e":[4]}"#), Ok(1));
+        assert_eq!(hash.json(path), "3");
     }
     assert_eq!(hash.walks.get(), 0);
-    assert_eq!(
-        hash.json("$"),
-        r#"{"a":{"b.c":[{"e":[4]},{"e":[4]}]},"d":{"e":[4]}}"#
-    );
+    assert!(hash.json("$").starts_with(r#"{"a":{"b.c":[3,3]},"d":3,"#));
     assert_eq!(hash.walks.get(), 1);
 }

@@ -1,7 +1,7 @@
 //! What each write leaves behind, by example.
 
 use xhash_object::Lifetime::{Forever, Kept, Over, Until};
-use xhash_object::Mode::{Always, IfAbsent, IfPresent, Insert};
+use xhash_object::Mode::{Always, Append, IfAbsent, IfPresent, Insert};
 
 use crate::hash::Hash;
 
@@ -76,4 +76,21 @@ fn a_stored_null_is_present() {
     let mut hash = Hash::of("[null]");
     assert_eq!(hash.set_with("[0]", "1", IfAbsent, Forever), Ok(0));
     assert_eq!(hash.set_with("[0]", "1", IfPresent, Forever), Ok(1));
+}
+
+#[test]
+fn appending_creates_an_array_or_adds_after_its_last_element() {
+    let mut hash = Hash::by_hand(&[("empty", "[]"), ("sparse[2]", "x")]);
+    for path in ["empty", "sparse", "new.list"] {
+        assert_eq!(hash.set_with(path, "[7]", Append, Until(9)), Ok(1));
+    }
+    assert_eq!(
+        hash.listing(),
+        [
+            "empty[0][0]=7@9",
+            "new.list[0][0]=7@9",
+            "sparse[2]=x",
+            "sparse[3][0]=7@9"
+        ]
+    );
 }
