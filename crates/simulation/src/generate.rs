@@ -2,7 +2,7 @@
 //! a few that grow past one page and shrink again.
 
 use crate::node::Config;
-use crate::request::{Bytes, Cap, Guard, IncrEx, Request, Time, Unit, Verb, When};
+use crate::request::{Bytes, Cap, Guard, IncrEx, Prefix, Request, SetEx, Time, Unit, Verb, When};
 use fastrand::Rng;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -27,6 +27,23 @@ const VALUES: [Bytes; 12] =
 pub const LOGGED_PREFIX: &str = "logged";
 pub const STREAM: &str = "expired";
 const ROUTES: &str = "logged=expired";
+
+/// The `default-ttl` of some runs. Two prefixes overlap, and some keys have none.
+const DEFAULT_TTLS: &str = "logged:{0}=2,plain=3,plain:{1}=1";
+
+/// What those rules give a key, in milliseconds.
+pub fn default_ttl(config: &Config, key: &[u8]) -> Option<u64> {
+    match (
+        key.starts_with(b"plain"),
+        key.iter().skip_while(|&&byte| byte != b'{').nth(1),
+    ) {
+        _ if config.default_ttls.is_empty() => None,
+        (true, Some(b'1')) => Some(1000),
+        (true, _) => Some(3000),
+        (false, Some(b'0')) => Some(2000),
+        (false, _) => None,
+    }
+}
 
 /// One key in three has no stream. In a cluster the keys fall into four slots.
 pub fn key_name(number: usize) -> String {
@@ -59,6 +76,7 @@ pub fn config(rng: &mut Rng) -> Config {
         share_percent: one_of(rng, &[0, 25, 75, 99]),
         routes: one_of(rng, &["", ROUTES, ROUTES, ROUTES]),
         stream_maxlen: one_of(rng, &[0, 0, 1, 20]),
+        default_ttls: one_of(rng, &["", "", DEFAULT_TTLS]),
         in_cluster: rng.u8(..4) == 0,
         ..Config::default()
     }
@@ -110,13 +128,13 @@ impl Mix {
             0 => rng.usize(1..=self.names.min(48)),
             _ => rng.usize(1..4),
         };
-        let (verb, count) = match rng.u8(..64) {
+        let (verb, count) = match rng.u8(..68) {
             0..20 => self.setex(rng, now, several),
             20..23 => (Verb::Set, several),
             23..25 => (Verb::SetNx, 1),
             25..30 => match self.time(rng, now, -2) {
-                time @ Time::Given(..) => (Verb::GetEx(time, when(rng)), several),
-                time => (Verb::GetEx(time, When::Always), several),
+                time @ Time::Given(..) => (Verb::GetEx(time, when(rng), self.until(rng)), several),
+                time => (Verb::GetEx(time, When::Always, None), several),
             },
             30..32 => (Verb::GetDel, several),
             32..34 => (Verb::Del, several),
@@ -131,15 +149,31 @@ impl Mix {
             48..53 => (Verb::IncrEx(self.increx(rng, now)), 1),
             53..57 => (Verb::MGet, several),
             57..61 => (Verb::Ttl(unit(rng)), several),
+            61 => (Verb::Spend(None), 1),
+            62 | 63 => (Verb::Spend(Some(rng.i64(1..5))), 2),
+            // These are rarer on large hashes, or those would never grow.
+            64 if rng.usize(..=self.names / 16) == 0 => match self.time(rng, now, -2) {
+                Time::Omitted => (Verb::DelAll(prefix(rng)), rng.usize(..4)),
+                Time::Keyword if rng.bool() => (Verb::DelAll(prefix(rng)), several),
+                time => (Verb::ExpireAll(time, when(rng), prefix(rng)), 0),
+            },
             _ => match rng.u8(..8) {
                 0 => (Verb::GetAll, 0),
                 1 | 2 => (Verb::RandField(rng.i64(-4..5)), 0),
                 _ => (Verb::Len, 0),
             },
         };
-        let field = |_| (&NAMES[rng.usize(..self.names)][..], value(rng));
+        let field = |_| (self.name(rng), value(rng));
         let fields = (0..count).map(field).collect();
         Request { verb, fields }
+    }
+
+    fn name(&self, rng: &mut Rng) -> Bytes {
+        &NAMES[rng.usize(..self.names)]
+    }
+
+    fn until(&self, rng: &mut Rng) -> Option<Bytes> {
+        (rng.u8(..6) == 0).then(|| self.name(rng))
     }
 
     fn setex(&self, rng: &mut Rng, now: u64, several: usize) -> (Verb, usize) {
@@ -154,7 +188,16 @@ impl Mix {
             limit: rng.usize(1..=self.names),
             evict: rng.bool(),
         });
-        (Verb::SetEx(guard, cap, self.time(rng, now, -2)), count)
+        let time = self.time(rng, now, -2);
+        let options = SetEx {
+            key_exists: (rng.u8(..10) == 0).then(|| rng.bool()),
+            guard,
+            get: rng.u8(..4) == 0 && !cap.is_some_and(|cap| cap.evict),
+            cap,
+            time,
+            until: self.until(rng).filter(|_| matches!(time, Time::Given(..))),
+        };
+        (Verb::SetEx(options), count)
     }
 
     fn increx(&self, rng: &mut Rng, now: u64) -> IncrEx {
@@ -166,6 +209,7 @@ impl Mix {
             saturate: rng.bool(),
             time,
             enx: matches!(time, Time::Given(..)) && rng.bool(),
+            with_pttl: rng.bool(),
         }
     }
 }
@@ -186,6 +230,10 @@ fn when(rng: &mut Rng) -> When {
         .get(rng.usize(..7))
         .copied();
     choice.unwrap_or(When::Always)
+}
+
+fn prefix(rng: &mut Rng) -> Prefix {
+    one_of(rng, &[None, Some(""), Some("f"), Some("f1"), Some("0")])
 }
 
 fn comparison(rng: &mut Rng) -> Guard {

@@ -3,7 +3,7 @@
 //! When an expired field is reclaimed is the node's choice, so the model keeps one until it is
 //! announced. That makes a second announcement, or a removal with none, a disagreement.
 
-use crate::request::{Bytes, Cap, Guard, IncrEx, Request, Time, Unit, Verb, When};
+use crate::request::{Bytes, Cap, Guard, IncrEx, Prefix, Request, SetEx, Time, Unit, Verb, When};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use xhash_commands::Value::{self, Array, Bulk, Integer, Null};
@@ -21,6 +21,21 @@ pub type Fields = BTreeMap<Bytes, Field>;
 /// A reply, or some words of the error.
 type Outcome = Result<Vec<Value>, &'static str>;
 
+const PTTL: Unit = Unit {
+    seconds: false,
+    absolute: false,
+};
+
+/// The deadline that a written value gets.
+#[derive(Clone, Copy)]
+enum Lifetime {
+    /// That of the live field, or else the default.
+    Kept,
+    /// A time that has come deletes the field, unless it was taken from another.
+    Asked(u64),
+    Taken(u64),
+}
+
 const CANNOT_LOG: &str = "an expired field cannot be logged";
 
 /// One hash during one command.
@@ -29,6 +44,8 @@ pub struct Model<'a> {
     pub now: u64,
     /// The expiry stream is out of reach, so expired fields must stay.
     pub cannot_log: bool,
+    /// The key's `default-ttl`, in milliseconds.
+    pub default_ttl: Option<u64>,
     /// The node's reply, from which the model takes, and checks, choices that are left open.
     pub reply: &'a [Value],
 }
@@ -40,17 +57,20 @@ impl Model<'_> {
         let one = |number: usize| vec![Integer(number as i64)];
         Ok(match request.verb {
             Verb::SetNx if self.live(first).is_some() => one(0),
-            Verb::Set | Verb::SetNx => one(self.write(&request.fields, Some(NEVER))?),
-            Verb::SetEx(guard, cap, time) => self.setex(&request.fields, guard, cap, time)?,
-            Verb::GetEx(time, when) => self.each(request, |model, name| {
-                let value = model.value(name);
-                match time {
-                    Time::Omitted => 0,
-                    Time::Keyword => model.retime(name, NEVER, when),
-                    Time::Given(unit, time) => model.retime(name, model.at(unit, time), when),
-                };
-                value
-            }),
+            Verb::Set | Verb::SetNx => {
+                one(self.write(&request.fields, Lifetime::Asked(self.default_deadline()))?)
+            }
+            Verb::SetEx(options) => self.setex(&request.fields, options)?,
+            Verb::GetEx(time, when, until) => match self.latest(until) {
+                None => self.each(request, |_, _| Null),
+                Some(latest) => self.each(request, |model, name| {
+                    let value = model.value(name);
+                    if let Some(asked) = model.deadline(time) {
+                        model.retime_within(name, asked, latest, when);
+                    }
+                    value
+                }),
+            },
             Verb::GetDel => self.each(request, |model, name| {
                 let value = model.value(name);
                 model.delete(name);
@@ -65,14 +85,30 @@ impl Model<'_> {
                 let code = model.retime(name, NEVER, When::Xx);
                 Integer(if code == 0 { -1 } else { code })
             }),
+            Verb::ExpireAll(time, when, prefix) => {
+                let new = self.deadline(time).expect("a time");
+                let mut names = self.matching(prefix);
+                names.retain(|name| new != NEVER || self.fields[name].deadline != NEVER);
+                names.retain(|name| self.retime(name, new, when) > 0);
+                one(names.len())
+            }
+            Verb::DelAll(prefix) => {
+                let (spared, mut names) = (Vec::from_iter(names), self.matching(prefix));
+                names.retain(|name| !spared.contains(name) && self.delete(name));
+                one(names.len())
+            }
+            Verb::Spend(tries) => {
+                let tries = tries.map(|limit| (request.fields[1].0, limit));
+                vec![Integer(self.spend(request.fields[0], tries)?)]
+            }
             Verb::IncrBy(by) => {
                 let sum = self.number::<i64>(first).ok_or("not an integer")? + by;
-                self.put(first, sum.to_string().into_bytes().into(), None)?;
+                self.put(first, sum.to_string().into_bytes().into(), Lifetime::Kept)?;
                 vec![Integer(sum)]
             }
             Verb::IncrByFloat(quarters) => {
                 let sum = self.number::<f64>(first).ok_or("not a float")? + quarters as f64 / 4.0;
-                self.put(first, sum.to_string().into_bytes().into(), None)?;
+                self.put(first, sum.to_string().into_bytes().into(), Lifetime::Kept)?;
                 vec![self.value(first)]
             }
             Verb::IncrEx(ref options) => self.increx(first, options)?,
@@ -110,6 +146,30 @@ impl Model<'_> {
         time * if unit.seconds { 1000 } else { 1 } + if unit.absolute { 0 } else { self.now }
     }
 
+    /// The keyword is taken for `PERSIST`.
+    fn deadline(&self, time: Time) -> Option<u64> {
+        match time {
+            Time::Omitted => None,
+            Time::Keyword => Some(NEVER),
+            Time::Given(unit, time) => Some(self.at(unit, time)),
+        }
+    }
+
+    fn default_deadline(&self) -> u64 {
+        self.default_ttl.map_or(NEVER, |ttl| self.now + ttl)
+    }
+
+    /// The latest deadline that `UNTIL` allows, or `None` if its field is missing.
+    fn latest(&self, until: Option<Bytes>) -> Option<u64> {
+        until.map_or(Some(NEVER), |name| Some(self.live(name)?.deadline))
+    }
+
+    fn matching(&self, prefix: Prefix) -> Vec<Bytes> {
+        let names = self.all_live().map(|(&name, _)| name);
+        let prefix = prefix.unwrap_or_default().as_bytes();
+        names.filter(|name| name.starts_with(prefix)).collect()
+    }
+
     fn show(&self, field: &Field, unit: Unit) -> i64 {
         if field.deadline == NEVER {
             return -1;
@@ -143,7 +203,11 @@ impl Model<'_> {
 
     /// Gives the code that `XHEXPIRE` would.
     fn retime(&mut self, name: Bytes, new: u64, when: When) -> i64 {
-        let field = self.fields.get_mut(name);
+        self.retime_within(name, new, NEVER, when)
+    }
+
+    fn retime_within(&mut self, name: Bytes, asked: u64, latest: u64, when: When) -> i64 {
+        let (field, new) = (self.fields.get_mut(name), asked.min(latest));
         let Some(field) = field.filter(|field| field.deadline >= self.now) else {
             return -2;
         };
@@ -156,7 +220,7 @@ impl Model<'_> {
         };
         if !allowed {
             0
-        } else if new <= self.now {
+        } else if asked <= self.now {
             self.fields.remove(name);
             2
         } else {
@@ -177,19 +241,21 @@ impl Model<'_> {
         if is_expired { Err(CANNOT_LOG) } else { Ok(()) }
     }
 
-    /// With no `deadline` the field keeps its own. Says whether the field is new.
+    /// Says whether the field is new.
     fn put(
         &mut self,
         name: Bytes,
         value: Cow<'static, [u8]>,
-        deadline: Option<u64>,
+        lifetime: Lifetime,
     ) -> Result<bool, &'static str> {
         self.check_not_expired(name)?;
-        if deadline.is_some_and(|deadline| deadline <= self.now) {
-            return Ok(!self.delete(name));
-        }
-        let deadline =
-            deadline.unwrap_or_else(|| self.live(name).map_or(NEVER, |old| old.deadline));
+        let deadline = match lifetime {
+            Lifetime::Asked(deadline) if deadline <= self.now => return Ok(!self.delete(name)),
+            Lifetime::Asked(deadline) | Lifetime::Taken(deadline) => deadline,
+            Lifetime::Kept => self
+                .live(name)
+                .map_or(self.default_deadline(), |old| old.deadline),
+        };
         Ok(self
             .fields
             .insert(name, Field { value, deadline })
@@ -199,7 +265,7 @@ impl Model<'_> {
     fn write(
         &mut self,
         pairs: &[(Bytes, Bytes)],
-        deadline: Option<u64>,
+        lifetime: Lifetime,
     ) -> Result<usize, &'static str> {
         if self.cannot_log {
             pairs
@@ -207,24 +273,27 @@ impl Model<'_> {
                 .try_for_each(|(name, _)| self.check_not_expired(name))?;
         }
         let put = |&(name, value): &(Bytes, Bytes)| {
-            self.put(name, value.into(), deadline).map(usize::from)
+            self.put(name, value.into(), lifetime).map(usize::from)
         };
         pairs.iter().map(put).sum()
     }
 
-    fn setex(
-        &mut self,
-        pairs: &[(Bytes, Bytes)],
-        guard: Guard,
-        cap: Option<Cap>,
-        time: Time,
-    ) -> Outcome {
-        let deadline = match time {
-            Time::Omitted => Some(NEVER),
-            Time::Keyword => None,
-            Time::Given(unit, time) => Some(self.at(unit, time)),
+    fn setex(&mut self, pairs: &[(Bytes, Bytes)], options: SetEx) -> Outcome {
+        let (cap, latest) = (options.cap, self.latest(options.until));
+        let lifetime = match options.time {
+            Time::Omitted => Lifetime::Asked(self.default_deadline()),
+            Time::Keyword => Lifetime::Kept,
+            Time::Given(unit, time) => match self.at(unit, time) {
+                asked if asked <= self.now => Lifetime::Asked(asked),
+                asked => Lifetime::Taken(asked.min(latest.unwrap_or(NEVER))),
+            },
         };
-        let mut allowed = pairs.iter().all(|(name, _)| self.passes(guard, name));
+        let deletes = matches!(lifetime, Lifetime::Asked(deadline) if deadline <= self.now);
+        let mut allowed = latest.is_some()
+            && (options.key_exists).is_none_or(|exists| exists == self.all_live().next().is_some())
+            && pairs
+                .iter()
+                .all(|(name, _)| self.passes(options.guard, name));
         let (mut names, mut excess) = (BTreeSet::new(), 0);
         if let Some(Cap { limit, evict }) = cap {
             names.extend(pairs.iter().map(|&(name, _)| name));
@@ -232,13 +301,20 @@ impl Model<'_> {
                 .iter()
                 .filter(|name| self.live(name).is_none())
                 .count();
-            if new > 0 && deadline.is_none_or(|deadline| deadline > self.now) {
+            if new > 0 && !deletes {
                 excess = (self.all_live().count() + new).saturating_sub(limit);
             }
-            allowed &= names.len() <= limit && (excess == 0 || evict);
+            allowed &= names.len() <= limit;
+            names.extend(options.until);
+            allowed &= excess == 0 || (evict && names.len() <= limit);
         }
+        let old: Vec<_> = pairs.iter().map(|(name, _)| self.value(name)).collect();
         if allowed {
-            self.write(pairs, deadline)?;
+            self.write(pairs, lifetime)?;
+        }
+        if options.get {
+            let head = [Array(2), Integer(allowed.into()), Array(old.len())];
+            return Ok(head.into_iter().chain(old).collect());
         }
         if !cap.is_some_and(|cap| cap.evict) {
             return Ok(vec![Integer(allowed.into())]);
@@ -270,28 +346,67 @@ impl Model<'_> {
         chosen.to_vec()
     }
 
+    fn spend(
+        &mut self,
+        (name, guess): (Bytes, Bytes),
+        tries: Option<(Bytes, i64)>,
+    ) -> Result<i64, &'static str> {
+        if tries.is_some_and(|(counter, _)| counter == name) {
+            return Err("another field than the code");
+        }
+        let Some(code) = self.live(name).cloned() else {
+            return Ok(-2);
+        };
+        let is_right = *code.value == *guess;
+        let Some((counter, limit)) = tries else {
+            return Ok((is_right && self.delete(name)).into());
+        };
+        if self.cannot_log {
+            self.check_not_expired(counter)?;
+        }
+        let failures = self.number::<i64>(counter).ok_or("not an integer")? + 1;
+        if is_right || failures >= limit {
+            self.delete(name);
+            self.delete(counter);
+            return Ok(if is_right { 1 } else { -1 });
+        }
+        let text = failures.to_string().into_bytes();
+        self.put(counter, text.into(), Lifetime::Taken(code.deadline))?;
+        Ok(0)
+    }
+
     fn increx(&mut self, name: Bytes, options: &IncrEx) -> Outcome {
+        let mut items = Vec::from(self.add_within_bounds(name, options)?.map(Integer));
+        if options.with_pttl {
+            items.push(Integer(
+                self.live(name).map_or(-2, |field| self.show(field, PTTL)),
+            ));
+        }
+        Ok([Array(items.len())].into_iter().chain(items).collect())
+    }
+
+    /// Returns the new value, and what was added.
+    fn add_within_bounds(
+        &mut self,
+        name: Bytes,
+        options: &IncrEx,
+    ) -> Result<[i64; 2], &'static str> {
         let old: i64 = self.number(name).ok_or("not an integer")?;
         let new = (old + options.by).clamp(options.low, options.high);
         if new != old + options.by && !options.saturate {
-            return Ok(vec![Array(2), Integer(old), Integer(0)]);
+            return Ok([old, 0]);
         }
         let is_timed = self.live(name).is_some_and(|field| field.deadline != NEVER);
-        let deadline = match options.time {
-            Time::Given(unit, time) if !(options.enx && is_timed) => Some(self.at(unit, time)),
-            Time::Keyword => Some(NEVER),
-            _ => None,
-        };
-        self.put(name, new.to_string().into_bytes().into(), deadline)?;
-        Ok(vec![Array(2), Integer(new), Integer(new - old)])
+        let deadline = self
+            .deadline(options.time)
+            .filter(|_| !(options.enx && is_timed));
+        let lifetime = deadline.map_or(Lifetime::Kept, Lifetime::Asked);
+        self.put(name, new.to_string().into_bytes().into(), lifetime)?;
+        Ok([new, new - old])
     }
 
     /// In the node's order, which is unspecified.
     fn get_all(&self) -> Vec<Value> {
-        let pttl = Unit {
-            seconds: false,
-            absolute: false,
-        };
         let names: Vec<_> = bulks(self.reply).step_by(2).collect();
         let mut sorted = names.clone();
         sorted.sort_unstable();
@@ -303,7 +418,7 @@ impl Model<'_> {
         for name in names {
             let field = &self.fields[name];
             reply.extend([Array(3), Bulk(name.into()), Bulk(field.value.to_vec())]);
-            reply.push(Integer(self.show(field, pttl)));
+            reply.push(Integer(self.show(field, PTTL)));
         }
         reply
     }

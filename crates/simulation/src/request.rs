@@ -41,6 +41,20 @@ pub struct Cap {
     pub evict: bool,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct SetEx {
+    /// `XX` or `NX`.
+    pub key_exists: Option<bool>,
+    pub guard: Guard,
+    pub get: bool,
+    pub cap: Option<Cap>,
+    pub time: Time,
+    pub until: Option<Bytes>,
+}
+
+/// A `MATCH` pattern: this, with a `*` after it.
+pub type Prefix = Option<&'static str>;
+
 #[derive(Debug)]
 pub struct IncrEx {
     pub by: i64,
@@ -49,6 +63,7 @@ pub struct IncrEx {
     pub saturate: bool,
     pub time: Time,
     pub enx: bool,
+    pub with_pttl: bool,
 }
 
 /// What to do with the fields of a [`Request`].
@@ -56,13 +71,19 @@ pub struct IncrEx {
 pub enum Verb {
     Set,
     SetNx,
-    SetEx(Guard, Option<Cap>, Time),
-    GetEx(Time, When),
+    SetEx(SetEx),
+    /// The last is the field of `UNTIL`.
+    GetEx(Time, When, Option<Bytes>),
     GetDel,
     Del,
     DelEx(Guard),
     Expire(Unit, u64, When),
     Persist,
+    ExpireAll(Time, When, Prefix),
+    /// Spares the fields.
+    DelAll(Prefix),
+    /// With a limit on tries, the second field is the counter.
+    Spend(Option<i64>),
     IncrBy(i64),
     /// A count of quarters, which every float type adds exactly.
     IncrByFloat(i64),
@@ -152,6 +173,16 @@ impl Words {
         }
     }
 
+    fn until(&mut self, name: Option<Bytes>) -> &mut Self {
+        (name.iter()).fold(self, |words, name| words.push("UNTIL").push(name))
+    }
+
+    fn matching(&mut self, prefix: Prefix) -> &mut Self {
+        (prefix.iter()).fold(self, |words, prefix| {
+            words.push("MATCH").push(format!("{prefix}*"))
+        })
+    }
+
     fn count(&mut self, request: &Request) -> &mut Self {
         self.push("FIELDS").number(request.fields.len())
     }
@@ -171,15 +202,19 @@ impl Request {
         match self.verb {
             Verb::Set => words.push("XHSET").pairs(self),
             Verb::SetNx => words.push("XHSETNX").pairs(self),
-            Verb::SetEx(guard, cap, time) => {
-                words.push("XHSETEX").guard(guard);
-                if let Some(Cap { limit, evict }) = cap {
+            Verb::SetEx(it) => {
+                words.push("XHSETEX").guard(it.guard).flag("GET", it.get);
+                if let Some(exists) = it.key_exists {
+                    words.push(if exists { "XX" } else { "NX" });
+                }
+                if let Some(Cap { limit, evict }) = it.cap {
                     words.push("MAXFIELDS").number(limit).flag("EVICT", evict);
                 }
-                words.time(time, "KEEPTTL").count(self).pairs(self)
+                words.time(it.time, "KEEPTTL").until(it.until);
+                words.count(self).pairs(self)
             }
-            Verb::GetEx(time, when) => {
-                words.push("XHGETEX").time(time, "PERSIST");
+            Verb::GetEx(time, when, until) => {
+                words.push("XHGETEX").time(time, "PERSIST").until(until);
                 words.count(self).names(self).when(when)
             }
             Verb::GetDel => words.push("XHGETDEL").count(self).names(self),
@@ -190,6 +225,25 @@ impl Request {
                 words.number(time).when(when).count(self).names(self)
             }
             Verb::Persist => words.push("XHPERSIST").count(self).names(self),
+            Verb::ExpireAll(time, when, prefix) => {
+                words.push("XHEXPIREALL").time(time, "PERSIST");
+                words.when(when).matching(prefix)
+            }
+            Verb::DelAll(prefix) => {
+                words.push("XHDELALL").matching(prefix);
+                match self.fields.len() {
+                    0 => words,
+                    count => words.push("EXCEPT").number(count).names(self),
+                }
+            }
+            Verb::Spend(tries) => {
+                let (name, guess) = self.fields[0];
+                words.push("XHSPEND").push(name).push(guess);
+                match tries {
+                    Some(limit) => words.push("TRIES").push(self.fields[1].0).number(limit),
+                    None => words,
+                }
+            }
             Verb::IncrBy(by) => words.push("XHINCRBY").names(self).number(by),
             Verb::IncrByFloat(quarters) => {
                 let by = (quarters as f64 / 4.0).to_string();
@@ -210,6 +264,7 @@ impl Request {
                     .flag("SATURATE", it.saturate)
                     .time(it.time, "PERSIST")
                     .flag("ENX", it.enx)
+                    .flag("WITHPTTL", it.with_pttl)
             }
             Verb::MGet => words.push("XHMGET").names(self),
             Verb::Ttl(unit) => {

@@ -21,7 +21,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
-use xhash_engine::{Abilities, Engine, Freed, Kind, Routes, Settings};
+use xhash_engine::{Abilities, DefaultTtls, Engine, Freed, Kind, Routes, Settings};
 use xhash_store::Hash;
 
 /// The wall clock of a new node, in Unix milliseconds.
@@ -45,6 +45,7 @@ pub struct Config {
     pub share_percent: u32,
     pub routes: &'static str,
     pub stream_maxlen: u64,
+    pub default_ttls: &'static str,
     pub in_cluster: bool,
     /// The kinds of collection that the node holds.
     pub kinds: fn() -> Vec<Kind<Node>>,
@@ -68,6 +69,7 @@ impl Default for Config {
             share_percent: settings.share_percent,
             routes: "",
             stream_maxlen: settings.stream_maxlen,
+            default_ttls: "",
             in_cluster: settings.in_cluster,
             kinds: || vec![Kind::of::<Hash>()],
         }
@@ -113,7 +115,9 @@ impl Node {
     pub fn new(config: Config) -> Self {
         let (engine, freed) = (Rc::new(Engine::new()), Freed::new());
         let routes = Routes::parse(config.routes.as_bytes(), config.in_cluster);
+        let default_ttls = DefaultTtls::parse(config.default_ttls.as_bytes());
         engine.change_settings(&freed, |settings| {
+            settings.default_ttls = default_ttls.expect("the default TTLs are valid");
             settings.active_expire = config.active_expire;
             settings.slice_micros = config.slice_micros;
             settings.share_percent = config.share_percent;

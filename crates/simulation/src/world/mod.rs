@@ -140,6 +140,7 @@ impl<'t> World<'t> {
         self.check_expired(&output, now);
         let mut model = Model {
             cannot_log: self.cannot_log(key),
+            default_ttl: generate::default_ttl(&self.config, &key.name),
             fields: &mut self.model_of(key).fields,
             now,
             reply: reply.as_deref().unwrap_or_default(),
@@ -150,7 +151,7 @@ impl<'t> World<'t> {
                 assert!(text.contains(words), "wrong error: {text}");
             }
             (Ok(expected), Ok(reply)) if expected == *reply => {
-                if let Verb::SetEx(..) = request.verb {
+                if matches!(request.verb, Verb::SetEx(it) if !it.get) {
                     self.totals.evicted += reply.len().saturating_sub(3) as u64;
                 }
             }
