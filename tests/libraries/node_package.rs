@@ -52,10 +52,7 @@ fn run_scripts(nodes: &[Server]) {
     let ports: Vec<_> = nodes.iter().map(|node| node.port().to_string()).collect();
     let mode = (nodes.len() > 1).then_some("cluster");
     let arguments: Vec<_> = ports.iter().map(String::as_str).chain(mode).collect();
-    for name in ["commands.js", "expirations.js"] {
-        let path = format!("../../clients/node/test/{name}");
-        script::run(&path, &arguments, &nodes[0]);
-    }
+    script::run("../../clients/node/test/main.js", &arguments, &nodes[0]);
 }
 
 #[test]

@@ -60,8 +60,14 @@ export function decimal<T extends Value | undefined>(number: T): T | string {
   return typeof number === "number" ? String(number) : number;
 }
 
+/** The server would refuse too, but in a transaction 6.x runs the other commands and later versions do not. */
+function notEmpty<T>(items: readonly T[]): readonly T[] {
+  if (items.length === 0) throw new RangeError("expected at least one field, member or key");
+  return items;
+}
+
 export function list(names: Names): readonly Bytes[] {
-  return Array.isArray(names) ? (names as readonly Bytes[]) : [names as Bytes];
+  return Array.isArray(names) ? notEmpty(names as readonly Bytes[]) : [names as Bytes];
 }
 
 /** `KEYWORD count name ...` */
@@ -76,7 +82,7 @@ export function flatten(fields: Fields): Argument[] {
   if (!pairs.every((pair) => Array.isArray(pair) && pair.length === 2)) {
     throw new TypeError("fields must be an object, a Map or a list of [name, value] pairs");
   }
-  return pairs.flat() as Argument[];
+  return notEmpty(pairs).flat() as Argument[];
 }
 
 /** How one option is written, given its keyword and its value. */

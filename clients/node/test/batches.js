@@ -21,7 +21,7 @@ async function failures(xh, h) {
       return true;
     });
   }
-  await assert.rejects(xh.multi().xhset(h, { a: 1 }).xhdel(h, []).exec(), /wrong number of arguments/);
+  await assert.rejects(xh.multi().xhset(h, { a: 1 }).call("GET", key(h), "extra").exec(), /wrong number of arguments/);
   await same(xh.xhlen(h), 0);
 }
 

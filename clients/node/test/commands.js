@@ -1,14 +1,26 @@
-// Runs the methods with both libraries and protocols. Usage: commands.js [cluster] PORT...
+// Runs the methods with both libraries and protocols.
 
 const assert = require("node:assert/strict");
 const { xhash } = require("..");
-const { FLAVOURS, eachFlavour, isCluster, main, nodes, onEachNode, same } = require("./support");
+const { FLAVOURS, eachFlavour, eachTenant, isCluster, nodes, onEachNode, same } = require("./support");
 
 const SUITES = [require("./hashes"), require("./batches")];
 
-async function runSuites(connect, options, tag = "") {
-  const { client, close } = await connect(options);
+async function runSuites(client, tag = "") {
   for (const [name, test] of SUITES.flatMap(Object.entries)) await test(xhash(client), tag + name, client);
+}
+
+async function withNoPrefix(name, connect) {
+  const { client, close } = await connect();
+  await runSuites(client, `bare-${name}-`);
+  close();
+}
+
+/** The prefix is not text, and its hash tag decides the slot. */
+async function withABinaryPrefixAndExactIntegers(name, connect) {
+  const { client, close } = await connect({ keyPrefix: Buffer.from(`{\xff${name}}`, "latin1"), stringNumbers: true });
+  await runSuites(client);
+  await same(xhash(client).xhincrby("big", "n", 2n ** 62n + 1n), 2n ** 62n + 1n);
   close();
 }
 
@@ -25,8 +37,7 @@ async function ioredisOptions() {
   close();
 }
 
-async function keyless(_, connect) {
-  const { client, close } = await connect({ keyPrefix: "unused:" });
+async function keyless(_, client) {
   const xh = xhash(client);
   if (isCluster) {
     assert.throws(() => xh.xhconfig("GET", "*"), /no key to choose a node/);
@@ -37,13 +48,6 @@ async function keyless(_, connect) {
     await same(streams, []);
     await same(xh.xhstreams("expired", cursor, { block: 1 }), { cursor, streams: [] });
   }
-  close();
-}
-
-async function bigIntegers(name, connect) {
-  const { client, close } = await connect(name.startsWith("ioredis") ? { stringNumbers: true } : {});
-  await same(xhash(client).xhincrby(`${name}:big`, "n", 2n ** 62n + 1n), 2n ** 62n + 1n);
-  close();
 }
 
 async function everyCommandHasATestedMethod() {
@@ -64,19 +68,19 @@ async function everyNodeWasAskedOnlyAboutItsOwnKeys() {
   for (const count of await onEachNode("DBSIZE")) assert(count > 0);
 }
 
-main(async () => {
+async function testCommands() {
   assert.throws(() => xhash({}), /expected a Redis or Cluster/);
 
-  await eachFlavour((name, connect) => runSuites(connect, { keyPrefix: `${name}:` }));
+  await eachTenant((_, client) => runSuites(client));
   const keys = (await onEachNode("KEYS", "*")).flat();
   await same(keys.filter((key) => !/^(ioredis|node-redis)-[23]:[{a-z][^:]*$/.test(key)), []);
   for (const name of Object.keys(FLAVOURS)) assert(keys.includes(`${name}:counters`));
 
-  await eachFlavour((name, connect) => runSuites(connect, {}, `bare-${name}-`));
-  // A prefix that is not text, and whose hash tag decides the slot.
-  await eachFlavour((name, connect) => runSuites(connect, { keyPrefix: Buffer.from(`{\xff${name}}`, "latin1") }));
+  await eachFlavour(withNoPrefix);
+  await eachFlavour(withABinaryPrefixAndExactIntegers);
   await ioredisOptions();
-  await eachFlavour(keyless);
-  await eachFlavour(bigIntegers);
+  await eachTenant(keyless);
   await (isCluster ? everyNodeWasAskedOnlyAboutItsOwnKeys() : everyCommandHasATestedMethod());
-});
+}
+
+module.exports = { testCommands };

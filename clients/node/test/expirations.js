@@ -1,12 +1,11 @@
-// The iterator over expirations. Usage: expirations.js [cluster] PORT...
-// A cluster's ports are those of its two primaries, then of their replicas. One primary is shut down.
+// The iterator over expirations.
 
 const assert = require("node:assert/strict");
 const { spawn } = require("node:child_process");
 const { once } = require("node:events");
 const process = require("node:process");
 const { xhash } = require("..");
-const { LOGIN, eachFlavour, isCluster, main, nodes, onEachNode, same, until } = require("./support");
+const { LOGIN, eachFlavour, eachTenant, isCluster, nodes, onEachNode, same, until } = require("./support");
 const { failover, resharding } = require("./topology");
 const { TENANTS, expire, ownerOf, pending, startWorkers, untilAcknowledged } = require("./workers");
 
@@ -67,8 +66,7 @@ async function crash() {
   await workers.stop();
 }
 
-async function endings(tenant, connect) {
-  const { client, close } = await connect({ keyPrefix: `${tenant}:` });
+async function endings(tenant, client) {
   const xh = xhash(client).buffers;
   const [field, value] = [Buffer.from([0xfe]), Buffer.from([0xff, 0])];
   await xh.xhsetex("{bytes}", [[field, value]], { px: 1 });
@@ -90,7 +88,6 @@ async function endings(tenant, connect) {
   const next = idle.next();
   await idle.return();
   await same(next, { done: true, value: undefined });
-  close();
 }
 
 async function refusals(tenant, connect) {
@@ -110,10 +107,14 @@ async function refusals(tenant, connect) {
   close();
 }
 
-main(async () => {
-  const steps = [eachEntryOnce, lostConnections, crash, () => eachFlavour(endings), () => eachFlavour(refusals)];
-  for (const step of isCluster ? [...steps, resharding, failover] : steps) {
+async function testExpirations() {
+  const steps = isCluster
+    ? [resharding, failover]
+    : [() => eachTenant(endings), () => eachFlavour(refusals), lostConnections];
+  for (const step of [eachEntryOnce, crash, ...steps]) {
     for (const node of primaries) await node.flushall();
     await step();
   }
-});
+}
+
+module.exports = { testExpirations };

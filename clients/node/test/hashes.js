@@ -143,6 +143,8 @@ async function badArguments(xh, h) {
     [() => xh.xhset(h, { a: ["b", "c", "d"] }), /not object/],
     [() => xh.xhset(h, ["a", "b"]), /fields must be/],
     [() => xh.xhset(h, "ab"), /fields must be/],
+    [() => xh.xhset(h, {}), /at least one/],
+    [() => xh.xhdel(h, []), /at least one/],
     [() => xh.xhset(undefined, { a: 1 }), /not undefined/],
     [() => xh.xhdelex(h, "token", { ifeq: undefined }), /ifeq cannot be undefined/],
     [() => xh.xhdelall(h, { match: undefined }), /match cannot be undefined/],

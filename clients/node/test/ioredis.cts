@@ -40,7 +40,7 @@ async function main() {
   const client = new Redis(process.env.REDIS_URL ?? assert.fail());
   const xh = xhash(client);
   assert.deepEqual(await xh.multi().xhsetex("h", { a: 1 }, { ex: 300 }).call("DEL", key("h")).exec(), [true, 1]);
-  await assert.rejects(xh.pipeline().xhdel("h", []).exec(), BatchError);
+  await assert.rejects(xh.pipeline().xhincrbyfloat("h", "a", "x").exec(), BatchError);
   client.disconnect();
 }
 

@@ -13,5 +13,5 @@ const [stored] = await xh.multi().xhsetex("h", { a: 1 }, { ex: 300 }).call("DEL"
 assert.equal(stored satisfies boolean, true);
 // @ts-expect-error The result is a number.
 assert.equal((await xh.xhlen("h")) satisfies string, 0);
-await assert.rejects(xh.pipeline().xhdel("h", []).exec(), BatchError);
+await assert.rejects(xh.pipeline().xhincrbyfloat("h", "a", "x").exec(), BatchError);
 client.destroy();

@@ -58,14 +58,19 @@ async function until(what, isDone) {
   }
 }
 
-/** The process must then end by itself, so a leaked connection or timer fails the test. */
-async function main(test) {
-  await onEachNode("ACL", "SETUSER", LOGIN.username, "on", `>${LOGIN.password}`, "~*", "+@all");
-  // A test that waits for something that can no longer happen must not pass.
-  process.exitCode = 1;
-  await test();
-  process.exitCode = 0;
+const tenants = new Map();
+
+/** Each flavour is also a tenant, with its name as its key prefix. The clients are kept, as node-redis is slow to make one. */
+function eachTenant(test) {
+  return eachFlavour(async (name, connect) => {
+    if (!tenants.has(name)) tenants.set(name, await connect({ keyPrefix: `${name}:` }));
+    await test(name, tenants.get(name).client);
+  });
+}
+
+function disconnect() {
+  for (const { close } of tenants.values()) close();
   for (const node of nodes) node.disconnect();
 }
 
-module.exports = { FAR, FLAVOURS, LOGIN, eachFlavour, isCluster, main, nodes, onEachNode, same, until };
+module.exports = { FAR, FLAVOURS, LOGIN, disconnect, eachFlavour, eachTenant, isCluster, nodes, onEachNode, same, until };

@@ -2,9 +2,9 @@
 
 const assert = require("node:assert/strict");
 const { xhash } = require("..");
-const { FLAVOURS, eachFlavour, nodes, until } = require("./support");
+const { FLAVOURS, eachTenant, nodes, until } = require("./support");
 
-/** Each flavour is a tenant, with its name as its key prefix. They all share one stream and one group name. */
+/** They all share one stream and one group name. */
 const TENANTS = Object.keys(FLAVOURS);
 
 const liveNodes = () => nodes.filter((node) => node.status === "ready");
@@ -32,17 +32,15 @@ async function expire(key, fields) {
 /** Starts a worker for each tenant. Each stops inside its handler at the entry number `holdAt`, until that is raised. */
 function startWorkers({ holdAt = Infinity, ...options }) {
   const stopping = new AbortController();
-  const workers = { holdAt, seen: {}, retries: [] };
-  const running = eachFlavour(async (tenant, connect) => {
-    const seen = (workers.seen[tenant] = []);
-    const { client, close } = await connect({ keyPrefix: `${tenant}:` });
+  const workers = { holdAt, seen: Object.fromEntries(TENANTS.map((tenant) => [tenant, []])), retries: [] };
+  const running = eachTenant(async (tenant, client) => {
+    const seen = workers.seen[tenant];
     const onRetry = (error) => workers.retries.push(error);
     for await (const entry of xhash(client).expirations("expired", { ...options, signal: stopping.signal, onRetry })) {
       assert.equal(entry.value, tenant);
       seen.push(entry);
       await until("the test lets the worker go on", () => seen.length < workers.holdAt);
     }
-    close();
   });
   const eachHas = (what, has) => until(what, () => Object.values(workers.seen).every(has));
   return Object.assign(workers, {

@@ -1,6 +1,6 @@
 // How each option is sent. The compiler holds these to the types in options.ts.
 
-import { counted, decimal, flag, guard, list, refuseUnknown, valued } from "../arguments";
+import { counted, decimal, flag, guard, refuseUnknown, valued } from "../arguments";
 import type { Integer, Names, Syntax, Value } from "../arguments";
 import type * as options from "./options";
 
@@ -51,7 +51,7 @@ export const EXPIREALL: Syntax<options.ExpireAllOptions> = { ...TIME_OR_PERSIST,
 
 export const DELALL: Syntax<options.DelAllOptions> = {
   match: guard,
-  except: (keyword, names: Names) => (list(names).length > 0 ? counted(keyword, names) : []),
+  except: (keyword, names: Names) => (Array.isArray(names) && names.length === 0 ? [] : counted(keyword, names)),
 };
 
 export const GETALL: Syntax<options.GetAllOptions> = { withpttl: flag };
