@@ -51,10 +51,10 @@ impl Feed {
         }
     }
 
-    /// Takes the last entry of a slot's stream. Only a newer one is news, as workers trim and delete.
+    /// Takes the last entry of a slot's stream. An older one is news too: the stream may have been replaced.
     pub fn note(&mut self, lock: Lock, slot: usize, last: Option<EntryId>, was_appended: bool) {
         let known = self.streams.get(&slot).map(|&(_, last)| last);
-        if last.is_some() && last <= known && !was_appended {
+        if last == known && !was_appended {
             return;
         }
         if let Some((change, _)) = self.streams.remove(&slot) {

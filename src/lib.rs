@@ -5,7 +5,7 @@
 //! | Modules, from the bottom up | Job |
 //! | --- | --- |
 //! | `prefixes`, `feed`, `state` | What the module remembers |
-//! | `data_type`, `host`, `reply` | The server, in the terms of the engine and the commands |
+//! | `data_type`, `host`, `key_rules`, `reply` | The server, in the terms of the engine and the commands |
 //! | `convert`, `dispatch`, `drop_in`, `settings`, `streams` | The commands |
 //! | `register`, `events`, `info`, `renamed`, `load` | The entry points |
 
@@ -20,6 +20,7 @@ mod feed;
 mod followed_ttl;
 mod host;
 mod info;
+mod key_rules;
 mod load;
 mod prefixes;
 mod register;

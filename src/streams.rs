@@ -6,8 +6,8 @@
 
 use crate::feed::{Cursor, Feed};
 use crate::host::ServerHost;
-use crate::reply;
 use crate::state::state;
+use crate::{key_rules, reply};
 use server_api::{Arguments, Lock, OwnedStr, Resume, Server};
 use std::time::{Duration, Instant};
 use xhash_commands::syntax::{Argument, MILLISECONDS, string};
@@ -99,12 +99,12 @@ impl<'a> Call<'a> {
     ) -> Result<Vec<OwnedStr>, Error> {
         let key = |&slot: &usize| key_in(host, self.stream, slot);
         let keys: Vec<_> = slots.iter().map(key).collect();
-        match host.server.user() {
-            Some(user) if !keys.iter().all(|key| user.may_read(key)) => {
+        match key_rules::user_denied(host.server, &keys) {
+            Some(user) => {
                 let rest = b" has no permissions to read every stream of this name";
-                Err(Error::new([b"NOPERM User ", user.name(), rest].concat()))
+                Err(Error::new([b"NOPERM User ", &user[..], rest].concat()))
             }
-            _ => Ok(keys),
+            None => Ok(keys),
         }
     }
 

@@ -73,6 +73,12 @@ impl Server<'_> {
         }
     }
 
+    /// The caller's id, as `CLIENT LIST` shows it.
+    pub fn client_id(&self) -> u64 {
+        // SAFETY: the context is valid.
+        unsafe { api!(RedisModule_GetClientId)(self.raw()) }
+    }
+
     /// Those of [`Server::user`].
     pub fn rights_of_caller(&mut self) -> Rights {
         self.user().map_or(Rights::All, |_| Rights::OfUser)

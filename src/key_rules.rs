@@ -1,0 +1,34 @@
+//! The caller's ACL key rules, for a command that names keys which are not among its arguments.
+
+use server_api::{OwnedStr, Server};
+use xhash_commands::glob;
+
+/// The caller's user name, if its rules keep it from reading one of these keys.
+pub fn user_denied(server: &mut Server, keys: &[OwnedStr]) -> Option<Vec<u8>> {
+    if keys.is_empty() {
+        return None;
+    }
+    if server.lock().capabilities().checks_acl {
+        let user = server.user()?;
+        return (!keys.iter().all(|key| user.may_read(key))).then(|| user.name().into());
+    }
+    // Redis 6 has no API for this. Where these commands fail too, the rules cannot be known.
+    let name = listed_user(server)?;
+    let facts = server.call(c"ACL", &[b"GETUSER", &name])?;
+    let facts = facts.elements()?;
+    let keys_fact = (facts.chunks_exact(2)).find(|fact| fact[0].bytes() == Some(b"keys"))?;
+    let patterns = keys_fact[1].elements()?;
+    let may_read = |key: &OwnedStr| {
+        let mut patterns = patterns.iter().filter_map(|pattern| pattern.bytes());
+        patterns.any(|pattern| glob::matches(pattern, key.bytes()))
+    };
+    (!keys.iter().all(may_read)).then_some(name)
+}
+
+/// Neither a client's name nor a user's can hold a space.
+fn listed_user(server: &mut Server) -> Option<Vec<u8>> {
+    let id = server.client_id().to_string();
+    let line = server.call(c"CLIENT", &[b"LIST", b"ID", id.as_bytes()])?;
+    let mut facts = line.bytes()?.split(u8::is_ascii_whitespace);
+    facts.find_map(|fact| Some(fact.strip_prefix(b"user=")?.into()))
+}
