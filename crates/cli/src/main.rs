@@ -29,7 +29,8 @@ use std::process::ExitCode;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use commands::{
-    convert, diff, doctor, export, flatten, generate, import, inspect, migrate, orphans, plan, sync,
+    convert, diff, doctor, export, flatten, generate, import, inspect, migrate, orphans, plan,
+    sync, watch,
 };
 use job::{Job, JobOptions};
 
@@ -75,6 +76,8 @@ enum Command {
     Plan(plan::Options),
     /// Check every node for what could lose or strand data
     Doctor(doctor::Options),
+    /// Print the entries of an expiry stream as they come, and acknowledge them
+    Watch(watch::Options),
     /// Print a script that completes this tool's commands and options in a shell
     Completions(generate::CompletionOptions),
     /// Write this tool's man pages into a directory
@@ -98,6 +101,7 @@ fn main() -> ExitCode {
         Command::Flatten(options) => flatten::run(options, &mut job),
         Command::Sync(options) => sync::run(options, &mut job),
         Command::Diff(options) => diff::run(options, &mut job),
+        Command::Watch(options) => watch::run(options, &mut job),
         Command::Completions(options) => generate::completions(options, Cli::command(), &mut job),
         Command::ManPages(options) => generate::man_pages(options, Cli::command(), &job),
     };

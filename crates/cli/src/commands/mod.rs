@@ -12,3 +12,4 @@ pub mod migrate;
 pub mod orphans;
 pub mod plan;
 pub mod sync;
+pub mod watch;

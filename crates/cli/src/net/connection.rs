@@ -25,8 +25,8 @@ pub struct Connection {
 #[derive(Debug)]
 pub struct Refused {
     address: String,
-    pub(super) code: String,
-    pub(super) details: String,
+    pub code: String,
+    pub details: String,
 }
 
 impl fmt::Display for Refused {

@@ -7,6 +7,7 @@ mod node;
 mod options;
 mod pace;
 mod pipeline;
+mod rediscover;
 mod request;
 mod resume;
 mod sentinel;
@@ -17,7 +18,7 @@ mod target;
 mod tls;
 
 pub use connect::Connector;
-pub use connection::Connection;
+pub use connection::{Connection, Refused};
 pub use options::ConnectOptions;
 pub use request::Request;
 pub use resume::is_lost;

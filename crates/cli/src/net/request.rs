@@ -13,6 +13,7 @@ pub(super) enum Action {
 
 pub struct Request {
     pub(super) action: Action,
+    before_key: Vec<Vec<u8>>,
     keys: Vec<Vec<u8>>,
     /// What follows the keys. A script's arguments are pairs of a name and a value.
     arguments: Vec<Vec<u8>>,
@@ -22,6 +23,7 @@ impl Request {
     pub fn command(name: &'static str, key: &[u8]) -> Self {
         Self {
             action: Action::Command(name, None),
+            before_key: Vec::new(),
             keys: vec![key.to_vec()],
             arguments: Vec::new(),
         }
@@ -41,10 +43,17 @@ impl Request {
         self
     }
 
+    /// Adds arguments between a command's name and its key.
+    pub fn before_key(mut self, arguments: impl ToRedisArgs) -> Self {
+        arguments.write_redis_args(&mut self.before_key);
+        self
+    }
+
     /// Starts a call of a script, which must then be given at least one key.
     pub fn script(script: &'static Script) -> Self {
         Self {
             action: Action::Script(script),
+            before_key: Vec::new(),
             keys: Vec::new(),
             arguments: Vec::new(),
         }
@@ -101,7 +110,7 @@ impl Request {
             Action::Script(_) => "EVAL",
         });
         if let Action::Command(_, subcommand) = self.action {
-            command.arg(subcommand);
+            command.arg(subcommand).arg(&self.before_key);
         }
         if let Action::Script(script) = self.action {
             let script = match script_is_cached {

@@ -13,7 +13,7 @@ use crate::interrupt;
 use crate::report::Report;
 
 /// The longest wait for one node, so that a dead host leaves time to find its successor.
-const LONGEST_ATTEMPT: Duration = Duration::from_secs(5);
+pub(super) const LONGEST_ATTEMPT: Duration = Duration::from_secs(5);
 const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
 /// How often a running command looks for a failover that has broken no connection.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
@@ -119,7 +119,7 @@ impl Servers {
     }
 
     /// Asks any node of the cluster, starting with those whose connections still work.
-    fn find_ranges(&self, wait: Duration) -> Result<Vec<SlotRange>> {
+    pub(super) fn find_ranges(&self, wait: Duration) -> Result<Vec<SlotRange>> {
         let alive = self
             .nodes
             .iter()

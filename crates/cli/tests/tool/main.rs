@@ -25,3 +25,4 @@ mod sync;
 mod tls;
 mod upgrading;
 mod usage;
+mod watch;

@@ -1,0 +1,88 @@
+//! One blocking `XHSTREAMS` on each primary, each in a thread of its own.
+
+use std::collections::HashSet;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Error, Result};
+use redis::cmd;
+
+use crate::net::{Address, Connection, Connector};
+
+const BLOCK: Duration = Duration::from_secs(30);
+
+/// The keys of streams, or why a listener has ended.
+type News = Result<Vec<Vec<u8>>, (Address, Error)>;
+
+pub struct Listeners {
+    stream: Vec<u8>,
+    nodes: HashSet<Address>,
+    sender: SyncSender<News>,
+    receiver: Receiver<News>,
+}
+
+impl Listeners {
+    pub fn new(stream: &[u8]) -> Self {
+        // While the worker is busy, news gathers on the servers, where each stream counts once.
+        let (sender, receiver) = sync_channel(0);
+        Self {
+            stream: stream.into(),
+            nodes: HashSet::new(),
+            sender,
+            receiver,
+        }
+    }
+
+    /// Starts to listen to this primary, unless that is being done.
+    pub fn cover(&mut self, connector: &Connector, address: Address) -> Result<()> {
+        if self.nodes.contains(&address) {
+            return Ok(());
+        }
+        let mut listener = Listener {
+            connection: connector.open(&address)?,
+            stream: self.stream.clone(),
+            cursor: "0".into(),
+        };
+        listener.connection.set_timeout(BLOCK + connector.timeout)?;
+        // A wrong name or a missing right must show before the worker writes anything.
+        let (mut news, sender) = (Ok(listener.ask(None)?), self.sender.clone());
+        self.nodes.insert(address.clone());
+        thread::spawn(move || {
+            loop {
+                let has_ended = news.is_err();
+                if sender.send(news).is_err() || has_ended {
+                    return;
+                }
+                news = (listener.ask(Some(BLOCK))).map_err(|error| (address.clone(), error));
+            }
+        });
+        Ok(())
+    }
+
+    /// The streams in the next reply, or none if no reply comes in time.
+    pub fn news(&mut self, wait: Duration) -> Result<Vec<Vec<u8>>> {
+        let news = self.receiver.recv_timeout(wait).unwrap_or(Ok(Vec::new()));
+        news.map_err(|(address, error)| {
+            self.nodes.remove(&address);
+            error
+        })
+    }
+}
+
+struct Listener {
+    connection: Connection,
+    stream: Vec<u8>,
+    cursor: String,
+}
+
+impl Listener {
+    fn ask(&mut self, block: Option<Duration>) -> Result<Vec<Vec<u8>>> {
+        let block = block.map(|time| ("BLOCK", time.as_millis() as u64));
+        let mut call = cmd("XHSTREAMS");
+        call.arg(&self.stream).arg(&self.cursor).arg(block);
+        let (cursor, streams) = self.connection.ask(&call)?;
+        self.cursor = cursor;
+        Ok(streams)
+    }
+}

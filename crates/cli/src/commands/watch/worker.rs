@@ -1,0 +1,186 @@
+//! The loop of `xhash watch`.
+
+use std::io::{self, Write};
+use std::mem::replace;
+use std::os::unix::ffi::OsStrExt;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Error, Result, ensure};
+
+use super::Options;
+use super::agenda::Agenda;
+use super::batch::{Batch, has_code};
+use super::entry::Entry;
+use super::group::{Found, Group};
+use super::listeners::Listeners;
+use super::trim::Trimmer;
+use crate::interrupt;
+use crate::net::{Servers, is_lost};
+use crate::report::Report;
+
+const BETWEEN_SURVEYS: Duration = Duration::from_secs(30);
+const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
+/// How often an idle worker looks at the clock, and for Ctrl-C.
+const POLL: Duration = Duration::from_millis(50);
+/// Each stream of a batch may give at least this many entries.
+const LEAST_COUNT: usize = 4;
+
+/// Whether a failover, a restart or a resharding can cause this error.
+fn may_pass(error: &Error) -> bool {
+    let codes = [
+        "ASK",
+        "BUSY",
+        "CLUSTERDOWN",
+        "MASTERDOWN",
+        "MOVED",
+        "READONLY",
+        "TRYAGAIN",
+        "UNBLOCKED",
+    ];
+    is_lost(error) || has_code(error, &codes)
+}
+
+pub struct Worker<'a> {
+    servers: Servers,
+    report: &'a mut Report,
+    group: Group<'a>,
+    listeners: Listeners,
+    agenda: Agenda,
+    trimmer: Option<Trimmer>,
+    next_survey: Instant,
+    has_warned_of_memory: bool,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(options: &'a Options, servers: Servers, report: &'a mut Report) -> Self {
+        let stream = options.stream.as_bytes();
+        let tag: &[u8] = if servers.is_cluster() { b":{0}" } else { b"" };
+        Self {
+            servers,
+            report,
+            group: Group {
+                name: options.group.as_bytes(),
+                consumer: options.consumer.as_bytes(),
+                claim_after: options.claim_after,
+                registry: [stream, tag].concat(),
+            },
+            listeners: Listeners::new(stream),
+            agenda: Agenda::default(),
+            trimmer: options.trim.then(Trimmer::new),
+            next_survey: Instant::now(),
+            has_warned_of_memory: false,
+        }
+    }
+
+    /// Ends only with an error, such as that of Ctrl-C.
+    pub fn run(&mut self) -> Result<()> {
+        self.survey()?;
+        let (patience, mut give_up) = (self.servers.connector.timeout, None);
+        let seconds = patience.as_secs();
+        loop {
+            interrupt::check()?;
+            let error = match self.step() {
+                Err(error) if may_pass(&error) => error,
+                result => {
+                    result?;
+                    give_up = None;
+                    continue;
+                }
+            };
+            if give_up.is_none() {
+                let message = format!("reconnecting for up to {seconds} s: {error:#}");
+                self.report.warn("reconnecting", &message)?;
+            }
+            let now = Instant::now();
+            ensure!(
+                now < *give_up.get_or_insert(now + patience),
+                "gave up reconnecting after {seconds} s (see --timeout): {error:#}"
+            );
+            self.next_survey = now;
+            interrupt::sleep(BETWEEN_ATTEMPTS);
+        }
+    }
+
+    /// Finds the primaries, and makes sure that each is listened to.
+    fn survey(&mut self) -> Result<()> {
+        for address in self.servers.rediscover()? {
+            self.listeners.cover(&self.servers.connector, address)?;
+        }
+        self.group.register(&mut self.servers)?;
+        self.next_survey = Instant::now() + BETWEEN_SURVEYS;
+        Ok(())
+    }
+
+    fn step(&mut self) -> Result<()> {
+        if self.next_survey <= Instant::now() {
+            self.survey()?;
+        }
+        let has_work = self.agenda.has_due() || self.trimmer.as_ref().is_some_and(Trimmer::has_due);
+        let wait = if has_work { Duration::ZERO } else { POLL };
+        for stream in self.listeners.news(wait)? {
+            self.agenda.add(&stream, Instant::now());
+        }
+        let size = self.servers.batch_size();
+        let streams = self.agenda.take_due(size.div_ceil(LEAST_COUNT));
+        if !streams.is_empty() {
+            let streams = Vec::from_iter(streams.iter().map(Vec::as_slice));
+            let result = self.visit(&streams, size / streams.len());
+            if result.is_err() {
+                (streams.iter()).for_each(|stream| self.agenda.add(stream, Instant::now()));
+            }
+            result?;
+        }
+        let mut batch = Batch::new(&mut self.servers);
+        if let Some(trimmer) = self.trimmer.as_mut().filter(|trimmer| trimmer.has_due()) {
+            let removed = trimmer.resume(&mut batch, &self.group);
+            self.report.add("trimmed", removed);
+        }
+        batch.finish()
+    }
+
+    /// Handles up to `count` new entries of each stream, and as many that another worker has left.
+    fn visit(&mut self, streams: &[&[u8]], count: usize) -> Result<()> {
+        let before = self.report.total("printed");
+        let (group, mut batch) = (&self.group, Batch::new(&mut self.servers));
+        let new = group.read(&mut batch, streams, count);
+        deliver(self.report, &mut batch, group, &new)?;
+        let claimed = group.claim(&mut batch, streams, count);
+        deliver(self.report, &mut batch, group, &claimed)?;
+        self.report.add("claimed", claimed.entries.len() as u64);
+        if let Some(trimmer) = &mut self.trimmer {
+            let removed = trimmer.trim(&mut batch, group, streams);
+            self.report.add("trimmed", removed);
+        }
+
+        for &(stream, wait) in new.again.iter().chain(&claimed.again) {
+            self.agenda.add(stream, Instant::now() + wait);
+        }
+        if new.lacks_memory && !replace(&mut self.has_warned_of_memory, true) {
+            let message = "a server is out of memory, so streams that lack the group must wait";
+            self.report.warn("out_of_memory", message)?;
+        }
+        batch.finish()?;
+        (self.servers).pace((self.report.total("printed") - before) as usize)
+    }
+}
+
+/// Prints the entries, and acknowledges those that have left this process.
+fn deliver(report: &mut Report, batch: &mut Batch, group: &Group, found: &Found) -> Result<()> {
+    let mut handled = found.deleted.clone();
+    let printed = found.entries.iter().try_for_each(|(stream, entry)| {
+        print(report, stream, entry)?;
+        report.count("printed");
+        handled.push((stream, entry.id));
+        io::Result::Ok(())
+    });
+    group.acknowledge(batch, &handled);
+    printed.context("cannot print an entry, so it stays pending for the next worker")
+}
+
+fn print(report: &Report, stream: &[u8], entry: &Entry) -> io::Result<()> {
+    match report.is_json() {
+        true => report.result("", entry.event(stream))?,
+        false => report.result(&entry.text(stream), serde_json::Value::Null)?,
+    }
+    io::stdout().flush()
+}
