@@ -76,8 +76,8 @@ async function testCommands() {
   await same(keys.filter((key) => !/^(ioredis|node-redis)-[23]:[{a-z][^:]*$/.test(key)), []);
   for (const name of Object.keys(FLAVOURS)) assert(keys.includes(`${name}:counters`));
 
-  await eachFlavour(withNoPrefix);
-  await eachFlavour(withABinaryPrefixAndExactIntegers);
+  // Prefixes do not depend on the protocol, so each library runs each of these once.
+  await eachFlavour((name, connect) => (name.endsWith("3") ? withNoPrefix : withABinaryPrefixAndExactIntegers)(name, connect));
   await ioredisOptions();
   await eachTenant(keyless);
   await (isCluster ? everyNodeWasAskedOnlyAboutItsOwnKeys() : everyCommandHasATestedMethod());

@@ -58,4 +58,12 @@ async function severalSets(xh, name) {
   await same(xh.xsismember(right, "a"), true);
 }
 
-module.exports = { memberDeadlines, oneSet, severalSets };
+async function setTypes(xh, s) {
+  await xh.xsadd(s, "a");
+  await same(xh.xhtype(s), "xhash-set");
+  await same(xh.xhconvert(s, "TOSET"), true);
+  await same(xh.xhtype(s), "set");
+  await same(xh.xhconvert(s, "FROMSET"), true);
+}
+
+module.exports = { setTypes, memberDeadlines, oneSet, severalSets };

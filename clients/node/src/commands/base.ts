@@ -62,9 +62,9 @@ export abstract class BaseCommands<S extends Bytes, Q extends Queued> {
 
   // Keys
 
-  /** Turns a native hash into an xhash or back, and tells whether it did. */
-  xhconvert(hash: Bytes, direction: "FROMHASH" | "TOHASH"): Result<S, Q, boolean> {
-    return this.run(["XHCONVERT", key(hash), direction], read.boolean);
+  /** Turns a native hash or set into the module's kind, or back, and tells whether it did. */
+  xhconvert(name: Bytes, direction: "FROMHASH" | "TOHASH" | "FROMSET" | "TOSET"): Result<S, Q, boolean> {
+    return this.run(["XHCONVERT", key(name), direction], read.boolean);
   }
 
   /** The key's real type, even under `drop-in`. */
