@@ -4,7 +4,7 @@
 use fastrand::Rng;
 use xhash_commands::syntax::{Argument, Kind};
 use xhash_commands::{Age, COMMANDS};
-use xhash_testkit::{Command, args, now_ms};
+use xhash_testkit::{Command, args, calls, now_ms};
 
 /// The databases that the traffic uses are those below this number.
 pub const DATABASES: u32 = 2;
@@ -141,13 +141,7 @@ impl Generator {
     ) -> Command {
         loop {
             let mut command = self.table_command(family, suits);
-            let has = |words: &[&str]| {
-                words
-                    .iter()
-                    .any(|word| command.0.contains(&word.as_bytes().to_vec()))
-            };
-            let slides_on_condition = has(&["xhgetex"]) && has(&["NX", "XX", "GT", "LT"]);
-            if !slides_on_condition && !has(&["IFEQ", "IFNE", "MAXFIELDS", "WITHPTTL"]) {
+            if !calls::goes_beyond_native(&command.0) {
                 command.0[0].remove(0);
                 return command;
             }
@@ -161,9 +155,12 @@ impl Generator {
     ) -> Command {
         // Without a bias to writes that add, most hashes would be empty.
         let must_grow = self.rng.u32(..4) == 0;
+        // A wide hash would not last if it were often emptied at one stroke.
+        let may_sweep = family.fields < 100 || self.rng.u32(..16) == 0;
         let rows = COMMANDS
             .iter()
-            .filter(|row| suits(row) && (row.grows || !must_grow));
+            .filter(|row| suits(row) && (row.grows || !must_grow))
+            .filter(|row| may_sweep || !["xhdelall", "xhexpireall"].contains(&row.name));
         let row = self.pick(&rows.collect::<Vec<_>>());
         let mut command = args![row.name, self.key(family)];
         let count = match self.rng.u32(..3) {
@@ -184,7 +181,9 @@ impl Generator {
         family: &Family,
         count: usize,
     ) {
-        if argument.optional && self.rng.bool() {
+        // Each of these refuses most writes, and the hashes would stay empty.
+        let is_rare = argument.name == "key-condition" || argument.token == Some("UNTIL");
+        if argument.optional && self.rng.u32(..if is_rare { 8 } else { 2 }) > 0 {
             return;
         }
         if let Some(token) = argument.token {
@@ -210,7 +209,8 @@ impl Generator {
 
     fn word(&mut self, argument: &Argument, family: &Family) -> String {
         match argument.name {
-            "field" => self.field(family),
+            "field" | "counter" => self.field(family),
+            "tries" => self.rng.u32(1..5).to_string(),
             "value" | "ifeq-value" | "ifne-value" => self.value(family),
             "seconds" => self.seconds().to_string(),
             "milliseconds" => self.milliseconds().to_string(),

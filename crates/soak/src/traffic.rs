@@ -11,6 +11,7 @@ pub const STREAM: &str = "expired";
 /// Objects and converted hashes have no stream, so both ways of reclaiming are used.
 pub const MODULE_ARGS: &str = "drop-in dropin: native-names named: \
     key-ttl-follows small:,wide:,object:,dropin:,converted: \
+    default-ttl small:1=1,small:14=31536000,object:1=1,named:1=31536000,dropin:1=31536000 \
     notify-field-events ST expiry-stream-maxlen 2000 expiry-stream \
     small:=expired,wide:=expired,heavy:=expired,dropin:=expired,named:=expired,logged:=expired";
 
@@ -33,6 +34,10 @@ const EARNED_ERRORS: &[(&str, &str)] = &[
     // ENX after PERSIST.
     ("xhincrex", "syntax error"),
     ("xhsetex", "take exactly one field"),
+    ("xhsetex", "GET and EVICT cannot"),
+    ("etex", "UNTIL requires"),
+    ("xhspend", "hash value is not an integer"),
+    ("xhspend", "another field than the code"),
     ("xhgetex", "NX, XX, GT and LT require"),
     ("xhobj", "the value at"),
     ("xhobjset", "INSERT needs a path"),
