@@ -73,13 +73,12 @@ pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
         // The XH names promise what only an xhash can give a deadline, such as the expiry stream.
         let keeps_deadlines = twin.is_some_and(|twin| twin.command.name == command.name)
             && host.state().server.has_field_expiry.get();
-        // A wrong guess may give its counter a deadline. If the conversion for that can fail, a right
-        // guess must meet it too.
-        let may_give_deadline = change.gives_deadline()
-            || (command.looks == Looks::AtASecret && args.len() > 2 && has_deadline(&copy));
-        let stays_native = mode == Mode::DropIn && (keeps_deadlines || !may_give_deadline);
-        let is_done = change.is_empty()
-            || (stays_native && native_write::apply(host, &change, &result.unwrap_or_default())?);
+        let stays_native = mode == Mode::DropIn && (keeps_deadlines || !change.gives_deadline());
+        let is_done = !(command.looks == Looks::AtASecret
+            && some_guess_converts(host, mode, &copy))
+            && (change.is_empty()
+                || (stays_native
+                    && native_write::apply(host, &change, &result.unwrap_or_default())?));
         if !is_done {
             convert::from_hash(host, name)?;
             return dispatch::run(host, command, client);
@@ -88,8 +87,14 @@ pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
     run_on(&mut copy, &mut ToClient(client)).map(drop)
 }
 
-fn has_deadline(copy: &Option<Hash>) -> bool {
-    copy.iter().any(|copy| copy.earliest() != Deadline::NEVER)
+/// A conversion can fail, so if a right or a wrong guess at a code needs one, both must meet it.
+fn some_guess_converts(host: &mut ServerHost, mode: Mode, copy: &Option<Hash>) -> bool {
+    let has_counter = host.arguments.bytes.len() > 3;
+    copy.as_ref().is_some_and(|copy| {
+        mode != Mode::DropIn
+            || !host.has_command(c"HDEL")
+            || (has_counter && (copy.earliest() != Deadline::NEVER || !host.has_command(c"HSET")))
+    })
 }
 
 /// Says whether the client has its answer.

@@ -77,6 +77,50 @@ fn read_and_write_key_permissions_hold_from_7_0() {
     );
 }
 
+#[test]
+fn a_write_that_returns_old_values_needs_the_right_to_read_them_from_7_0() {
+    each_version(|version| {
+        let server = version.server().module_args("drop-in *").start();
+        let (mut admin, mut client) = (server.client(), server.client());
+        let checks = version.at_least(7, 0);
+        admin.load(["XHSET xhash f secret", "HSET native f secret"]);
+        for (rules, name, is_refused) in [
+            ("~* +@all", "XHSETEX", false),
+            ("~* +@all", "HSETEX", false),
+            ("~* +@all -xhget", "XHSETEX", checks),
+            ("~* +@all -hget", "HSETEX", checks),
+            ("%W~* %R~other +@all", "XHSETEX", true),
+            ("%W~* %R~other +@all", "HSETEX", true),
+            ("%W~* +@all '(%R~* +xhget)'", "XHSETEX", false),
+        ] {
+            if rules.contains('%') && !checks {
+                continue;
+            }
+            admin.ok(format!("ACL SETUSER someone reset on nopass {rules}"));
+            client.ok("AUTH someone any");
+            for key in ["xhash", "native"] {
+                let get = format!("{name} {key} FNX get FIELDS 1 f v");
+                for call in [
+                    format!("EVAL 'return redis.pcall(unpack(ARGV))' 0 {get}"),
+                    get,
+                ] {
+                    admin.ok("ACL LOG RESET");
+                    let reply = client.run(&call).to_string();
+                    let expected = if is_refused {
+                        "which GET needs"
+                    } else {
+                        r#"[0, ["secret"]]"#
+                    };
+                    assert!(reply.contains(expected), "{rules}: {call}: {reply}");
+                    assert_eq!(admin.ok("ACL LOG").items().len(), usize::from(is_refused));
+                }
+                // Here the word is a field, a value and an option's argument.
+                client.check(format!("{name} {key} IFNE GET FIELDS 1 GET other"), "1");
+            }
+        }
+    });
+}
+
 /// Where this fails for an old server, the warning in the manual is out of date.
 #[test]
 fn categories_hold_from_7_2_and_not_before() {

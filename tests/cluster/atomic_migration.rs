@@ -130,6 +130,32 @@ fn the_target_reclaims_only_once_it_owns_the_slots() {
 }
 
 #[test]
+fn an_import_takes_no_default_ttl() {
+    each_version_where(migrates_atomically, |version| {
+        let cluster = version
+            .server()
+            .module_args("drop-in *")
+            .start_cluster(2, 0);
+        let [mut source, mut target] = [0, 1].map(|node| cluster.nodes[node].client());
+        target.ok("CONFIG SET xhash.default-ttl *=1000");
+        source.fill(&format!("xhash:{TAG}"), "f", 2000, "");
+        source.load((0..2000).map(|field| format!("HSET native:{TAG} f{field} v")));
+        let migration = Migration {
+            cluster: &cluster,
+            from: 0,
+            to: 1,
+        };
+        migration.start();
+        migration.wait();
+        for key in ["xhash", "native"] {
+            target.check(format!("HTTL {key}:{TAG} FIELDS 1 f7"), "[-1]");
+        }
+        target.ok(format!("HSET native:{TAG} f7 v"));
+        assert!(target.ints(format!("HTTL native:{TAG} FIELDS 1 f7"))[0] > 0);
+    });
+}
+
+#[test]
 fn migrating_under_load_loses_nothing() {
     each_version_where(migrates_atomically, |version| {
         let cluster = with_expiry_stream(version, "").start_cluster(2, 1);

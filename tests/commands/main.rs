@@ -2,10 +2,12 @@
 
 mod bad_input;
 mod examples;
+mod logins;
 mod metadata;
 mod options;
 mod recipes;
 mod scan_and_sample;
+mod spend;
 mod tokens;
 mod transactions;
 mod type_and_digest;

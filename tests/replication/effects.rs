@@ -83,6 +83,28 @@ fn writes_replicate_as_unconditional_commands_with_absolute_times() {
             ("XHEXPIRE h 0 FIELDS 1 f", "XHDEL h f"),
             ("XHMSET h f v", "XHSET h f v"),
             ("XHSETEX h PXAT 1 FIELDS 1 f v", "XHDEL h f"),
+            (
+                "XHSETEX h XX GET EX 900 UNTIL other FIELDS 1 f v",
+                "XHSETEX h PXAT T FIELDS 1 f v",
+            ),
+            ("XHEXPIREALL h EX 1000 GT", "XHPEXPIREAT h T FIELDS 1 f"),
+            (
+                "XHSETEX h EX 5000 UNTIL f FIELDS 1 g v",
+                "XHSETEX h PXAT T FIELDS 1 g v",
+            ),
+            (
+                "XHGETEX h EX 5000 UNTIL f FIELDS 1 g",
+                "XHPEXPIREAT h T FIELDS 1 g",
+            ),
+            (
+                "XHSPEND h f wrong TRIES n 3",
+                "XHSETEX h PXAT T FIELDS 1 n 1",
+            ),
+            ("XHINCREX h n WITHPTTL", "XHSETEX h PXAT T FIELDS 1 n 2"),
+            ("XHEXPIREALL h PERSIST MATCH g", "XHPERSIST h FIELDS 1 g"),
+            ("XHSPEND h f v TRIES n 3", "XHDEL h f n"),
+            ("XHDELALL h EXCEPT 1 other", "XHDEL h g"),
+            ("XHOBJSET h list 1 APPEND", "XHSET h list[0] 1"),
         ] {
             tap.client.ok(command);
             let deadline = tap.client.ints("XHPEXPIRETIME h FIELDS 1 f")[0];
@@ -111,6 +133,11 @@ fn what_changes_nothing_replicates_nothing() {
             "XHDEL h missing",
             "XHGETDEL missing FIELDS 1 f",
             "XHINCRBY h f 1",
+            "XHSETEX h NX GET FIELDS 1 f other",
+            "XHGETEX h EX 100 UNTIL missing FIELDS 1 f",
+            "XHSPEND h f wrong",
+            "XHEXPIREALL h PERSIST",
+            "XHDELALL h EXCEPT 1 f",
             "XHCONFIG SET active-expire no",
         ] {
             tap.client.run(command);

@@ -38,6 +38,7 @@ fn load_arguments_that_need_quotes_keep_them() {
                 r#"native-names "it's:" expiry-stream "a\"b\\c\n\xff d=s""#,
                 r#"a\"b\\c\n\xff d=s"#,
             ),
+            (r#"default-ttl "my app:=60,a=b=5""#, r#""my app:=60,a=b=5""#),
             ("native-names café\\:", r"caf\xc3\xa9\\:"),
         ] {
             assert_settings_survive(&version.server().module_args(arguments).start(), expected);

@@ -1,4 +1,5 @@
 //! Loading the module, and reading, changing and saving its settings.
 
 mod config_rewrite;
+mod default_ttl;
 mod values;
