@@ -24,6 +24,19 @@ fn moments(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| word.len() >= 13)
 }
 
+/// Hides how much of a minute `WITHPTTL` says is left, which differs from run to run too.
+fn at_the_start_of_the_minute(text: &str) -> String {
+    let line = |line| match str::strip_prefix(line, "3) (integer) ").map(str::parse) {
+        Some(Ok(1000..=60_000)) => "3) (integer) 60000",
+        _ => line,
+    };
+    text.trim_end()
+        .lines()
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
 #[test]
 fn the_recipes_run_as_written() {
     let loadmodule = PAGE
@@ -52,8 +65,8 @@ fn the_recipes_run_as_written() {
             let output = redis_cli(&server, &in_this_run(line, &actual_moments));
             actual_moments.extend(moments(shown).zip(moments(&output).map(String::from)));
             assert_eq!(
-                output.trim_end(),
-                in_this_run(shown, &actual_moments).trim_end(),
+                at_the_start_of_the_minute(&output),
+                at_the_start_of_the_minute(&in_this_run(shown, &actual_moments)),
                 "{line}"
             );
         }
