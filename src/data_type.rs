@@ -1,47 +1,111 @@
-//! The `xhash-ttl` data type.
+//! The data types `xhash-ttl` and `xhash-set`.
 
 use crate::state::{FREED, state};
 use server_api::{
-    DataType, Digest, Load, Lock, Pointer, Relocate, Rewrite, Save, TypeHandle, log, time,
+    DataType, Digest, Load, Lock, Pointer, ReadKey, Relocate, Rewrite, Save, TypeHandle, log, time,
 };
 use std::ffi::CStr;
+use std::marker::PhantomData;
 use std::ptr::NonNull;
-use xhash_engine::follow;
-use xhash_store::{Hash, saved};
+use xhash_commands::Family;
+use xhash_engine::{Paged, follow};
+use xhash_store::{Hash, Set, saved};
 
 /// The fewest pages that `MEMORY USAGE` measures.
 const LEAST_SAMPLE: usize = 64;
 
-pub struct Xhash;
+/// The data type whose values are `V`.
+pub struct Type<V>(PhantomData<V>);
 
-// SAFETY: each function is the store's own of the same name and terms. A hash has no interior
-// mutability, and its pages and spills are aligned to less than a word, so the allocator hands them
-// over as the server gave them.
-#[allow(unsafe_code)]
-unsafe impl Pointer for Xhash {
-    type Value = Hash;
+pub type Xhash = Type<Hash>;
+pub type Xset = Type<Set>;
 
+/// A value that has a data type.
+pub trait Value: Paged + Send + 'static {
+    fn handle() -> &'static TypeHandle<Type<Self>>;
+}
+
+impl Value for Hash {
     #[inline]
-    fn into_raw(hash: Hash) -> NonNull<u8> {
-        hash.into_raw()
-    }
-
-    #[inline]
-    unsafe fn from_raw(raw: NonNull<u8>) -> Hash {
-        // SAFETY: the caller vouches for the pointer.
-        unsafe { Hash::from_raw(raw) }
-    }
-
-    unsafe fn defragment(hash: &mut Hash, cursor: u64, relocate: Relocate) -> u64 {
-        // SAFETY: the caller vouches for `relocate`.
-        unsafe { hash.defragment(cursor, relocate) }
+    fn handle() -> &'static TypeHandle<Xhash> {
+        static HANDLE: TypeHandle<Xhash> = TypeHandle::unregistered();
+        &HANDLE
     }
 }
 
-fn read(input: &Load, version: i32) -> Result<Hash, String> {
+impl Value for Set {
+    #[inline]
+    fn handle() -> &'static TypeHandle<Xset> {
+        static HANDLE: TypeHandle<Xset> = TypeHandle::unregistered();
+        &HANDLE
+    }
+}
+
+pub const fn name_of(family: Family) -> &'static CStr {
+    match family {
+        Family::Hash => c"xhash-ttl",
+        Family::Set => c"xhash-set",
+    }
+}
+
+pub fn has_had_values(family: Family) -> bool {
+    match family {
+        Family::Hash => Hash::handle().has_had_values(),
+        Family::Set => Set::handle().has_had_values(),
+    }
+}
+
+/// Shows `read` the key's value, if that is the module's value of this family.
+#[inline]
+pub fn read_ours<R>(key: &ReadKey, family: Family, read: impl FnOnce(&Hash) -> R) -> Option<R> {
+    match family {
+        Family::Hash => key.read::<Xhash, _>(|found| found.ok()?.map(read)),
+        Family::Set => key.read::<Xset, _>(|found| found.ok()?.map(|set| read(&set.0))),
+    }
+}
+
+/// Whether the key holds the server's own value of this family.
+#[inline]
+pub fn is_native(key: &ReadKey, family: Family) -> bool {
+    match family {
+        Family::Hash => key.is_native_hash(),
+        Family::Set => key.is_set(),
+    }
+}
+
+// SAFETY: each function is the store's own of the same name and terms, on the hash that a value is
+// or wraps. A hash has no interior mutability,
+// and its pages and spills are aligned to less than a word, so the allocator hands them
+// over as the server gave them.
+#[allow(unsafe_code)]
+unsafe impl<V: Value> Pointer for Type<V> {
+    type Value = V;
+
+    #[inline]
+    fn into_raw(value: V) -> NonNull<u8> {
+        value.into_hash().into_raw()
+    }
+
+    #[inline]
+    unsafe fn from_raw(raw: NonNull<u8>) -> V {
+        // SAFETY: the caller vouches for the pointer.
+        V::from_hash(unsafe { Hash::from_raw(raw) })
+    }
+
+    unsafe fn defragment(value: &mut V, cursor: u64, relocate: Relocate) -> u64 {
+        // SAFETY: the caller vouches for `relocate`.
+        unsafe { value.hash_mut().defragment(cursor, relocate) }
+    }
+}
+
+fn read(family: Family, input: &Load, version: i32) -> Result<Hash, String> {
     match version {
         saved::VERSION => {
-            saved::load(|| input.string()).map_err(|damage| format!("it is damaged: {damage}"))
+            let loaded = match family {
+                Family::Hash => saved::load(|| input.string()),
+                Family::Set => saved::load_set(|| input.string()).map(Set::into_hash),
+            };
+            loaded.map_err(|damage| format!("it is damaged: {damage}"))
         }
         newer if newer > saved::VERSION => Err(format!(
             "its format version {newer} is newer than this module's {}; upgrade xhash",
@@ -51,28 +115,27 @@ fn read(input: &Load, version: i32) -> Result<Hash, String> {
     }
 }
 
-impl DataType for Xhash {
-    const NAME: &CStr = c"xhash-ttl";
+impl<V: Value> DataType for Type<V> {
+    const NAME: &CStr = name_of(V::FAMILY);
     const VERSION: i32 = saved::VERSION;
 
     #[inline]
     fn handle() -> &'static TypeHandle<Self> {
-        static HANDLE: TypeHandle<Xhash> = TypeHandle::unregistered();
-        &HANDLE
+        V::handle()
     }
 
     #[inline]
-    fn is_empty(hash: &Hash) -> bool {
-        hash.is_empty()
+    fn is_empty(value: &V) -> bool {
+        value.hash().is_empty()
     }
 
-    fn load(lock: Lock, input: &mut Load, version: i32) -> Option<Hash> {
+    fn load(lock: Lock, input: &mut Load, version: i32) -> Option<V> {
         let complain = |reason: &String| {
             let key = input.key().unwrap_or_default().escape_ascii();
             log::warning(&format!("cannot load key \"{key}\": {reason}"));
         };
         let (mut hash, state) = (
-            read(input, version).inspect_err(complain).ok()?,
+            read(V::FAMILY, input, version).inspect_err(complain).ok()?,
             state(lock),
         );
         // On 6.x the hash is filed under database 0 until an event tells the right one.
@@ -90,48 +153,55 @@ impl DataType for Xhash {
         {
             follow::restored(&state.engine, db, key);
         }
-        Some(hash)
+        Some(V::from_hash(hash))
     }
 
-    fn save(hash: &Hash, output: &mut Save) {
-        saved::save(hash, |chunk| output.string(chunk));
+    fn save(value: &V, output: &mut Save) {
+        match V::FAMILY {
+            Family::Hash => saved::save(value.hash(), |chunk| output.string(chunk)),
+            Family::Set => saved::save_set(value.hash(), |chunk| output.string(chunk)),
+        }
     }
 
-    fn rewrite(hash: &Hash, output: &mut Rewrite) {
-        xhash_commands::encode_hash(hash, &mut |command, words| output.command(command, words));
+    fn rewrite(value: &V, output: &mut Rewrite) {
+        xhash_commands::encode_whole(V::FAMILY, value.hash(), &mut |command, words| {
+            output.command(command, words)
+        });
     }
 
     /// Each field is a sequence of its own, so their order does not matter.
-    fn digest(hash: &Hash, digest: &mut Digest) {
-        for field in hash.fields() {
+    fn digest(value: &V, digest: &mut Digest) {
+        for field in value.hash().fields() {
             digest.bytes(field.name);
-            field.value.read(|value| digest.bytes(value));
+            if V::FAMILY == Family::Hash {
+                field.value.read(|value| digest.bytes(value));
+            }
             digest.integer(field.deadline.millis().map_or(-1, |millis| millis as i64));
             digest.end_sequence();
         }
     }
 
-    fn memory(hash: &Hash, samples: Option<usize>) -> usize {
-        hash.memory(samples.unwrap_or(0).max(LEAST_SAMPLE))
+    fn memory(value: &V, samples: Option<usize>) -> usize {
+        value.hash().memory(samples.unwrap_or(0).max(LEAST_SAMPLE))
     }
 
-    fn effort(hash: &Hash) -> usize {
-        hash.len().max(1)
+    fn effort(value: &V) -> usize {
+        value.hash().len().max(1)
     }
 
     /// On 6.2 the `copy_to` event files the copy.
-    fn copy(lock: Lock, hash: &Hash, to: Option<(u32, &[u8])>) -> Hash {
-        let mut copy = hash.clone();
-        follow::copying(&state(lock).engine, hash, to);
+    fn copy(lock: Lock, value: &V, to: Option<(u32, &[u8])>) -> V {
+        let mut copy = value.clone();
+        follow::copying(&state(lock).engine, value, to);
         follow::created(&state(lock).engine, &mut copy, to);
         copy
     }
 
-    fn free(lock: Option<Lock>, hash: Hash) {
+    fn free(lock: Option<Lock>, value: V) {
         follow::freeing(
             lock.map(|lock| &state(lock).engine),
             &FREED,
-            &hash,
+            &value,
             time::now,
         );
     }

@@ -3,22 +3,17 @@
 use crate::convert;
 use crate::host::ServerHost;
 use crate::reply::ToClient;
-use server_api::Client;
+use server_api::{Arguments, Client};
 use xhash_commands::{Command, Error};
-use xhash_engine::hashes;
 
 #[inline(never)]
 pub fn run(host: &mut ServerHost, command: &Command, client: Client) -> Result<(), Error> {
-    // Before 7.0 the server leaves the arity to the module.
-    let ([name, ..], [_, args @ ..]) = (host.arguments.strings, host.arguments.bytes) else {
-        return Err(Error::arity(command.name));
-    };
-    let reply = &mut ToClient(client);
-    match hashes::run(host, command, name, args, reply) {
+    let Arguments { strings, bytes } = host.arguments;
+    match xhash_engine::run(host, command, strings, bytes, &mut ToClient(client)) {
         Err(error)
             if error == Error::WRONG_TYPE
                 && command.writes()
-                && convert::for_replay(host, name) =>
+                && convert::for_replay(host, strings[0], command.family) =>
         {
             run(host, command, client)
         }

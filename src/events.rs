@@ -5,7 +5,7 @@ use crate::state::state;
 use crate::streams;
 use server_api::{Event, Listener, Loader, Lock, OwnedStr, Server};
 use xhash_engine::follow;
-use xhash_store::Hash;
+use xhash_store::{Hash, Set};
 
 struct Events;
 
@@ -56,7 +56,10 @@ impl Listener for Events {
 
     fn on_key_event(server: &mut Server, event: &[u8], key: &[u8]) {
         let host = &mut ServerHost::new(server);
-        let refile = |host: &mut ServerHost| follow::refile::<_, Hash>(host, &OwnedStr::new(key));
+        let refile = |host: &mut ServerHost| {
+            let name = &OwnedStr::new(key);
+            follow::refile::<_, Hash>(host, name) || follow::refile::<_, Set>(host, name)
+        };
         match event {
             b"restore" if host.server.is_primary() && refile(host) => {
                 follow::restored(&host.state().engine, host.server.db(), key);

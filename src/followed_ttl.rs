@@ -1,9 +1,9 @@
 //! `XHTTLFOLLOWS key`: whether the key's TTL is one that `key-ttl-follows` gave it.
 
-use crate::data_type::Xhash;
+use crate::data_type::read_ours;
 use crate::host::ServerHost;
 use server_api::Touch;
-use xhash_commands::Error;
+use xhash_commands::{Error, Family};
 
 pub const NAME: &str = "xhttlfollows";
 
@@ -13,10 +13,9 @@ pub fn run(host: &mut ServerHost) -> Result<(), Error> {
     };
     let key = host.server.open_to_read(name, Touch::No);
     let expires_at = key.expires_at().map(i64::unsigned_abs);
-    let follows = key.read::<Xhash, _>(|found| match (found, expires_at) {
-        (Ok(Some(hash)), Some(at)) => xhash_engine::follows(hash, at),
-        _ => false,
-    });
+    let follows = |hash: &_| expires_at.is_some_and(|at| xhash_engine::follows(hash, at));
+    let follows =
+        (Family::ALL.into_iter()).any(|family| read_ours(&key, family, follows) == Some(true));
     drop(key);
     host.server.client().integer(follows.into());
     Ok(())

@@ -1,6 +1,6 @@
 //! `INFO xhash`.
 
-use crate::data_type::Xhash;
+use crate::data_type::{Xhash, Xset};
 use crate::state::state;
 use server_api::{DataType, Lock, Report, log, time};
 use std::ffi::CStr;
@@ -11,6 +11,7 @@ impl Report for Info {
     fn fields(lock: Lock) -> Vec<(&'static CStr, u64)> {
         let mut fields = vec![
             (c"hashes", Xhash::handle().value_count() as u64),
+            (c"sets", Xset::handle().value_count() as u64),
             (c"fields", xhash_store::total_fields() as u64),
             (c"bytes", xhash_store::total_bytes() as u64),
         ];

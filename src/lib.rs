@@ -1,4 +1,4 @@
-//! The xhash module: hash fields that expire, for stock Redis and Valkey.
+//! The xhash module: hash fields and set members that expire, for stock Redis and Valkey.
 //!
 //! This crate joins the engine to a real server. It decodes each call and passes it down.
 //!
@@ -7,12 +7,13 @@
 //! | `prefixes`, `feed`, `state` | What the module remembers |
 //! | `data_type`, `host`, `key_rules`, `reply` | The server, in the terms of the engine and the commands |
 //! | `convert`, `dispatch`, `drop_in`, `settings`, `streams` | The commands |
-//! | `register`, `events`, `info`, `renamed`, `load` | The entry points |
+//! | `describe`, `register`, `events`, `info`, `renamed`, `load` | The entry points |
 
 #![deny(unsafe_code)]
 
 mod convert;
 mod data_type;
+mod describe;
 mod dispatch;
 mod drop_in;
 mod events;

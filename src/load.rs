@@ -1,6 +1,6 @@
 //! The entry point that the server calls when it loads the library.
 
-use crate::data_type::Xhash;
+use crate::data_type::{Xhash, Xset};
 use crate::drop_in::filter;
 use crate::host::{ServerHost, clock, status};
 use crate::info::Info;
@@ -55,6 +55,7 @@ impl Module for XhashModule {
             ModuleOption::HandlesAtomicSlotMigration,
         ]);
         loader.add_data_type::<Xhash>()?;
+        loader.add_data_type::<Xset>()?;
         register::commands(loader, placeholders)?;
         events::subscribe(loader)?;
         loader.add_info::<Info>();

@@ -1,5 +1,6 @@
 //! The keys that answer to the native names.
 
+use xhash_commands::{Command, Family};
 use xhash_engine::Prefixes;
 
 /// How the native names treat a key.
@@ -24,6 +25,17 @@ impl Coverage {
 
     pub fn is_empty(&self) -> bool {
         self.drop_in.is_empty() && self.native_names.is_empty()
+    }
+
+    /// For a call with these words after the command's name. Sets come only under `drop-in`, by any key.
+    #[inline]
+    pub fn mode_of_call(&self, command: &Command, words: &[&[u8]]) -> Option<Mode> {
+        if command.family == Family::Hash {
+            return self.mode_of(words.first()?);
+        }
+        let mut keys = words[command.key_positions(words)].iter();
+        keys.any(|key| self.drop_in.cover(key))
+            .then_some(Mode::DropIn)
     }
 
     #[inline]

@@ -1,18 +1,15 @@
 //! Registers the commands, each with its description.
 
+use crate::describe::{READS, SINCE, describe, document};
 use crate::drop_in::sort::{SORT, SORT_RO, SORT_STORE};
 use crate::drop_in::{self, keyspace};
 use crate::host::ServerHost;
 use crate::state::state;
 use crate::{convert, followed_ttl, reply, settings, streams};
-use server_api::{
-    ArgumentKind, Arguments, Description, KeyAccess, Loader, MAX_COMMANDS, Server, Str,
-};
+use server_api::{Description, KeyAccess, Keys, Loader, MAX_COMMANDS};
 use std::ffi::CString;
-use xhash_commands::syntax::{Argument, KEY, Kind, integer, string};
-use xhash_commands::{Access, COMMANDS, Command, Error};
-
-const SINCE: &str = "0.1.0";
+use xhash_commands::syntax::{DESTINATION, KEY, integer, string};
+use xhash_commands::{COMMANDS, Error, Family};
 
 // Each row may come under three names, beside a few commands that are not in the table.
 const _: () = assert!(3 * COMMANDS.len() + 10 <= MAX_COMMANDS);
@@ -22,18 +19,13 @@ fn add(
     description: &Description,
     run: impl Fn(&mut ServerHost) -> Result<(), Error> + Sync + 'static,
 ) -> Result<(), String> {
-    loader.add_command(description, handler(run))
-}
-
-fn handler(
-    run: impl Fn(&mut ServerHost) -> Result<(), Error> + Sync,
-) -> impl Fn(&mut Server, &Str, Arguments) + Sync {
-    move |server, _, arguments| {
+    loader.add_command(description, move |server, _, arguments| {
+        let context = server.context();
         reply::send_error(
-            server.context(),
+            context,
             run(&mut ServerHost::for_command(server, arguments)),
         );
-    }
+    })
 }
 
 pub fn commands(loader: &mut Loader, placeholders: Placeholders) -> Result<(), String> {
@@ -45,12 +37,12 @@ pub fn commands(loader: &mut Loader, placeholders: Placeholders) -> Result<(), S
     let description = Description {
         name: convert::NAME,
         flags: "write deny-oom".into(),
-        categories: "write hash slow".into(),
+        categories: "write hash set slow".into(),
         arity: 3,
-        key: Some(KeyAccess::UPDATE),
+        keys: Keys::First(KeyAccess::UPDATE),
         tip: None,
-        summary: "Changes a native hash into an xhash, or back, in place.",
-        complexity: "O(N) for a hash of N fields",
+        summary: "Changes a native hash or set into an xhash or xset, or back, in place.",
+        complexity: "O(N) for N fields or members",
         since: SINCE,
         arguments: document(convert::ARGUMENTS),
     };
@@ -60,7 +52,7 @@ pub fn commands(loader: &mut Loader, placeholders: Placeholders) -> Result<(), S
         flags: "admin deny-script allow-loading allow-stale".into(),
         categories: "admin slow dangerous".into(),
         arity: -3,
-        key: None,
+        keys: Keys::None,
         tip: None,
         summary: "Reads or changes the settings of xhash on this node.",
         complexity: "O(1)",
@@ -73,7 +65,7 @@ pub fn commands(loader: &mut Loader, placeholders: Placeholders) -> Result<(), S
         flags: "readonly deny-script".into(),
         categories: "read stream slow blocking".into(),
         arity: -3,
-        key: None,
+        keys: Keys::None,
         tip: Some("nondeterministic_output"),
         summary: "Returns this node's expiry streams that have new entries, or waits for one.",
         complexity: "O(1) for each stream returned",
@@ -108,7 +100,7 @@ fn keyspace_commands(loader: &mut Loader) -> Result<(), String> {
         flags: "readonly fast".into(),
         categories: "keyspace read fast".into(),
         arity: 2,
-        key: Some(KeyAccess::READ_ONLY),
+        keys: Keys::First(KeyAccess::READ_ONLY),
         tip: None,
         summary,
         complexity: "O(1)",
@@ -134,7 +126,7 @@ fn keyspace_commands(loader: &mut Loader) -> Result<(), String> {
         flags: "readonly".into(),
         categories: "keyspace read slow".into(),
         arity: -2,
-        key: None,
+        keys: Keys::None,
         tip: Some("nondeterministic_output"),
         summary: "SCAN, for which an xhash under drop-in is a hash.",
         complexity: "O(1) for each key visited",
@@ -151,7 +143,7 @@ fn sort_commands(loader: &mut Loader) -> Result<(), String> {
         flags: flags.into(),
         categories: format!("{category} set sortedset list slow dangerous"),
         arity: -2,
-        key: Some(KeyAccess::READ_ONLY.showing_data()),
+        keys: Keys::First(READS),
         tip: None,
         summary,
         complexity: "O(N log N) for N elements, and O(1) for each value returned",
@@ -161,18 +153,15 @@ fn sort_commands(loader: &mut Loader) -> Result<(), String> {
     let summary = "SORT, for which an xhash under drop-in is a hash.";
     let description = describe(SORT.registered_name, "write deny-oom", "write", summary);
     add(loader, &description, |host| SORT.run(host))?;
-    let destination = Argument {
-        name: "destination",
-        ..KEY
-    };
     let description = Description {
         name: SORT_STORE.registered_name,
         arity: -3,
         summary: "SORT with STORE, for which an xhash under drop-in is a hash.",
-        arguments: document(&[KEY, destination, options]),
+        keys: Keys::FirstTwo(READS, KeyAccess::OVERWRITE),
+        arguments: document(&[KEY, DESTINATION, options]),
         ..description
     };
-    loader.add_storing_command(&description, handler(|host| SORT_STORE.run(host)))?;
+    add(loader, &description, |host| SORT_STORE.run(host))?;
     let summary = "SORT_RO, for which an xhash under drop-in is a hash.";
     let description = describe(SORT_RO.registered_name, "readonly", "read", summary);
     add(loader, &description, |host| SORT_RO.run(host))
@@ -190,7 +179,7 @@ fn twins(loader: &mut Loader, has_drop_in: bool) -> Result<(), String> {
         };
         // Valkey's own `HGETEX` asks only for the right to read the key. The handler applies its rule.
         if has_drop_in && is_valkey && twin.is_on_server && twin.command.name == "hgetex" {
-            description.key = Some(KeyAccess::READ_WRITE.showing_data());
+            description.keys = Keys::First(KeyAccess::READ_WRITE.showing_data());
         }
         add(loader, &description, |host| drop_in::run_twin(host, twin))?;
     }
@@ -231,6 +220,7 @@ impl Placeholders {
         for twin in drop_in::twins()
             .iter()
             .filter(|twin| twin.is_new_to_server())
+            .filter(|twin| is_for_drop_in || twin.command.family == Family::Hash)
         {
             // Under `native-names` the arity is loose: older versions of the tool tell a placeholder by it.
             let placeholder = Description {
@@ -251,69 +241,4 @@ impl Placeholders {
         }
         Ok(())
     }
-}
-
-fn describe(command: &Command) -> Description<'static> {
-    let (flag, category) = if command.writes() {
-        ("write", "write")
-    } else {
-        ("readonly", "read")
-    };
-    let grows = if command.grows { " deny-oom" } else { "" };
-    let (speed_flag, speed) = if command.fast {
-        (" fast", "fast")
-    } else {
-        ("", "slow")
-    };
-    Description {
-        name: command.name,
-        flags: format!("{flag}{grows}{speed_flag}"),
-        categories: format!("{category} hash {speed}"),
-        arity: command.arity,
-        key: Some(match command.access {
-            Access::Inspect => KeyAccess::READ_ONLY,
-            Access::Read => KeyAccess::READ_ONLY.showing_data(),
-            Access::Insert => KeyAccess::INSERT,
-            Access::Update => KeyAccess::UPDATE,
-            Access::ReadUpdate => KeyAccess::UPDATE.showing_data(),
-            Access::Delete => KeyAccess::DELETE,
-            Access::ReadDelete => KeyAccess::DELETE.showing_data(),
-        }),
-        tip: command.tip,
-        summary: command.summary,
-        complexity: command.complexity,
-        since: SINCE,
-        arguments: document(&[&[KEY], command.arguments].concat()),
-    }
-}
-
-fn document(arguments: &[Argument]) -> Vec<server_api::Argument<'static>> {
-    let document_one = |&Argument {
-                            name,
-                            kind,
-                            token,
-                            optional,
-                            multiple,
-                        }| {
-        let (kind, parts) = match kind {
-            Kind::Key => (ArgumentKind::Key, &[][..]),
-            Kind::String => (ArgumentKind::String, &[][..]),
-            Kind::Integer => (ArgumentKind::Integer, &[][..]),
-            Kind::Double => (ArgumentKind::Double, &[][..]),
-            Kind::Pattern => (ArgumentKind::Pattern, &[][..]),
-            Kind::UnixTime => (ArgumentKind::UnixTime, &[][..]),
-            Kind::Flag => (ArgumentKind::Token, &[][..]),
-            Kind::OneOf(choices) => (ArgumentKind::OneOf, choices),
-            Kind::Block(parts) => (ArgumentKind::Block, parts),
-        };
-        server_api::Argument {
-            name,
-            kind,
-            token,
-            optional,
-            multiple,
-            parts: document(parts),
-        }
-    };
-    arguments.iter().map(document_one).collect()
 }

@@ -3,6 +3,7 @@
 use crate::drop_in::{acl, twins};
 use crate::host::ServerHost;
 use server_api::log;
+use xhash_commands::Family;
 
 pub fn warn(host: &mut ServerHost) {
     let (can, in_cluster) = (host.server.lock().capabilities(), host.server.is_cluster());
@@ -19,6 +20,8 @@ pub fn warn(host: &mut ServerHost) {
         (c"HMSET", lacks(c"HSET"), "with HSET renamed too, an xhash cannot be converted to a native hash"),
         (c"HPEXPIRETIME", has_deadlines, "a native hash cannot be converted to an xhash"),
         (c"HPEXPIREAT", has_deadlines, "an xhash with deadlines cannot be converted to a native hash"),
+        (c"SADD", true, "an xset cannot be converted to a native set"),
+        (c"SISMEMBER", true, "commands that xhash serves cannot look into a native set"),
         (c"XADD", true, "fields bound for an expiry stream stay hidden, and are never removed"),
         (c"XTRIM", in_cluster, "each check of an expiry stream's slot counts as a failed XADD"),
         (c"MEMORY", true, "the native names list every native hash through HSCAN, which is slower"),
@@ -36,8 +39,12 @@ pub fn warn(host: &mut ServerHost) {
     }
     for twin in twins().iter().filter(|twin| twin.is_renamed) {
         log::warning(&format!(
-            "{} is renamed or disabled: its new name does not work on an xhash. Its old one does, under native-names only",
-            twin.command.name.to_uppercase()
+            "{} is renamed or disabled: its new name does not work on an {}",
+            twin.command.name.to_uppercase(),
+            match twin.command.family {
+                Family::Hash => "xhash. Its old one does, under native-names only",
+                Family::Set => "xset",
+            }
         ));
     }
     acl::warn_of_lost_stand_ins(host.server.lock());

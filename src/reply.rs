@@ -42,6 +42,10 @@ impl Reply for ToClient<'_> {
         self.0.map(pairs);
     }
 
+    fn set(&mut self, length: usize) {
+        self.0.set(length);
+    }
+
     fn is_resp3(&self) -> bool {
         self.0.is_resp3()
     }

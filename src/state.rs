@@ -17,8 +17,9 @@ pub struct State {
 
 /// What has been learned about the server.
 pub struct ServerState {
-    /// These three are found at load.
+    /// These four are found at load.
     pub has_field_expiry: Cell<bool>,
+    pub has_member_expiry: Cell<bool>,
     pub has_xadd: Cell<bool>,
     pub has_xtrim: Cell<bool>,
     /// The start of the engine's monotonic clock.
@@ -51,6 +52,7 @@ static STATE: Locked<State> = Locked::new(State {
     engine: Engine::new(),
     server: ServerState {
         has_field_expiry: Cell::new(false),
+        has_member_expiry: Cell::new(false),
         has_xadd: Cell::new(false),
         has_xtrim: Cell::new(false),
         epoch: OnceCell::new(),

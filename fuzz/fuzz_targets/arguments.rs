@@ -26,7 +26,7 @@ fn run(hash: &mut Hash, command: &Command, args: &[&[u8]], clock: Clock) -> Effe
     }
     *hash = stored.unwrap_or_default();
     let mut effects = Effects::new();
-    change.encode(hash, &mut |name, args| {
+    change.encode(xhash_commands::Family::Hash, hash, &mut |name, args| {
         let words = [&[name.to_bytes()], args].concat();
         effects.push(words.into_iter().map(<[u8]>::to_vec).collect());
     });

@@ -2,8 +2,8 @@
 
 use super::write;
 use std::ffi::CStr;
-use xhash_commands::{Emit, Reclaimed, encode_hash};
-use xhash_engine::{Change, Collection, EventClass};
+use xhash_commands::{Emit, Reclaimed, encode_whole};
+use xhash_engine::{Change, Collection, EventClass, Paged};
 use xhash_store::Hash;
 
 /// `delete` and `set` are the commands that this server has for those jobs.
@@ -35,18 +35,18 @@ impl Conversion {
     }
 }
 
-impl Change<Hash> for Conversion {
+impl<P: Paged> Change<P> for Conversion {
     const EVENT_CLASS: EventClass = EventClass::Generic;
 
     fn is_empty(&self) -> bool {
         false
     }
 
-    fn needs_filing(&self, _: &Hash) -> bool {
+    fn needs_filing(&self, _: &P) -> bool {
         true
     }
 
-    fn written(&self, result: &Hash) -> (usize, usize) {
+    fn written(&self, result: &P) -> (usize, usize) {
         result.size()
     }
 
@@ -54,15 +54,15 @@ impl Change<Hash> for Conversion {
         None
     }
 
-    fn encode(&self, result: &Hash, emit: Emit) {
+    fn encode(&self, result: &P, emit: Emit) {
         match &self.direction {
             Direction::FromNative { delete } => {
                 emit(delete, &[]);
-                encode_hash(result, emit);
+                encode_whole(P::FAMILY, result.hash(), emit);
             }
             Direction::ToNative { delete, set, hash } => {
                 emit(delete, &[]);
-                write::encode(hash, set, emit);
+                write::encode(P::FAMILY, hash, set, emit);
             }
             Direction::ForReplay => return,
         }
@@ -77,7 +77,7 @@ impl Change<Hash> for Conversion {
         }
     }
 
-    fn deletes_key(&self, _: &Hash) -> bool {
+    fn deletes_key(&self, _: &P) -> bool {
         !self.has_fields && self.is_published()
     }
 }

@@ -1,5 +1,7 @@
-//! Copies fields out of a native hash, with their deadlines where the server has any.
+//! Copies fields out of a native hash, with their deadlines where the server has any. [`whole`] and
+//! [`named`] take a native set too.
 
+use super::native_set;
 use crate::host::ServerHost;
 use server_api::{Answer, OwnedStr, Str, Touch};
 use std::collections::BTreeSet;
@@ -63,6 +65,9 @@ fn pages_while(
 
 /// All the live fields.
 pub fn whole(host: &mut ServerHost, key: &Str, deadlines: Deadlines) -> Result<Hash, Error> {
+    if host.peek(key).is_set() {
+        return native_set::whole(host, key);
+    }
     let mut hash = Hash::default();
     pages(host, key, |host, pairs| {
         add(host, key, pairs, deadlines, &mut hash)
@@ -88,6 +93,10 @@ pub fn named(
     deadlines: Deadlines,
 ) -> Result<Hash, Error> {
     let open = host.server.open_to_read(key, Touch::Yes);
+    if open.is_set() {
+        drop(open);
+        return native_set::named(host, key, names);
+    }
     let find = |name| match values {
         Values::Copied => Some((name, open.native_field(&OwnedStr::new(name))?)),
         Values::Dropped => open

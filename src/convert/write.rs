@@ -3,7 +3,7 @@
 use crate::host::ServerHost;
 use server_api::{OwnedStr, Str, Touch, log};
 use std::ffi::CStr;
-use xhash_commands::{Emit, MAX_BYTES, MAX_WORDS, in_plain_runs};
+use xhash_commands::{Emit, Family, MAX_BYTES, MAX_WORDS, in_plain_runs};
 use xhash_store::Hash;
 
 pub const SET_DEADLINE: &CStr = c"HPEXPIREAT";
@@ -28,8 +28,12 @@ pub fn build(host: &mut ServerHost, name: &Str, hash: &Hash) {
     });
 }
 
-/// Emits the commands that do the same on a replica. `set` is the one that sets fields.
-pub fn encode(hash: &Hash, set: &'static CStr, emit: Emit) {
+/// Emits the commands that do the same on a replica. `set` is the one that sets fields or adds members.
+pub fn encode(family: Family, hash: &Hash, set: &'static CStr, emit: Emit) {
+    if family == Family::Set {
+        let members = hash.fields().map(|member| [member.name]);
+        return in_batches(members, |members| emit(set, members));
+    }
     in_plain_runs(hash, |fields| {
         let pairs = fields.map(|field| [field.name, field.value]);
         in_batches(pairs, |words| emit(set, words));
@@ -56,7 +60,7 @@ fn encode_deadlines(hash: &Hash, emit: Emit) {
 }
 
 /// Hands `emit` the items' words, as many as fit one command at a time.
-fn in_batches<'a, const N: usize>(
+pub fn in_batches<'a, const N: usize>(
     items: impl Iterator<Item = [&'a [u8]; N]>,
     mut emit: impl FnMut(&[&'a [u8]]),
 ) {

@@ -4,7 +4,7 @@ use super::{Twin, twins};
 use crate::host::ServerHost;
 use crate::state::state;
 use server_api::{Lock, Str, User, log};
-use xhash_commands::{Access, Command, Error};
+use xhash_commands::{Access, Command, Error, Family};
 
 const NOT_COVERED: Error = Error::fixed("ERR the key has no prefix of native-names");
 
@@ -15,11 +15,15 @@ type Relatives = &'static [(&'static str, usize)];
 const READERS: Relatives = &[("hget", 2), ("hmget", 2), ("hgetall", 1)];
 const SETTERS: Relatives = &[("hset", 3), ("hmset", 3), ("hsetnx", 3)];
 const DELETERS: Relatives = &[("hdel", 2), ("hset", 3), ("hmset", 3)];
+const SET_READERS: Relatives = &[("sismember", 2), ("smembers", 1), ("sscan", 2)];
+const SET_WRITERS: Relatives = &[("sadd", 2), ("srem", 2)];
 
 /// What a user must be allowed instead of a command that this server lacks, and that no rule can
 /// therefore name. Without this, `-@write` would let `HSETEX` through before 7.2.
-fn stand_ins(access: Access) -> &'static [Relatives] {
-    match access {
+fn stand_ins(command: &Command) -> &'static [Relatives] {
+    match command.access {
+        Access::Inspect | Access::Read if command.family == Family::Set => &[SET_READERS],
+        _ if command.family == Family::Set => &[SET_WRITERS],
         Access::Inspect | Access::Read => &[READERS],
         Access::Insert | Access::Update => &[SETTERS],
         Access::ReadUpdate => &[READERS, SETTERS],
@@ -40,7 +44,7 @@ pub fn warn_of_lost_stand_ins(lock: Lock) {
     let is_lost = |(name, _): &(&str, _)| state(lock).drop_in.lacks(name.as_bytes());
     let needs_stand_ins = |twin: &&Twin| lock.capabilities().checks_acl && !twin.is_on_server;
     for twin in twins().iter().filter(needs_stand_ins) {
-        let mut stand_ins = stand_ins(twin.command.access).iter();
+        let mut stand_ins = stand_ins(&twin.command).iter();
         if let Some(relatives) = stand_ins.find(|relatives| relatives.iter().all(is_lost)) {
             log::warning(&all_renamed(twin, relatives));
         }
@@ -48,21 +52,28 @@ pub fn warn_of_lost_stand_ins(lock: Lock) {
 }
 
 pub fn check_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
-    let (lock, arguments) = (host.server.lock(), host.arguments.strings);
+    let (lock, arguments, words) = (
+        host.server.lock(),
+        host.arguments.strings,
+        host.arguments.bytes,
+    );
     if !lock.capabilities().checks_acl {
         // Someone who calls XHASH.HSET by that name must at least not reach other native hashes.
-        return super::mode_of(host).map(drop).ok_or(NOT_COVERED);
+        return super::mode_of(host, &twin.command)
+            .map(drop)
+            .ok_or(NOT_COVERED);
     }
     let Some(user) = host.server.user() else {
         return Ok(());
     };
-    let (name, key) = (twin.command.name, arguments[0]);
+    let first_key = twin.command.key_positions(words).start;
+    let (name, key) = (twin.command.name, arguments[first_key]);
     match user.may_run_named(twin.word.get(lock), arguments) {
         Some(false) => return Err(deny(&user, name)),
         Some(true) if twin.is_on_server => return Ok(()),
         _ => {}
     }
-    for relatives in stand_ins(twin.command.access) {
+    for relatives in stand_ins(&twin.command) {
         let ask = |&(name, count)| Some((name, user.may_run(name, &[key; 3][..count])?));
         match relatives.iter().find_map(ask) {
             Some((_, true)) => {}

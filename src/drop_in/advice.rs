@@ -3,6 +3,7 @@
 use super::{keyspace, sort, twins};
 use crate::state::state;
 use server_api::{Lock, log};
+use xhash_commands::{Command, Family};
 
 fn rule<'n>(sign: char, names: impl IntoIterator<Item = &'n str>) -> String {
     names
@@ -13,7 +14,14 @@ fn rule<'n>(sign: char, names: impl IntoIterator<Item = &'n str>) -> String {
 
 pub fn log(lock: Lock) {
     let (can, coverage) = (lock.capabilities(), state(lock).drop_in.coverage.borrow());
-    let commands = || twins().iter().map(|twin| &twin.command);
+    let is_rewritten =
+        |command: &&Command| command.family == Family::Hash || !coverage.drop_in.is_empty();
+    let commands = || {
+        twins()
+            .iter()
+            .map(|twin| &twin.command)
+            .filter(is_rewritten)
+    };
     if !can.checks_acl {
         // `SORT` is in `@write` with or without `STORE`.
         let (setting, sorts) = match coverage.drop_in.is_empty() {
@@ -37,7 +45,8 @@ pub fn log(lock: Lock) {
     }
     log::warning(
         "under drop-in, TYPE and SCAN call an xhash a hash. A copier that goes by TYPE loses the \
-         deadlines, and an xhash tool without drop-in support misses the key. XHTYPE tells the real type",
+         deadlines, and an xhash tool without drop-in support misses the key. XHTYPE tells the real type. \
+         The same goes for xsets",
     );
     if !sort::is_possible(lock) {
         log::warning(
@@ -54,7 +63,7 @@ pub fn log(lock: Lock) {
             .chain(sort_store)
     };
     let who = match can.has_acl_categories {
-        true => "names a hash command, TYPE, SCAN or SORT one by one",
+        true => "names a hash or set command, TYPE, SCAN or SORT one by one",
         false => "lacks +@all",
     };
     let (hashes, others) = (

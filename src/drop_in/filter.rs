@@ -4,6 +4,7 @@ use super::{Twin, advice, keyspace, sort};
 use crate::prefixes::{Coverage, Mode};
 use crate::state::state;
 use server_api::{Call, Filter, Lock};
+use xhash_commands::{Family, Keys};
 
 /// The last step of the load.
 pub fn install(lock: Lock) {
@@ -34,9 +35,11 @@ impl Filter for Rewrite {
         let new_name = match call.word(0) {
             Some(name @ [b'h' | b'H', ..]) => hash_command(lock, name, call),
             Some([b's' | b'S', b'o' | b'O', ..]) => return sort::rewrite(lock, call),
-            Some(name @ [b's' | b'S' | b't' | b'T', _, _, _, ..]) => {
-                keyspace::new_name(lock, name, call)
+            Some([b's' | b'S', b'e' | b'E', b't' | b'T', ..]) => None,
+            Some(name @ [b's' | b'S', ..]) => {
+                set_command(lock, name, call).or_else(|| keyspace::new_name(lock, name, call))
             }
+            Some(name @ [b't' | b'T', _, _, _]) => keyspace::new_name(lock, name, call),
             _ => None,
         };
         if let Some(name) = new_name {
@@ -48,7 +51,25 @@ impl Filter for Rewrite {
 fn hash_command(lock: Lock, name: &[u8], call: &Call) -> Option<&'static str> {
     let drop_in = &state(lock).drop_in;
     let mode = Coverage::mode_of(&drop_in.coverage.borrow(), call.word(1)?)?;
-    let twin = Twin::named(name)?;
+    new_name(lock, Twin::named(Family::Hash, name)?, mode, call)
+}
+
+#[inline(never)]
+fn set_command(lock: Lock, name: &[u8], call: &Call) -> Option<&'static str> {
+    let (twin, coverage) = (
+        Twin::named(Family::Set, name)?,
+        state(lock).drop_in.coverage.borrow(),
+    );
+    let mode = match twin.command.keys {
+        Keys::First => coverage.mode_of_call(&twin.command, &[call.word(1)?]),
+        _ => coverage.mode_of_call(&twin.command, &call.arguments()),
+    };
+    new_name(lock, twin, mode?, call)
+}
+
+#[inline]
+fn new_name(lock: Lock, twin: &'static Twin, mode: Mode, call: &Call) -> Option<&'static str> {
+    let drop_in = &state(lock).drop_in;
     // The server's own refusal of a wrong arity also aborts a transaction. Under `drop-in`, so does its
     // refusal of a command that was renamed.
     let is_left_to_the_server = (mode == Mode::DropIn && twin.is_renamed)

@@ -1,17 +1,16 @@
 //! `TYPE` and `SCAN ... TYPE hash`, which take an xhash for a hash under `drop-in`, and `XHTYPE`, which
-//! does not.
+//! does not. They do the same for sets.
 
 use super::sort::{SORT, SORT_RO};
 use super::{Holding, acl, holding};
-use crate::data_type::Xhash;
+use crate::data_type::{has_had_values, name_of};
 use crate::host::ServerHost;
-use crate::prefixes::Mode;
 use crate::state::state;
-use server_api::{Call, DataType, Lock, Touch};
+use server_api::{Call, Lock, Touch};
 use std::ffi::CStr;
-use xhash_commands::{Error, parse};
+use xhash_commands::{Error, Family, parse};
 
-/// The commands that are rewritten beside the hash commands.
+/// The commands that are rewritten beside the hash and set commands.
 pub const NAMES: [&str; 4] = ["type", "scan", SORT.name, SORT_RO.name];
 
 /// Two scans from one cursor end at the same one, unless the first deleted expired keys or the server
@@ -29,7 +28,7 @@ pub fn new_name(lock: Lock, name: &[u8], call: &Call) -> Option<&'static str> {
         let words = call.arguments();
         let pattern = last_option(&words, "MATCH").map_or(&[][..], |at| words[at]);
         let start = pattern.split(|byte| b"*?[\\".contains(byte)).next()?;
-        (asks_for_hashes(&words).is_some() && prefixes.may_cover(start)).then_some("xhash.scan")
+        (asked_family(&words).is_some() && prefixes.may_cover(start)).then_some("xhash.scan")
     } else {
         None
     };
@@ -43,8 +42,13 @@ fn last_option(words: &[&[u8]], option: &str) -> Option<usize> {
         .rfind(|&at| parse::is(words[at - 1], option))
 }
 
-fn asks_for_hashes(words: &[&[u8]]) -> Option<usize> {
-    last_option(words, "TYPE").filter(|&at| parse::is(words[at], "HASH"))
+/// The family that `TYPE` asks for, and where that word is.
+fn asked_family(words: &[&[u8]]) -> Option<(Family, usize)> {
+    let at = last_option(words, "TYPE")?;
+    let family = Family::ALL
+        .into_iter()
+        .find(|family| parse::is(words[at], family.name()));
+    Some((family?, at))
 }
 
 pub(super) fn refusal(command: &CStr) -> Error {
@@ -65,17 +69,23 @@ fn forward(host: &mut ServerHost, command: &CStr) -> Result<(), Error> {
 
 /// `XHTYPE key`.
 pub fn real_type(host: &mut ServerHost) -> Result<(), Error> {
-    reply_with_type(host, "xhtype", Xhash::NAME)
+    reply_with_type(host, "xhtype", false)
 }
 
 /// `XHASH.TYPE key`.
 pub fn apparent_type(host: &mut ServerHost) -> Result<(), Error> {
     acl::check_native(host, "type")?;
-    let is_covered = super::mode_of(host) == Some(Mode::DropIn);
-    reply_with_type(host, "type", if is_covered { c"hash" } else { Xhash::NAME })
+    let coverage = &host.state().drop_in.coverage;
+    let is_covered =
+        (host.arguments.bytes.first()).is_some_and(|key| coverage.borrow().drop_in.cover(key));
+    reply_with_type(host, "type", is_covered)
 }
 
-fn reply_with_type(host: &mut ServerHost, command: &str, of_an_xhash: &CStr) -> Result<(), Error> {
+fn reply_with_type(
+    host: &mut ServerHost,
+    command: &str,
+    passes_for_native: bool,
+) -> Result<(), Error> {
     let &[name] = host.arguments.strings else {
         return Err(Error::arity(command));
     };
@@ -83,8 +93,14 @@ fn reply_with_type(host: &mut ServerHost, command: &str, of_an_xhash: &CStr) -> 
     let is_hidden = |host: &mut ServerHost| {
         host.server.writes_are_paused() && host.server.open_to_read(name, Touch::No).is_missing()
     };
-    if holding(host, name) == Holding::Xhash && !is_hidden(host) {
-        host.server.client().status(of_an_xhash);
+    let ours =
+        (Family::ALL.into_iter()).find(|&family| holding(host, name, family) == Holding::Ours);
+    if let Some(family) = ours.filter(|_| !is_hidden(host)) {
+        host.server.client().status(match family {
+            Family::Hash if passes_for_native => c"hash",
+            Family::Set if passes_for_native => c"set",
+            _ => name_of(family),
+        });
     } else if let Err(refused) = forward(host, c"TYPE") {
         // `TYPE` is renamed, or the key has just been deleted in a slot that is migrating.
         let native_type = host.server.open_to_read(name, Touch::No).native_type();
@@ -93,7 +109,7 @@ fn reply_with_type(host: &mut ServerHost, command: &str, of_an_xhash: &CStr) -> 
     Ok(())
 }
 
-/// `XHASH.SCAN cursor ...` scans the same stretch once for each kind of hash. Looking at the keys
+/// `XHASH.SCAN cursor ...` scans the same stretch once for each kind of hash or set. Looking at the keys
 /// instead would miss some in a cluster, where a transaction or a script can open only its own slot.
 pub fn scan(host: &mut ServerHost) -> Result<(), Error> {
     let (words, coverage) = (host.arguments.bytes, &host.state().drop_in.coverage);
@@ -103,14 +119,15 @@ pub fn scan(host: &mut ServerHost) -> Result<(), Error> {
         ));
     }
     acl::check_native(host, "scan")?;
-    let Some(at) = asks_for_hashes(words).filter(|_| Xhash::handle().has_had_values()) else {
+    let Some((family, at)) = asked_family(words).filter(|&(family, _)| has_had_values(family))
+    else {
         return forward(host, c"SCAN");
     };
-    let mut for_xhashes = words.to_vec();
-    for_xhashes[at] = Xhash::NAME.to_bytes();
+    let mut for_ours = words.to_vec();
+    for_ours[at] = name_of(family).to_bytes();
     let client = host.server.client();
     for tries_left in (0..SCAN_TRIES).rev() {
-        let [native, ours] = [words, &for_xhashes].map(|words| host.call(c"SCAN", words));
+        let [native, ours] = [words, &for_ours].map(|words| host.call(c"SCAN", words));
         let (native, ours) = native.zip(ours).ok_or_else(|| refusal(c"SCAN"))?;
         let Some(((cursor, mut keys), (our_cursor, our_keys))) = native.page().zip(ours.page())
         else {

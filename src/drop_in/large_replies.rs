@@ -1,14 +1,14 @@
-//! Reads of a native hash whose reply is too large to forward.
+//! Reads of a native hash or set whose reply is too large to forward.
 //!
 //! The server buffers a forwarded reply whole, and applies the client's output limit only afterwards.
 //! These replies go out a piece at a time instead, so the limit holds as it does without the module.
 
 use super::Twin;
-use crate::convert::read;
+use crate::convert::{native_set, read};
 use crate::host::ServerHost;
 use server_api::{Client, OwnedStr, log};
 use std::collections::BTreeSet;
-use xhash_commands::{Looks, parse};
+use xhash_commands::{Family, Looks, parse};
 
 /// A reply may repeat this many values and still be forwarded, if they are small.
 const FEW_VALUES: usize = 8;
@@ -61,12 +61,18 @@ fn is_large(host: &mut ServerHost) -> bool {
     })
 }
 
-/// Answers `HGETALL`, `HKEYS` or `HVALS` on a large hash a page at a time, and says whether it did.
+/// Answers `HGETALL`, `HKEYS`, `HVALS` or `SMEMBERS` on a large value a page at a time, and says whether it did.
 pub fn list_in_pages(host: &mut ServerHost, twin: &Twin, client: Client) -> bool {
     let Looks::AtEveryField { names, values } = twin.command.looks else {
         return false;
     };
-    if field_count(host) <= FEW_VALUES || !is_large(host) || !host.has_command(c"HSCAN") {
+    if field_count(host) <= FEW_VALUES || !is_large(host) {
+        return false;
+    }
+    if twin.command.family == Family::Set {
+        return list_members(host, client);
+    }
+    if !host.has_command(c"HSCAN") {
         return false;
     }
     let columns = usize::from(!names)..1 + usize::from(values);
@@ -91,5 +97,15 @@ pub fn list_in_pages(host: &mut ServerHost, twin: &Twin, client: Client) -> bool
     } else {
         client.counted_later(names && values, list);
     }
+    true
+}
+
+fn list_members(host: &mut ServerHost, client: Client) -> bool {
+    if native_set::check_readable(host).is_err() {
+        return false;
+    }
+    let key = host.peek(host.arguments.strings[0]);
+    client.set(key.native_len());
+    key.each_member(&mut |member| client.bulk(member));
     true
 }

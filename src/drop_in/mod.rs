@@ -1,15 +1,16 @@
 //! The native names, on the keys that `drop-in` or `native-names` covers.
 //!
-//! A filter rewrites `HSETEX` to `XHASH.HSETEX`, which serves an xhash or a native hash. The rewrite
-//! looks only at the key's name. Its type is decided when the command runs, since it can change
-//! between `MULTI` and `EXEC`.
+//! A filter rewrites `HSETEX` to `XHASH.HSETEX`, which serves an xhash or a native hash, and does
+//! the same for sets. The rewrite looks only at the key's name. Its type is decided when the command runs,
+//! since it can change between `MULTI` and `EXEC`.
 
 pub mod acl;
 mod advice;
 pub mod filter;
 pub mod keyspace;
 mod large_replies;
-mod native_hash;
+mod mixed_sets;
+mod native_value;
 mod native_write;
 mod original_names;
 mod shortcuts;
@@ -18,28 +19,29 @@ mod twin;
 
 pub use twin::{Twin, find_twins, twins};
 
-use crate::data_type::Xhash;
+use crate::data_type::{is_native, read_ours};
 use crate::dispatch;
 use crate::host::ServerHost;
 use crate::prefixes::Mode;
-use native_hash::Call;
-use xhash_commands::{Age, Command, Error, Looks};
+use native_value::Call;
+use xhash_commands::{Age, Command, Error, Family, Keys, Looks};
 
+/// What a key holds, for a command of one family.
 #[derive(Clone, Copy, PartialEq)]
 enum Holding {
     Nothing,
-    NativeHash,
-    Xhash,
+    Native,
+    Ours,
     Other,
 }
 
-fn holding(host: &mut ServerHost, name: &server_api::Str) -> Holding {
+fn holding(host: &mut ServerHost, name: &server_api::Str, family: Family) -> Holding {
     let key = host.peek(name);
-    match key.read::<Xhash, _>(|found| found.map(|hash| hash.is_some())) {
-        Ok(true) => Holding::Xhash,
-        Ok(false) => Holding::Nothing,
-        Err(_) if key.is_native_hash() => Holding::NativeHash,
-        Err(_) => Holding::Other,
+    match read_ours(&key, family, |_| ()) {
+        Some(()) => Holding::Ours,
+        None if key.is_missing() => Holding::Nothing,
+        None if is_native(&key, family) => Holding::Native,
+        None => Holding::Other,
     }
 }
 
@@ -49,12 +51,10 @@ fn is_missing(host: &mut ServerHost) -> bool {
     host.peek(host.arguments.strings[0]).is_missing()
 }
 
-fn mode_of(host: &ServerHost) -> Option<Mode> {
-    host.state()
-        .drop_in
-        .coverage
-        .borrow()
-        .mode_of(host.arguments.bytes.first()?)
+#[inline]
+fn mode_of(host: &ServerHost, command: &Command) -> Option<Mode> {
+    let coverage = host.state().drop_in.coverage.borrow();
+    coverage.mode_of_call(command, host.arguments.bytes)
 }
 
 /// Runs a command under its native name.
@@ -69,7 +69,10 @@ pub fn run_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
     acl::check_twin(host, twin)?;
     acl::check_old_values(host, command)?;
     // The setting may have changed since the call was queued. A hash then stays native if it can.
-    let mode = mode_of(host).unwrap_or(Mode::DropIn);
+    let mode = mode_of(host, command).unwrap_or(Mode::DropIn);
+    if command.keys != Keys::First {
+        return mixed_sets::run(host, command, Some(twin));
+    }
     if mode == Mode::DropIn && shortcuts::serve(host, twin) {
         return Ok(());
     }
@@ -79,10 +82,11 @@ pub fn run_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
         client,
         mode,
     };
-    match (holding(host, host.arguments.strings[0]), mode) {
-        (Holding::NativeHash, _) | (Holding::Nothing, Mode::DropIn) => {
-            native_hash::serve(host, call)
-        }
+    match (
+        holding(host, host.arguments.strings[0], command.family),
+        mode,
+    ) {
+        (Holding::Native, _) | (Holding::Nothing, Mode::DropIn) => native_value::serve(host, call),
         (Holding::Other, Mode::DropIn) if !host.has_touched_key && twin.forward(host, client) => {
             Ok(())
         }
@@ -90,9 +94,12 @@ pub fn run_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
     }
 }
 
-/// Runs a command under its XH name. On a covered key it serves a native hash too.
+/// Runs a command under its XH or XS name. On a covered key it serves a native value too.
 #[inline]
 pub fn run_row(host: &mut ServerHost, command: &Command) -> Result<(), Error> {
+    if command.keys != Keys::First {
+        return mixed_sets::run(host, command, None);
+    }
     acl::check_old_values(host, command)?;
     match dispatch::run(host, command, host.server.client()) {
         Err(error) if error == Error::WRONG_TYPE => run_row_on_other_type(host, command),
@@ -102,9 +109,10 @@ pub fn run_row(host: &mut ServerHost, command: &Command) -> Result<(), Error> {
 
 #[cold]
 fn run_row_on_other_type(host: &mut ServerHost, command: &Command) -> Result<(), Error> {
-    let is_served =
-        |host: &mut ServerHost| holding(host, host.arguments.strings[0]) == Holding::NativeHash;
-    let mode = mode_of(host)
+    let is_served = |host: &mut ServerHost| {
+        holding(host, host.arguments.strings[0], command.family) == Holding::Native
+    };
+    let mode = mode_of(host, command)
         .filter(|_| is_served(host))
         .ok_or(Error::WRONG_TYPE)?;
     // Only these are sure to mean the same as their rows, and to know all the same options.
@@ -116,7 +124,7 @@ fn run_row_on_other_type(host: &mut ServerHost, command: &Command) -> Result<(),
             && twin.command.accepts(words)
     };
     let twin = twins().iter().find(is_same);
-    native_hash::serve(
+    native_value::serve(
         host,
         Call {
             command,
@@ -130,11 +138,14 @@ fn run_row_on_other_type(host: &mut ServerHost, command: &Command) -> Result<(),
 /// A primary replicates an xhash's changes under the XH names, so this key was native there.
 fn replay(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
     let client = host.server.client();
+    if twin.command.keys != Keys::First {
+        return mixed_sets::run(host, &twin.command, Some(twin));
+    }
     if host
         .arguments
         .strings
         .first()
-        .is_some_and(|name| holding(host, name) == Holding::Xhash)
+        .is_some_and(|name| holding(host, name, twin.command.family) == Holding::Ours)
     {
         return dispatch::run(host, &twin.command, client);
     }

@@ -1,16 +1,21 @@
-//! Does to a native hash what a handler did to a copy of its fields.
+//! Does to a native hash or set what a handler did to a copy of its fields.
 
 use super::is_missing;
 use super::keyspace::refusal;
 use crate::host::ServerHost;
 use server_api::{EventClass, OwnedStr, Replicator, Touch, log};
 use std::ffi::CStr;
-use xhash_commands::{Change, Error, Event};
+use xhash_commands::{Change, Error, Event, Family};
 use xhash_store::Hash;
 
 /// The server's own commands make the change, so they also replicate and announce it. False, with
 /// nothing changed, if one of them is renamed.
-pub fn apply(host: &mut ServerHost, change: &Change, result: &Hash) -> Result<bool, Error> {
+pub fn apply(
+    host: &mut ServerHost,
+    family: Family,
+    change: &Change,
+    result: &Hash,
+) -> Result<bool, Error> {
     let (key, mut calls) = (host.arguments.bytes[0], Vec::<(&CStr, Vec<Vec<u8>>)>::new());
     let mut add = |command, words: &[&[u8]]| {
         calls.push((
@@ -23,6 +28,7 @@ pub fn apply(host: &mut ServerHost, change: &Change, result: &Hash) -> Result<bo
         ))
     };
     change.encode(
+        family,
         result,
         &mut |command, words| match (command.to_bytes(), words) {
             (b"XHSETEX", [_, time, label, count, pairs @ ..]) => {
@@ -37,6 +43,8 @@ pub fn apply(host: &mut ServerHost, change: &Change, result: &Hash) -> Result<bo
                         .collect::<Vec<_>>(),
                 );
             }
+            // A native set is given no deadline.
+            (b"XSADDEX", [_, _, members @ ..]) => add(c"SADD", members),
             // Each of the others is a native command with an X in front.
             _ => add(&command[1..], words),
         },
@@ -50,6 +58,8 @@ pub fn apply(host: &mut ServerHost, change: &Change, result: &Hash) -> Result<bo
         let error = match answer.map(|answer| answer.error().map(Error::new)) {
             Some(None) => continue,
             Some(Some(error)) => error,
+            // The API cannot make a native set, so it has to be an xset.
+            None if is_missing(host) && command == c"SADD" => return Ok(false),
             None if is_missing(host) => {
                 // No other command does anything to a missing key.
                 if command == c"HSET" {
@@ -77,5 +87,5 @@ fn create(host: &mut ServerHost, change: &Change, pairs: &[&[u8]]) {
     let names: Vec<_> = pairs.iter().copied().step_by(2).collect();
     let event = change.events().next().unwrap_or(Event::Set);
     host.server
-        .notify(EventClass::Hash, event.name(), name, &names);
+        .notify(EventClass::Hash, event.name(Family::Hash), name, &names);
 }

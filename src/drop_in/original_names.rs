@@ -1,16 +1,16 @@
-//! Which hash commands the server was built with, whatever `rename-command` has done to them since.
+//! Which hash and set commands the server was built with, whatever `rename-command` has done to them since.
 //!
 //! The server keeps a table of those names. From 7.0 it aborts if a module registers one of them.
 
 use crate::state::state;
 use server_api::Server;
-use xhash_commands::{Age, parse};
+use xhash_commands::{Age, Family, parse};
 
 pub enum OriginalNames {
     Listed(Vec<Vec<u8>>),
     /// `ACL` is renamed too, so the version has to tell.
     Inferred {
-        has_hrandfield: bool,
+        version: Vec<i64>,
         has_hexpire: bool,
         has_hsetex: bool,
     },
@@ -24,10 +24,10 @@ impl OriginalNames {
         let version = version(server);
         let has_hexpire = state(server.lock()).server.has_field_expiry.get();
         Self::Inferred {
-            has_hrandfield: version >= vec![6, 2],
             has_hexpire,
             // Of the servers with field expiry, only Redis 7.4 is sure to lack these. Valkey says 7.2.
             has_hsetex: has_hexpire && !version.starts_with(&[7, 4]),
+            version,
         }
     }
 
@@ -36,11 +36,13 @@ impl OriginalNames {
             _ if age == Age::Classic => true,
             Self::Listed(ref names) => names.iter().any(|known| known == name.as_bytes()),
             Self::Inferred {
-                has_hrandfield,
+                ref version,
                 has_hexpire,
                 has_hsetex,
             } => match name {
-                "hrandfield" => has_hrandfield,
+                "hrandfield" | "smismember" => version[..] >= [6, 2][..],
+                "sintercard" => version[..] >= [7][..],
+                _ if name.starts_with('s') => version[..] >= [8, 12][..],
                 "hsetex" | "hgetex" | "hgetdel" => has_hsetex,
                 _ => has_hexpire,
             },
@@ -50,9 +52,14 @@ impl OriginalNames {
 
 /// ACL rules go by the original names.
 fn listed(server: &mut Server) -> Option<Vec<Vec<u8>>> {
-    let answer = server.call(c"ACL", &[b"CAT", b"hash"])?;
-    let names = answer.elements()?.into_iter();
-    names.map(|name| name.bytes().map(Vec::from)).collect()
+    let mut names = Vec::new();
+    for family in Family::ALL {
+        let answer = server.call(c"ACL", &[b"CAT", family.name().as_bytes()])?;
+        for name in answer.elements()? {
+            names.push(name.bytes()?.to_vec());
+        }
+    }
+    Some(names)
 }
 
 fn version(server: &mut Server) -> Vec<i64> {

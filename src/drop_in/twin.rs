@@ -5,7 +5,7 @@ use crate::host::ServerHost;
 use server_api::{Answer, Called, Client, Literal, Server};
 use std::ffi::CString;
 use std::sync::OnceLock;
-use xhash_commands::{Age, COMMANDS, Command, Dialect, Looks};
+use xhash_commands::{Age, COMMANDS, Command, Dialect, Family, Looks};
 
 pub struct Twin {
     /// Its name, which error texts quote, is the native one.
@@ -33,8 +33,12 @@ pub fn find_twins(server: &mut Server) {
             .iter()
             .filter_map(|row| Twin::of(row, server, &originals))
             .collect();
-        // The shortest names are the most used, and are then found first.
-        twins.sort_by_key(|twin| twin.command.name.len());
+        // The shortest names are the most used, and are then found first: for hashes from the front, for
+        // sets from the back.
+        twins.sort_by_key(|twin| match twin.command.family {
+            Family::Hash => twin.command.name.len(),
+            Family::Set => usize::MAX - twin.command.name.len(),
+        });
         twins
     });
 }
@@ -46,10 +50,9 @@ pub fn twins() -> &'static [Twin] {
 
 impl Twin {
     fn of(row: &Command, server: &mut Server, originals: &OriginalNames) -> Option<Self> {
-        let dialect = if server.lock().capabilities().is_valkey {
-            Dialect::Valkey
-        } else {
-            Dialect::Redis
+        let dialect = match row.family {
+            Family::Hash if server.lock().capabilities().is_valkey => Dialect::Valkey,
+            _ => row.dialect,
         };
         let command = Command {
             dialect,
@@ -73,16 +76,22 @@ impl Twin {
         !self.is_on_server && !self.is_renamed
     }
 
-    /// The twin with this native name, in any case. The filter asks for every hash command.
+    /// The twin with this native name, in any case. The filter asks for every hash or set command.
     #[inline]
-    pub fn named(name: &[u8]) -> Option<&'static Self> {
+    pub fn named(family: Family, name: &[u8]) -> Option<&'static Self> {
         let second_letter = name.get(1)?.to_ascii_lowercase();
-        twins().iter().find(|twin| {
+        let has_name = |twin: &&Self| {
             let known = twin.command.name.as_bytes();
             known.len() == name.len()
                 && known[1] == second_letter
                 && known.eq_ignore_ascii_case(name)
-        })
+        };
+        match family {
+            Family::Hash => twins().iter().find(has_name),
+            Family::Set => (twins().iter().rev())
+                .take_while(|twin| twin.command.family == family)
+                .find(has_name),
+        }
     }
 
     /// Has the server run its own command. `None` if it would not.
@@ -100,13 +109,17 @@ impl Twin {
             .is_some()
     }
 
-    /// On Redis 6 a called command speaks RESP2, and two replies have another shape in RESP3.
+    /// On Redis 6 a called command speaks RESP2, and some replies have another shape in RESP3.
     fn relay(&self, answer: &Answer, argument_count: usize, client: Client) {
         let words = client
             .needs_reshaping()
             .then(|| answer.elements())
             .flatten();
         match (words, self.command.looks) {
+            (Some(members), _) if self.command.replies_with_set => {
+                client.set(members.len());
+                members.into_iter().for_each(|member| client.relay(member));
+            }
             (
                 Some(words),
                 Looks::AtEveryField {

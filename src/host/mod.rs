@@ -3,7 +3,7 @@
 pub mod clock;
 pub mod status;
 
-use crate::data_type::Xhash;
+use crate::data_type::{Type, Value, Xhash, Xset};
 use crate::state::{FREED, State, state};
 use server_api::{Arguments, Called, OwnedStr, ReadKey, Scan, Server, Str, log, time};
 use std::ffi::CStr;
@@ -12,7 +12,7 @@ use xhash_commands::WrongType;
 use xhash_engine::{
     Abilities, Append, Engine, EventClass, Freed, Holds, Host, Kind, StreamKey, Touch,
 };
-use xhash_store::{EntryId, Hash};
+use xhash_store::{EntryId, Hash, Indexed, Set};
 
 pub struct ServerHost<'s, 'a> {
     pub server: &'s mut Server<'a>,
@@ -82,7 +82,10 @@ impl<'s, 'a> ServerHost<'s, 'a> {
 }
 
 fn on_timer(server: &mut Server) {
-    xhash_engine::tick(&mut ServerHost::new(server), &[Kind::of::<Hash>()]);
+    xhash_engine::tick(
+        &mut ServerHost::new(server),
+        &[Kind::of::<Hash>(), Kind::of::<Set>()],
+    );
 }
 
 #[inline]
@@ -90,6 +93,7 @@ fn class_of(class: EventClass) -> server_api::EventClass {
     match class {
         EventClass::Generic => server_api::EventClass::Generic,
         EventClass::Hash => server_api::EventClass::Hash,
+        EventClass::Set => server_api::EventClass::Set,
     }
 }
 
@@ -191,12 +195,29 @@ impl<'s, 'a> Host for ServerHost<'s, 'a> {
         let kept = &self.state().server.scan;
         let mut scan: Scan = kept.take().filter(|_| !from_start).unwrap_or_default();
         let has_more = scan.step(self.server, &mut |key| {
-            if let Some(id) = key.read::<Xhash, _>(Hash::entry_id).flatten() {
+            let id = key.read::<Xhash, _>(Hash::entry_id);
+            if let Some(id) = id.or_else(|| key.read::<Xset, _>(Set::entry_id)).flatten() {
                 visit(key.name(), id);
             }
         });
         kept.set(has_more.then_some(scan));
         has_more
+    }
+
+    fn delete_key(&mut self, name: &Str) -> bool {
+        let mut key = self.server.open_to_write(name, server_api::Touch::No);
+        let exists = !key.is_missing();
+        if exists {
+            key.unlink();
+            key.close_modified();
+        }
+        exists
+    }
+
+    fn delete_command(&mut self) -> Option<&'static CStr> {
+        [c"UNLINK", c"DEL"]
+            .into_iter()
+            .find(|command| self.has_command(command))
     }
 
     fn replace_ttl(&mut self, name: &Str, old: Option<u64>, new: Option<u64>) -> bool {
@@ -269,13 +290,13 @@ impl<'s, 'a> Host for ServerHost<'s, 'a> {
     }
 }
 
-impl Holds<Hash> for ServerHost<'_, '_> {
+impl<V: Value> Holds<V> for ServerHost<'_, '_> {
     #[inline(always)]
     fn read<R>(
         &mut self,
         name: &Str,
         touch: Touch,
-        read: impl FnOnce(Result<Option<&Hash>, WrongType>) -> R,
+        read: impl FnOnce(Result<Option<&V>, WrongType>) -> R,
     ) -> R {
         let key = match touch {
             Touch::Yes if !self.has_touched_key => {
@@ -283,7 +304,7 @@ impl Holds<Hash> for ServerHost<'_, '_> {
             }
             _ => self.peek(name),
         };
-        key.read::<Xhash, _>(|found| read(found.map_err(|_| WrongType)))
+        key.read::<Type<V>, _>(|found| read(found.map_err(|_| WrongType)))
     }
 
     #[inline(always)]
@@ -291,7 +312,7 @@ impl Holds<Hash> for ServerHost<'_, '_> {
         &mut self,
         name: &Str,
         touch: Touch,
-        edit: impl FnOnce(Result<&mut Option<Hash>, WrongType>, Option<u64>) -> bool,
+        edit: impl FnOnce(Result<&mut Option<V>, WrongType>, Option<u64>) -> bool,
     ) {
         let touch = match touch {
             Touch::Yes => server_api::Touch::Yes,
@@ -299,7 +320,7 @@ impl Holds<Hash> for ServerHost<'_, '_> {
         };
         let mut key = self.server.open_to_write(name, touch);
         let expires_at = key.expires_at().map(i64::unsigned_abs);
-        if key.edit::<Xhash, _>(|found| edit(found.map_err(|_| WrongType), expires_at)) {
+        if key.edit::<Type<V>, _>(|found| edit(found.map_err(|_| WrongType), expires_at)) {
             key.close_modified();
         }
     }

@@ -16,6 +16,8 @@ pub fn inspect(server: &mut Server) {
             .iter()
             .any(|name| server.info(c"stats", name).is_some()),
     );
+    let member_expiry = [c"SADDEX", c"SPEXPIREAT", c"SPEXPIRETIME"];
+    (known.has_member_expiry).set(member_expiry.iter().any(|name| server.has_command(name)));
     known.has_xadd.set(server.has_command(c"XADD"));
     known.has_xtrim.set(server.has_command(c"XTRIM"));
 }

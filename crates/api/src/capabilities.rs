@@ -34,6 +34,9 @@ pub struct Capabilities {
     pub has_safe_key_events: bool,
     /// `SORT` reads numbers with the server's own parser, not with C's. On Redis 8 and Valkey 9.1.
     pub sorts_with_own_parser: bool,
+    /// A command that finds its own keys is asked for them under the lock. Redis 8.8 and Valkey 9.1 ask on
+    /// their I/O threads, and that can crash them.
+    pub asks_for_keys_safely: bool,
     /// It is Valkey, which has `import-mode` and its own atomic slot migration.
     pub is_valkey: bool,
 }
@@ -83,6 +86,7 @@ impl Capabilities {
             has_module_config: has_api_7,
             has_safe_key_events: !is_valkey,
             sorts_with_own_parser: false,
+            asks_for_keys_safely: false,
             is_valkey,
         }
     }
@@ -118,13 +122,16 @@ pub(crate) fn has_function(name: &CStr) -> bool {
 pub(crate) fn detect(lock: Lock) {
     // These functions and behaviours all came with 7.0, so one stands for the rest.
     let has_api_7 = has_function(c"RedisModule_LoadConfigs");
+    let has_api_8 = has_function(c"RedisModule_ACLCheckKeyPrefixPermissions");
+    let is_valkey = has_function(c"ValkeyModule_Alloc");
     CAPABILITIES.get(lock).set(Capabilities {
         calls_as_user: has_function(c"RedisModule_SetContextUser"),
-        sorts_with_own_parser: has_function(c"RedisModule_ACLCheckKeyPrefixPermissions"),
+        sorts_with_own_parser: has_api_8,
+        asks_for_keys_safely: !has_api_8 && !is_valkey,
         ..Capabilities::of(
             has_api_7,
             has_function(c"RedisModule_SetCommandACLCategories"),
-            has_function(c"ValkeyModule_Alloc"),
+            is_valkey,
         )
     });
     // SAFETY: each type is the function's signature in its server's module header.

@@ -64,7 +64,7 @@ pub use allocator::ServerAllocator;
 pub use block::{Resume, Waiter};
 pub use call::{Answer, Called};
 pub use capabilities::Capabilities;
-pub use command::{Argument, ArgumentKind, Description, KeyAccess, MAX_COMMANDS};
+pub use command::{Argument, ArgumentKind, Description, KeyAccess, Keys, MAX_COMMANDS};
 pub use config::Setting;
 pub use context::{Context, Loader, Server};
 pub use data_type::{DataType, Pointer, Relocate, TypeHandle};

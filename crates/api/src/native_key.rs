@@ -57,7 +57,7 @@ impl ReadKey<'_> {
         })
     }
 
-    /// The fields of a native hash, or the entries of a stream. Zero for a missing key.
+    /// The fields of a native hash, the members of a set, or the entries of a stream. Zero for a missing key.
     pub fn native_len(&self) -> usize {
         // SAFETY: the handle is open or null.
         unsafe { api!(RedisModule_ValueLength)(self.raw()) }

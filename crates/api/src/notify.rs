@@ -14,6 +14,7 @@ const SUBKEY_FLAGS_SHIFT: i32 = 19;
 pub enum EventClass {
     Generic = raw::REDISMODULE_NOTIFY_GENERIC,
     Hash = raw::REDISMODULE_NOTIFY_HASH,
+    Set = raw::REDISMODULE_NOTIFY_SET,
     List = raw::REDISMODULE_NOTIFY_LIST,
     Stream = raw::REDISMODULE_NOTIFY_STREAM,
 }

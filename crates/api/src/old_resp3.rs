@@ -50,10 +50,13 @@ impl Context<'_> {
         }
     }
 
-    /// Sends the header of a map, and says whether it could.
-    pub(crate) fn send_old_map_header(self, pairs: usize) -> bool {
-        let (header, carriers) = (format!("%{pairs}\r\n"), CARRIERS.get(self.lock()).borrow());
-        let Some(Carrier(reply)) = carriers.get(pairs.checked_ilog10().unwrap_or(0) as usize)
+    /// Sends the header of a map (`%`) or a set (`~`), and says whether it could.
+    pub(crate) fn send_old_header(self, kind: char, count: usize) -> bool {
+        let (header, carriers) = (
+            format!("{kind}{count}\r\n"),
+            CARRIERS.get(self.lock()).borrow(),
+        );
+        let Some(Carrier(reply)) = carriers.get(count.checked_ilog10().unwrap_or(0) as usize)
         else {
             return false;
         };

@@ -12,10 +12,11 @@ use std::{iter, ptr};
 /// Commands that set a deadline all contain these words, so their strings are shared.
 const PXAT: &[u8] = b"PXAT";
 const FIELDS: &[u8] = b"FIELDS";
+const MEMBERS: &[u8] = b"MEMBERS";
 const ONE: &[u8] = b"1";
 
 struct Common {
-    strings: Option<Kept<[OwnedStr; 3]>>,
+    strings: Option<Kept<[OwnedStr; 4]>>,
     uses_left: usize,
 }
 
@@ -82,9 +83,9 @@ impl<'a> Replicator<'a> {
             (common.strings, common.uses_left) = (None, MAX_USES);
         }
         common.uses_left = common.uses_left.saturating_sub(count);
-        let Kept([pxat, fields, one]) = common
+        let Kept([pxat, fields, members, one]) = common
             .strings
-            .get_or_insert_with(|| Kept([PXAT, FIELDS, ONE].map(OwnedStr::new)));
+            .get_or_insert_with(|| Kept([PXAT, FIELDS, MEMBERS, ONE].map(OwnedStr::new)));
         for (string, word) in strings
             .iter_mut()
             .zip(iter::once(key).chain(words.iter().copied()))
@@ -92,6 +93,7 @@ impl<'a> Replicator<'a> {
             *string = match word {
                 PXAT => pxat.raw(),
                 FIELDS => fields.raw(),
+                MEMBERS => members.raw(),
                 ONE => one.raw(),
                 _ => match take(&mut unused, word) {
                     Some(argument) => argument.raw(),

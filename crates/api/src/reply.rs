@@ -122,8 +122,19 @@ impl Client<'_> {
         let sent = unsafe {
             optional_api!(RedisModule_ReplyWithMap).map(|map| map(self.0.raw(), pairs as _))
         };
-        if sent.is_none() && !(self.needs_reshaping() && self.0.send_old_map_header(pairs)) {
+        if sent.is_none() && !(self.needs_reshaping() && self.0.send_old_header('%', pairs)) {
             self.array(pairs * 2);
+        }
+    }
+
+    /// An array where there are no sets.
+    pub fn set(self, length: usize) {
+        // SAFETY: the context is valid.
+        let sent = unsafe {
+            optional_api!(RedisModule_ReplyWithSet).map(|set| set(self.0.raw(), length as _))
+        };
+        if sent.is_none() && !(self.needs_reshaping() && self.0.send_old_header('~', length)) {
+            self.array(length);
         }
     }
 

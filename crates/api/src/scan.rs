@@ -1,8 +1,8 @@
-//! A walk over the keys of one database, a few at a time.
+//! A walk over the keys of one database, a few at a time, or over the members of a set.
 
 use crate::context::Server;
 use crate::data_type::DataType;
-use crate::key;
+use crate::key::{self, ReadKey};
 use crate::string::Str;
 use redis_module::raw::{RedisModuleCtx, RedisModuleKey, RedisModuleScanCursor, RedisModuleString};
 use std::ffi::c_void;
@@ -73,5 +73,29 @@ impl Drop for Scan {
     fn drop(&mut self) {
         // SAFETY: this is the cursor's only owner.
         unsafe { api!(RedisModule_ScanCursorDestroy)(self.0) }
+    }
+}
+
+type VisitMember<'v> = &'v mut dyn FnMut(&[u8]);
+
+unsafe extern "C" fn visit_member(
+    _: *mut RedisModuleKey,
+    member: *mut RedisModuleString,
+    _: *mut RedisModuleString,
+    visit: *mut c_void,
+) {
+    // SAFETY: this is what `each_member` passed, and the member lives as long as the visit.
+    unsafe { (*visit.cast::<VisitMember>())(Str::from_raw(member).bytes()) }
+}
+
+impl ReadKey<'_> {
+    /// Shows `visit` each member of a native set once. Any other key has none.
+    pub fn each_member(&self, mut visit: VisitMember) {
+        let (scan, visit) = (Scan::default(), (&raw mut visit).cast());
+        // SAFETY: the handle is open and the cursor valid, and `visit` outlives the calls. The key borrows
+        // the server, so the set does not change meanwhile.
+        let step =
+            || unsafe { api!(RedisModule_ScanKey)(self.raw(), scan.0, Some(visit_member), visit) };
+        while self.is_set() && step() != 0 {}
     }
 }

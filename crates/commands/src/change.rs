@@ -1,11 +1,12 @@
 //! What a command or a reclaim did to one hash.
 
+use crate::Family;
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::ffi::CStr;
 use xhash_store::{Deadline, Field, Hash, PlainField};
 
-/// A keyspace event of the hash class, in the order in which they are announced.
+/// A keyspace event of the hash or the set class, in the order in which they are announced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
     Expired,
@@ -15,10 +16,11 @@ pub enum Event {
     Expire,
     Persist,
     Del,
+    Pop,
 }
 
 impl Event {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Expired,
         Self::Set,
         Self::IncrBy,
@@ -26,17 +28,25 @@ impl Event {
         Self::Expire,
         Self::Persist,
         Self::Del,
+        Self::Pop,
     ];
 
-    pub fn name(self) -> &'static CStr {
-        match self {
-            Self::Expired => c"hexpired",
-            Self::Set => c"hset",
-            Self::IncrBy => c"hincrby",
-            Self::IncrByFloat => c"hincrbyfloat",
-            Self::Expire => c"hexpire",
-            Self::Persist => c"hpersist",
-            Self::Del => c"hdel",
+    #[inline]
+    pub fn name(self, family: Family) -> &'static CStr {
+        match (self, family) {
+            (Self::Expired, Family::Hash) => c"hexpired",
+            (Self::Expired, Family::Set) => c"sexpired",
+            (Self::Set, Family::Hash) => c"hset",
+            (Self::Set, Family::Set) => c"sadd",
+            (Self::IncrBy, _) => c"hincrby",
+            (Self::IncrByFloat, _) => c"hincrbyfloat",
+            (Self::Expire, Family::Hash) => c"hexpire",
+            (Self::Expire, Family::Set) => c"sexpire",
+            (Self::Persist, Family::Hash) => c"hpersist",
+            (Self::Persist, Family::Set) => c"spersist",
+            (Self::Del, Family::Hash) => c"hdel",
+            (Self::Del, Family::Set) => c"srem",
+            (Self::Pop, _) => c"spop",
         }
     }
 

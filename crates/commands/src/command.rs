@@ -3,19 +3,50 @@
 //! The table is built at compile time. A row cannot leave out its documentation, a read cannot be
 //! given a handler that writes, and the arity follows from the documented arguments.
 
-use crate::syntax::{Argument, word_count};
-use crate::{Change, Clock, Dialect, Error, Key, Reading, Reclaim, Reply, Request, Writing};
+use crate::syntax::{Argument, DESTINATION, KEY, SOURCE, integer, word_count};
+use crate::{
+    Change, Clock, Dialect, Error, Family, Key, Reading, Reclaim, Reply, Request, Sets, Writing,
+};
 use std::cell::Cell;
 use xhash_store::Hash;
 
 type Reader = fn(Request, Reading, &mut dyn Reply) -> Result<(), Error>;
 type Writer = for<'a> fn(Request<'a>, Writing<'_, 'a>, &mut dyn Reply) -> Result<(), Error>;
+/// It takes all the words after the command's name.
+type OverSets = fn(&[&[u8]], &mut dyn Sets, &mut dyn Reply) -> Result<(), Error>;
 
 /// It parses, applies and replies. After an error, nothing has changed and nothing was replied.
 #[derive(Clone, Copy)]
 pub enum Handler {
     Read(Reader),
     Write(Writer),
+    OverSets(OverSets),
+}
+
+/// Which of the words after a command's name are keys.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keys {
+    First,
+    /// A source, and a destination that gets a member.
+    FirstTwo,
+    All,
+    /// A destination that is overwritten, and its sources.
+    DestinationAndSources,
+    /// As many as the first word says.
+    Counted,
+}
+
+impl Keys {
+    /// The argument that comes before a row's own.
+    pub const fn first_argument(self) -> Argument {
+        match self {
+            Self::First => KEY,
+            Self::FirstTwo => SOURCE,
+            Self::All => KEY.multiple(),
+            Self::DestinationAndSources => DESTINATION,
+            Self::Counted => integer("numkeys"),
+        }
+    }
 }
 
 /// What a command does to its key, in the terms of a key specification.
@@ -80,6 +111,9 @@ pub struct Command {
     pub name: &'static str,
     /// Counts the name and the key. Negative for "at least".
     pub arity: i32,
+    pub family: Family,
+    pub keys: Keys,
+    /// What it does to its first key.
     pub access: Access,
     /// It is refused when the server is out of memory.
     pub grows: bool,
@@ -87,6 +121,8 @@ pub struct Command {
     /// It has no condition and no time, so it can be replicated as it is unless it meets an expired field.
     pub is_plain: bool,
     pub looks: Looks,
+    /// In RESP3, a list that it replies with is a set.
+    pub replies_with_set: bool,
     pub twin: Option<Twin>,
     pub dialect: Dialect,
     pub tip: Option<&'static str>,
@@ -97,10 +133,10 @@ pub struct Command {
     pub handler: Handler,
 }
 
-const fn arity(arguments: &[Argument]) -> i32 {
-    match word_count(arguments) {
-        (least, true) => -(2 + least),
-        (exact, false) => 2 + exact,
+const fn arity(keys: Keys, arguments: &[Argument]) -> i32 {
+    match (word_count(arguments), keys) {
+        ((least, true), _) | ((least, _), Keys::All) => -(2 + least),
+        ((exact, false), _) => 2 + exact,
     }
 }
 
@@ -114,7 +150,7 @@ impl Command {
         let arguments = self.twin?.arguments.unwrap_or(self.arguments);
         Some(Self {
             name: &self.name[1..],
-            arity: arity(arguments),
+            arity: arity(self.keys, arguments),
             arguments,
             // Replicated under that name, a write would be taken for one to a native hash.
             is_plain: false,
@@ -124,7 +160,7 @@ impl Command {
 
     #[inline]
     pub const fn writes(&self) -> bool {
-        matches!(self.handler, Handler::Write(_))
+        !matches!(self.access, Access::Inspect | Access::Read)
     }
 
     /// Whether a call may have this many words, counting the name and the key.
@@ -165,6 +201,7 @@ impl Command {
             .and_then(|request| match self.handler {
                 Handler::Read(read) => read(request, Ok(key.into_view()), reply),
                 Handler::Write(write) => write(request, Ok(key), reply),
+                Handler::OverSets(_) => Err(Error::fixed("ERR the command needs a keyspace")),
             });
         (outcome, change)
     }
@@ -189,10 +226,26 @@ pub(crate) const fn write(name: &'static str, access: Access, handler: Writer) -
     Row::new(name, access, Handler::Write(handler))
 }
 
+pub(crate) const fn over_sets(
+    name: &'static str,
+    keys: Keys,
+    access: Access,
+    handler: OverSets,
+) -> Row {
+    let mut row = Row::new(name, access, Handler::OverSets(handler));
+    row.0.keys = keys;
+    row
+}
+
 impl Row {
     const fn new(name: &'static str, access: Access, handler: Handler) -> Self {
         let [b'x', rest @ ..] = name.as_bytes() else {
             panic!("a command's name starts with x");
+        };
+        let (family, dialect) = match rest {
+            [b'h', ..] => (Family::Hash, Dialect::Redis),
+            [b's', ..] => (Family::Set, Dialect::Sets),
+            _ => panic!("a command's name starts with xh or xs"),
         };
         let mut rest = rest;
         while let [letter, others @ ..] = rest {
@@ -205,16 +258,22 @@ impl Row {
         Self(Command {
             name,
             arity: 0,
+            family,
+            keys: Keys::First,
             access,
             grows: false,
             fast: true,
             is_plain: false,
             looks: Looks::AtAnyField,
+            replies_with_set: false,
             twin: None,
-            dialect: Dialect::Redis,
+            dialect,
             tip: None,
             summary: "",
-            complexity: "O(1) for each field named",
+            complexity: match family {
+                Family::Hash => "O(1) for each field named",
+                Family::Set => "O(1) for each member named",
+            },
             arguments: &[],
             handler,
         })
@@ -247,6 +306,11 @@ impl Row {
         self
     }
 
+    pub const fn replies_with_set(mut self) -> Self {
+        self.0.replies_with_set = true;
+        self
+    }
+
     pub const fn looks(mut self, looks: Looks) -> Self {
         self.0.looks = looks;
         self
@@ -276,7 +340,8 @@ impl Row {
             matches!(summary.as_bytes(), [.., b'.']),
             "a summary is a sentence"
         );
-        (self.0.summary, self.0.arguments, self.0.arity) = (summary, arguments, arity(arguments));
+        (self.0.summary, self.0.arguments) = (summary, arguments);
+        self.0.arity = arity(self.0.keys, arguments);
         self.0
     }
 }

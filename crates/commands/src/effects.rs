@@ -3,8 +3,8 @@
 //! The commands hold no condition, increment or relative time, so they give the same fields
 //! whenever they are replayed.
 
-use crate::Change;
 use crate::change::{Action, Effect};
+use crate::{Change, Family};
 use smallvec::SmallVec;
 use std::ffi::CStr;
 use xhash_store::{Deadline, Hash, PlainField};
@@ -25,6 +25,7 @@ enum Kind {
 
 /// Joins neighbouring effects of one kind into one command.
 struct Batch<'a, 'e> {
+    family: Family,
     kind: Kind,
     words: SmallVec<[&'a [u8]; 16]>,
     bytes: usize,
@@ -32,8 +33,9 @@ struct Batch<'a, 'e> {
 }
 
 impl<'a, 'e> Batch<'a, 'e> {
-    fn new(emit: Emit<'e>) -> Self {
+    fn new(family: Family, emit: Emit<'e>) -> Self {
         Self {
+            family,
             kind: Kind::Remove,
             words: SmallVec::new(),
             bytes: 0,
@@ -53,33 +55,46 @@ impl<'a, 'e> Batch<'a, 'e> {
         }
     }
 
+    #[inline]
+    fn put(&mut self, name: &'a [u8], value: &'a [u8], deadline: Deadline) {
+        match self.family {
+            Family::Hash => self.add(Kind::Put(deadline), [name, value]),
+            Family::Set => self.add(Kind::Put(deadline), [name]),
+        }
+    }
+
     fn flush(&mut self) {
         if self.words.is_empty() {
             return;
         }
         let (mut time, mut count) = (itoa::Buffer::new(), itoa::Buffer::new());
         let mut command = SmallVec::<[&[u8]; 20]>::new();
-        let (name, fields) = match self.kind {
-            Kind::Remove => (c"XHDEL", None),
-            Kind::Put(deadline) => match deadline.millis() {
-                None => (c"XHSET", None),
-                Some(millis) => {
-                    command.push(b"PXAT");
-                    command.push(time.format(millis).as_bytes());
-                    (c"XHSETEX", Some(self.words.len() / 2))
-                }
-            },
-            Kind::Retime(deadline) => match deadline.millis() {
-                None => (c"XHPERSIST", Some(self.words.len())),
-                Some(millis) => {
-                    command.push(time.format(millis).as_bytes());
-                    (c"XHPEXPIREAT", Some(self.words.len()))
-                }
-            },
+        let (kind, words) = (self.kind, self.words.len());
+        if let Kind::Put(deadline) | Kind::Retime(deadline) = kind
+            && let Some(millis) = deadline.millis()
+        {
+            command.extend(matches!(kind, Kind::Put(_)).then_some(&b"PXAT"[..]));
+            command.push(time.format(millis).as_bytes());
+        }
+        let (name, list) = match (self.family, kind) {
+            (Family::Hash, Kind::Remove) => (c"XHDEL", None),
+            (Family::Hash, Kind::Put(Deadline::NEVER)) => (c"XHSET", None),
+            (Family::Hash, Kind::Put(_)) => (c"XHSETEX", Some(("FIELDS", words / 2))),
+            (Family::Hash, Kind::Retime(Deadline::NEVER)) => {
+                (c"XHPERSIST", Some(("FIELDS", words)))
+            }
+            (Family::Hash, Kind::Retime(_)) => (c"XHPEXPIREAT", Some(("FIELDS", words))),
+            (Family::Set, Kind::Remove) => (c"XSREM", None),
+            // `XSADD` would leave an old deadline in place.
+            (Family::Set, Kind::Put(_)) => (c"XSADDEX", Some(("MEMBERS", words))),
+            (Family::Set, Kind::Retime(Deadline::NEVER)) => {
+                (c"XSPERSIST", Some(("MEMBERS", words)))
+            }
+            (Family::Set, Kind::Retime(_)) => (c"XSPEXPIREAT", Some(("MEMBERS", words))),
         };
-        if let Some(fields) = fields {
-            command.push(b"FIELDS");
-            command.push(count.format(fields).as_bytes());
+        if let Some((keyword, length)) = list {
+            command.push(keyword.as_bytes());
+            command.push(count.format(length).as_bytes());
         }
         command.extend_from_slice(&self.words);
         (self.emit)(name, &command);
@@ -94,7 +109,7 @@ impl Change<'_> {
     /// Removals come last, and only for names that stayed away. Otherwise a write over the last,
     /// expired field would empty the replica's hash for a moment, and cost the key its TTL.
     #[inline]
-    pub fn encode(&self, hash: &Hash, emit: Emit) {
+    pub fn encode(&self, family: Family, hash: &Hash, emit: Emit) {
         // By far the commonest change needs no batch.
         if let [
             Effect {
@@ -106,29 +121,23 @@ impl Change<'_> {
             && let Some(millis) = deadline.millis().filter(|_| self.reclaimed.is_empty())
         {
             let mut time = itoa::Buffer::new();
-            return emit(
-                c"XHSETEX",
-                &[
-                    b"PXAT",
-                    time.format(millis).as_bytes(),
-                    b"FIELDS",
-                    b"1",
-                    name,
-                    value,
-                ],
-            );
+            let time = time.format(millis).as_bytes();
+            return match family {
+                Family::Hash => emit(c"XHSETEX", &[b"PXAT", time, b"FIELDS", b"1", name, value]),
+                Family::Set => emit(c"XSADDEX", &[b"PXAT", time, b"MEMBERS", b"1", name]),
+            };
         }
-        self.encode_in_batches(hash, emit);
+        self.encode_in_batches(family, hash, emit);
     }
 
-    fn encode_in_batches(&self, hash: &Hash, emit: Emit) {
-        let mut batch = Batch::new(emit);
+    fn encode_in_batches(&self, family: Family, hash: &Hash, emit: Emit) {
+        let mut batch = Batch::new(family, emit);
         let mut any_put = false;
         for effect in &self.effects {
             match &effect.action {
                 Action::Put(value, deadline) => {
                     any_put = true;
-                    batch.add(Kind::Put(*deadline), [&effect.name, value]);
+                    batch.put(&effect.name, value, *deadline);
                 }
                 Action::Retime(deadline) => batch.add(Kind::Retime(*deadline), [&effect.name]),
                 Action::Remove => {}
@@ -149,11 +158,11 @@ impl Change<'_> {
 }
 
 /// Emits commands that build `hash` from nothing, expired fields included.
-pub fn encode_hash(hash: &Hash, emit: Emit) {
+pub fn encode_whole(family: Family, hash: &Hash, emit: Emit) {
     in_plain_runs(hash, |fields| {
-        let mut batch = Batch::new(emit);
+        let mut batch = Batch::new(family, emit);
         for field in fields {
-            batch.add(Kind::Put(field.deadline), [field.name, field.value]);
+            batch.put(field.name, field.value, field.deadline);
         }
         batch.flush();
     });

@@ -110,7 +110,7 @@ impl<'k, 'a> Key<'k, 'a> {
     /// Fails as a [`Key::put`] of one of these names would, so that a command of several edits can
     /// fail before the first.
     #[inline]
-    pub(crate) fn check_writable<'n>(
+    pub fn check_writable<'n>(
         &self,
         names: impl IntoIterator<Item = &'n [u8]>,
     ) -> Result<(), Error> {
@@ -202,6 +202,17 @@ impl<'k, 'a> Key<'k, 'a> {
         name: impl Into<Cow<'a, [u8]>>,
         decide: impl FnOnce(Option<Field>) -> Update,
     ) {
+        self.update_as(name, Event::Del, decide);
+    }
+
+    /// `removal` is the event of a field that goes.
+    #[inline]
+    fn update_as(
+        &mut self,
+        name: impl Into<Cow<'a, [u8]>>,
+        removal: Event,
+        decide: impl FnOnce(Option<Field>) -> Update,
+    ) {
         if self.hash.is_none() {
             decide(None);
             return;
@@ -219,7 +230,7 @@ impl<'k, 'a> Key<'k, 'a> {
             (None, _)
             | (_, Update::Keep)
             | (Some(Deadline::NEVER), Update::Retime(Deadline::NEVER)) => {}
-            (_, Update::Remove) => self.change.record(name, Action::Remove, Event::Del.bit()),
+            (_, Update::Remove) => self.change.record(name, Action::Remove, removal.bit()),
             (_, Update::Retime(new)) => {
                 self.change
                     .record(name, Action::Retime(new), retime_event(new).bit())
@@ -228,13 +239,23 @@ impl<'k, 'a> Key<'k, 'a> {
     }
 
     /// Deletes a field, and says whether it was live.
-    pub(crate) fn remove(&mut self, name: impl Into<Cow<'a, [u8]>>) -> bool {
+    pub fn remove(&mut self, name: impl Into<Cow<'a, [u8]>>) -> bool {
         let mut found = false;
         self.update(name, |old| {
             found = old.is_some();
             Update::Remove
         });
         found
+    }
+
+    /// Deletes a member for `XSPOP`.
+    pub(crate) fn pop(&mut self, member: Vec<u8>) {
+        self.update_as(member, Event::Pop, |_| Update::Remove);
+    }
+
+    /// Adds a member of a set, with the deadline that it had in another.
+    pub fn add_moved(&mut self, member: &'a [u8], deadline: Deadline) -> Result<(), Error> {
+        self.put(member, &[], Expiry::Like(deadline), Event::Set)
     }
 
     /// Applies an edit decided on the live field, whose deadline it returns.

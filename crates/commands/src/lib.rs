@@ -3,6 +3,8 @@
 //! A caller looks a command up in [`COMMANDS`] and gives its handler a [`View`] of the hash, for a
 //! read, or a [`Key`], for a write. The handler parses, applies and replies. What a write did is
 //! recorded in a [`Change`], which the caller replicates and announces.
+//!
+//! A set is a hash with empty values. A command over several sets is given [`Sets`] instead.
 
 #![forbid(unsafe_code)]
 
@@ -17,6 +19,7 @@ mod key;
 pub mod parse;
 mod reply;
 mod request;
+mod sets;
 pub mod syntax;
 mod table;
 mod time;
@@ -24,15 +27,16 @@ mod view;
 
 pub use change::{Change, Event, Reclaimed};
 pub use clock::Clock;
-pub use command::{Access, Age, Command, Handler, Looks, Twin};
-pub use effects::{Emit, MAX_BYTES, MAX_WORDS, encode_hash, in_plain_runs};
+pub use command::{Access, Age, Command, Handler, Keys, Looks, Twin};
+pub use effects::{Emit, MAX_BYTES, MAX_WORDS, encode_whole, in_plain_runs};
 pub use error::{Error, WrongType};
 pub use handlers::object::only_leaf;
 pub use handlers::random::restart_sampling;
 pub use handlers::setex::Conditions;
 pub use key::{Key, Reclaim, Writing};
 pub use reply::{Discard, Reply, Value};
-pub use request::{Dialect, Request};
+pub use request::{Dialect, Family, Request};
+pub use sets::{Find, Members, Sets};
 pub use table::COMMANDS;
 pub use view::{Reading, View};
 pub use xhash_long_double::LongDouble;

@@ -79,17 +79,18 @@ impl<'a> Rest<'a> {
         &mut self,
         count: &[u8],
         width: usize,
-        bad_count: Error,
+        bad_count: impl FnOnce() -> Error,
     ) -> Result<&'a [&'a [u8]], Error> {
         let count = integer(count).filter(|count| (1..=i32::MAX.into()).contains(count));
-        let block = self.0.split_off(..count.ok_or(bad_count)? as usize * width);
+        let block = self
+            .0
+            .split_off(..count.ok_or_else(bad_count)? as usize * width);
         block.ok_or(Error::fixed("ERR wrong number of arguments"))
     }
 }
 
-pub(crate) const FIELDS_REPEATED: Error =
-    Error::fixed("ERR FIELDS keyword specified multiple times");
-pub(crate) const FIELDS_MISSING: Error = Error::fixed("ERR missing FIELDS argument");
+pub(crate) const FIELDS_REPEATED: &str = "ERR FIELDS keyword specified multiple times";
+pub(crate) const FIELDS_MISSING: &str = "ERR missing FIELDS argument";
 
 /// `FIELDS n field...` and nothing else.
 #[inline]
@@ -99,23 +100,22 @@ pub(crate) fn only_fields<'a>(
 ) -> Result<&'a [&'a [u8]], Error> {
     let (count, fields) = match args {
         // Valkey does not look at the keyword.
-        [keyword, count, fields @ ..] if is(keyword, "FIELDS") || dialect == Dialect::Valkey => {
+        [keyword, count, fields @ ..]
+            if is(keyword, dialect.list_keyword()) || dialect == Dialect::Valkey =>
+        {
             (integer(count), fields)
         }
         _ => {
-            return Err(Error::fixed(
-                "ERR Mandatory argument FIELDS is missing or not at the right position",
-            ));
+            return Err(dialect
+                .error("ERR Mandatory argument FIELDS is missing or not at the right position"));
         }
     };
     match count {
         Some(count) if count == fields.len() as i64 => Ok(fields),
-        Some(1..) => Err(Error::fixed(
-            "ERR The `numfields` parameter must match the number of arguments",
-        )),
-        _ => Err(Error::fixed(
-            "ERR Number of fields must be a positive integer",
-        )),
+        Some(1..) => {
+            Err(dialect.error("ERR The `numfields` parameter must match the number of arguments"))
+        }
+        _ => Err(dialect.error("ERR Number of fields must be a positive integer")),
     }
 }
 

@@ -16,6 +16,11 @@ pub trait Reply {
     fn map(&mut self, pairs: usize);
     fn is_resp3(&self) -> bool;
 
+    /// An array where there are no sets.
+    fn set(&mut self, length: usize) {
+        self.array(length);
+    }
+
     fn value(&mut self, field: Field) {
         field.value.read(|bytes| self.bulk(bytes));
     }

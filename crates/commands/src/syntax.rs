@@ -77,11 +77,16 @@ impl Argument {
 }
 
 pub const KEY: Argument = argument("key", Kind::Key);
+pub const SOURCE: Argument = argument("source", Kind::Key);
+pub const DESTINATION: Argument = argument("destination", Kind::Key);
 pub const FIELD: Argument = string("field");
 pub const VALUE: Argument = string("value");
 pub const PAIRS: Argument = block("data", &[FIELD, VALUE]).multiple();
 pub const FIELDS: Argument =
     block("fields", &[integer("numfields"), FIELD.multiple()]).after("FIELDS");
+pub const MEMBER: Argument = string("member");
+pub const MEMBERS: Argument =
+    block("members", &[integer("nummembers"), MEMBER.multiple()]).after("MEMBERS");
 pub const SECONDS: Argument = integer("seconds");
 pub const MILLISECONDS: Argument = integer("milliseconds");
 pub const UNIX_SECONDS: Argument = argument("unix-time-seconds", Kind::UnixTime);

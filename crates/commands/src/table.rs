@@ -1,15 +1,18 @@
-//! Every command on an xhash: one row each, from which the server learns all it needs.
+//! Every command on an xhash or an xset: one row each, from which the server learns all it needs.
 
 use crate::command::Access::{Delete, Insert, Inspect, Read, ReadDelete, ReadUpdate, Update};
 use crate::command::Age::{Classic, Recent, SetsDeadlines};
 use crate::command::Looks::*;
-use crate::command::{Command, assert_distinct, read, write};
+use crate::command::{Command, Keys, assert_distinct, over_sets, read, write};
+use crate::handlers::algebra::Operation::{Difference, Intersection, Union};
 use crate::handlers::{
-    all, delete, expire, getex, increment, increx, object, random, read, scan, set, setex, spend,
+    algebra, all, delete, expire, getex, increment, increx, members, object, random, read, scan,
+    set, setex, spend,
 };
 use crate::syntax::*;
 use crate::time::Unit;
 use crate::{Clock, Conditions, parse};
+use std::ops::Range;
 
 impl Command {
     /// Whether a call of a write has `GET`, and so shows values that the command otherwise does not.
@@ -24,6 +27,16 @@ impl Command {
             && has_option()
     }
 
+    /// Where the keys are among `words`, those after the command's name.
+    pub fn key_positions(&self, words: &[&[u8]]) -> Range<usize> {
+        match self.keys {
+            Keys::First => 0..words.len().min(1),
+            Keys::FirstTwo => 0..words.len().min(2),
+            Keys::All | Keys::DestinationAndSources => 0..words.len(),
+            Keys::Counted => algebra::counted_keys(words).unwrap_or(0..0),
+        }
+    }
+
     pub fn named(name: &[u8]) -> Option<&'static Self> {
         COMMANDS
             .iter()
@@ -36,6 +49,8 @@ const ORDER_VARIES: &str = "nondeterministic_output_order";
 const LEAF_OR_WALK: &str =
     "O(1) for an existing leaf, else O(N + M log M) for N fields, M of them under the path";
 const WHOLE_HASH: &str = "O(N) for a hash of N fields";
+const SMALLEST_SET: &str = "O(K N log N) for K sets, the smallest of which has N members";
+const ALL_SETS: &str = "O(N log N) for N members in all the sets";
 
 #[rustfmt::skip]
 pub static COMMANDS: &[Command] = &[
@@ -155,6 +170,90 @@ pub static COMMANDS: &[Command] = &[
     write("xhobjexpire", Update, object::expire).slow(LEAF_OR_WALK)
         .looks(AtPath)
         .docs("Changes the deadline of every leaf under a path.", &[object::PATH, TIME_OR_PERSIST]),
+
+    write("xsaddex", Update, members::addex).grows()
+        .looks(AtNames).twin(SetsDeadlines)
+        .docs("Adds members and sets their deadline, optionally under a condition.", members::ADDEX_ARGUMENTS),
+    read("xsttl", Read, |request, key, reply| expire::show(Unit::EX, request, key, reply)).tip(VARIES)
+        .looks(AtNames).twin(Recent)
+        .docs("Returns the seconds that members have left.", &[MEMBERS]),
+    read("xspttl", Read, |request, key, reply| expire::show(Unit::PX, request, key, reply)).tip(VARIES)
+        .looks(AtNames).twin(Recent)
+        .docs("Returns the milliseconds that members have left.", &[MEMBERS]),
+    read("xsexpiretime", Read, |request, key, reply| expire::show(Unit::EXAT, request, key, reply))
+        .looks(AtNames).twin(Recent)
+        .docs("Returns the deadlines of members in Unix seconds.", &[MEMBERS]),
+    read("xspexpiretime", Read, |request, key, reply| expire::show(Unit::PXAT, request, key, reply))
+        .looks(AtNames).twin(Recent)
+        .docs("Returns the deadlines of members in Unix milliseconds.", &[MEMBERS]),
+    write("xsexpire", Update, |request, key, reply| expire::set(Unit::EX, request, key, reply))
+        .looks(AtNames).twin(SetsDeadlines)
+        .docs("Makes members expire after some seconds.", &[SECONDS, TIME_CONDITION, MEMBERS]),
+    write("xspexpire", Update, |request, key, reply| expire::set(Unit::PX, request, key, reply))
+        .looks(AtNames).twin(SetsDeadlines)
+        .docs("Makes members expire after some milliseconds.", &[MILLISECONDS, TIME_CONDITION, MEMBERS]),
+    write("xsexpireat", Update, |request, key, reply| expire::set(Unit::EXAT, request, key, reply))
+        .looks(AtNames).twin(SetsDeadlines)
+        .docs("Makes members expire at a time in Unix seconds.", &[UNIX_SECONDS, TIME_CONDITION, MEMBERS]),
+    write("xspexpireat", Update, |request, key, reply| expire::set(Unit::PXAT, request, key, reply))
+        .looks(AtNames).twin(SetsDeadlines)
+        .docs("Makes members expire at a time in Unix milliseconds.", &[UNIX_MILLISECONDS, TIME_CONDITION, MEMBERS]),
+    write("xspersist", Update, expire::persist)
+        .looks(AtNames).twin(Recent)
+        .docs("Removes the deadlines of members.", &[MEMBERS]),
+
+    write("xsadd", Insert, members::add).grows().plain()
+        .looks(AtNames).twin(Classic)
+        .docs("Adds the members that are missing, with no deadline.", &[MEMBER.multiple()]),
+    write("xsrem", Delete, delete::del).plain()
+        .looks(AtNames).twin(Classic)
+        .docs("Removes members.", &[MEMBER.multiple()]),
+    write("xspop", ReadDelete, random::pop).costs("O(1) for each member returned").tip(VARIES).replies_with_set()
+        .looks(AtAnyField).twin(Classic)
+        .docs("Removes random members and returns them.", &[integer("count").optional()]),
+    read("xsismember", Inspect, read::exists)
+        .looks(AtNames).twin(Classic)
+        .docs("Tells whether a member is live.", &[MEMBER]),
+    read("xsmismember", Read, members::are_members)
+        .looks(AtNames).twin(Recent)
+        .docs("Tells which of some members are live.", &[MEMBER.multiple()]),
+    read("xscard", Inspect, read::len).costs("O(1), plus a step for each page that holds expired members")
+        .looks(AtAnyField).twin(Classic)
+        .docs("Returns the number of live members.", &[]),
+    read("xsmembers", Read, members::list).slow("O(N) for a set of N members").tip(ORDER_VARIES).replies_with_set()
+        .looks(AtEveryField { names: true, values: false }).twin(Classic)
+        .docs("Returns all members.", &[]),
+    read("xsrandmember", Read, random::run).slow("O(1) for each member returned").tip(VARIES)
+        .looks(AtRandomFields).twin(Classic)
+        .docs("Returns random members.", &[integer("count").optional()]),
+    read("xsscan", Read, scan::run).slow("O(1) for each member visited").tip(VARIES)
+        .looks(AtOnePage).twin(Classic)
+        .docs("Returns the members a few at a time.", scan::SET_ARGUMENTS),
+
+    over_sets("xsmove", Keys::FirstTwo, ReadDelete, algebra::move_member).costs("O(1)")
+        .twin(Classic)
+        .docs("Moves a member to another set, with its deadline.", &[DESTINATION, MEMBER]),
+    over_sets("xsintercard", Keys::Counted, Read, algebra::count_common).slow(SMALLEST_SET)
+        .twin(Recent)
+        .docs("Returns the number of members that all the sets have.", algebra::COUNT_ARGUMENTS),
+    over_sets("xsinter", Keys::All, Read, |words, sets, reply| Intersection.list(words, sets, reply))
+        .slow(SMALLEST_SET).tip(ORDER_VARIES).replies_with_set().twin(Classic)
+        .docs("Returns the members that all the sets have.", &[]),
+    over_sets("xsinterstore", Keys::DestinationAndSources, Update, |words, sets, reply| Intersection.store(words, sets, reply))
+        .grows().slow(SMALLEST_SET).twin(Classic)
+        .docs("Stores the members that all the sets have, with no deadline.", &[KEY.multiple()]),
+    over_sets("xsunion", Keys::All, Read, |words, sets, reply| Union.list(words, sets, reply))
+        .slow(ALL_SETS).tip(ORDER_VARIES).replies_with_set().twin(Classic)
+        .docs("Returns the members that any of the sets has.", &[]),
+    over_sets("xsunionstore", Keys::DestinationAndSources, Update, |words, sets, reply| Union.store(words, sets, reply))
+        .grows().slow(ALL_SETS).twin(Classic)
+        .docs("Stores the members that any of the sets has, with no deadline.", &[KEY.multiple()]),
+    over_sets("xsdiff", Keys::All, Read, |words, sets, reply| Difference.list(words, sets, reply))
+        .slow(ALL_SETS).tip(ORDER_VARIES).replies_with_set().twin(Classic)
+        .docs("Returns the members that only the first set has.", &[]),
+    over_sets("xsdiffstore", Keys::DestinationAndSources, Update, |words, sets, reply| Difference.store(words, sets, reply))
+        .grows().slow(ALL_SETS).twin(Classic)
+        .docs("Stores the members that only the first set has, with no deadline.", &[KEY.multiple()]),
 ];
 
 const _: () = assert_distinct(COMMANDS);

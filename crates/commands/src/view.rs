@@ -47,11 +47,11 @@ impl<'k> View<'k> {
     }
 
     #[inline]
-    pub(crate) fn get(self, name: &[u8]) -> Option<Field<'k>> {
+    pub fn get(self, name: &[u8]) -> Option<Field<'k>> {
         self.hash?.get(name).filter(|&field| self.is_live(field))
     }
 
-    pub(crate) fn fields(self) -> impl Iterator<Item = Field<'k>> {
+    pub fn fields(self) -> impl Iterator<Item = Field<'k>> {
         let horizon = self.clock.horizon();
         self.hash.into_iter().flat_map(move |hash| {
             if hash.earliest().is_past(horizon) {

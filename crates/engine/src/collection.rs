@@ -39,6 +39,7 @@ pub enum EventClass {
     /// The events of any key, such as `del`. They name no members.
     Generic,
     Hash,
+    Set,
 }
 
 /// The record of what one edit did to a value. Each `result` is the value as the edit left it.

@@ -16,6 +16,8 @@ pub enum Cause {
     Command {
         is_plain: bool,
     },
+    /// A command over several keys, which is replicated as its effects on each.
+    OneOfSeveralKeys,
     /// The key fell due.
     Timer,
     /// The key was queued, as by a read that met an expired field in it.

@@ -48,11 +48,12 @@ pub fn copying(engine: &Engine, source: &impl Collection, to: Option<(u32, &[u8]
 pub fn refile<H: Holds<C>, C: Collection>(host: &mut H, name: &H::Name) -> bool {
     let (engine, db, key, now) = (host.engine(), host.db(), name.as_ref(), host.now());
     let (mut is_found, mut ttl_must_move) = (false, false);
-    let (is_primary, is_copy_of_restored) = (host.is_primary(), engine.copied_restored.take());
+    let is_primary = host.is_primary();
     host.lend(name, Touch::No, |found, expires_at| {
         if let Ok(Some(value)) = found
             && !H::has_fault(Fault::RenameNotFiled)
         {
+            let is_copy_of_restored = engine.copied_restored.take();
             if is_primary && (is_copy_of_restored || is_restored(&engine, value)) {
                 restored(&engine, db, key);
             }

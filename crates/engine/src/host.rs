@@ -95,6 +95,10 @@ pub trait Host {
     /// Shows `visit` a few of the selected database's keys that have an index entry, and says whether
     /// more remain.
     fn scan(&mut self, from_start: bool, visit: impl FnMut(&[u8], EntryId)) -> bool;
+    /// Deletes a key of any type, and says whether there was one. Nothing is replicated or announced.
+    fn delete_key(&mut self, name: &Self::Name) -> bool;
+    /// The command by which a deletion can be replicated.
+    fn delete_command(&mut self) -> Option<&'static CStr>;
     /// Changes the time at which a key expires, unless that is no longer `old`, and says whether it did.
     /// `None` stands for no TTL. Nothing is replicated or announced.
     fn replace_ttl(&mut self, name: &Self::Name, old: Option<u64>, new: Option<u64>) -> bool;

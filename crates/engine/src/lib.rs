@@ -2,7 +2,7 @@
 //! reclaiming expired fields in the background.
 //!
 //! It knows no server. It works through a [`Host`], so the module and the simulation run the same
-//! code. It knows no hash either, except in [`hashes`]: a value is any [`Collection`].
+//! code. Below `paged` it knows no hash or set either: a value is any [`Collection`].
 //!
 //! The modules, from the bottom up. Each uses only those before it.
 //!
@@ -13,7 +13,7 @@
 //! | `schedule`, `stream`, `notify`, `key_ttl` | Setting the timer; the expiry stream; events; a TTL that follows the members |
 //! | `edit` | The one way to change a key |
 //! | `reclaim`, `follow`, `kind`, `chores`, `tick` | Keeping the index true, and background work |
-//! | `hashes` | Hashes as a collection, and their commands |
+//! | `paged`, `xsets`, `run` | Hashes and sets as collections, and their commands |
 
 #![forbid(unsafe_code)]
 
@@ -25,14 +25,15 @@ mod edit;
 mod fault;
 pub mod follow;
 mod freed;
-pub mod hashes;
 mod host;
 mod key_ttl;
 mod kind;
 mod notify;
+mod paged;
 mod prefixes;
 mod reclaim;
 mod routes;
+mod run;
 mod schedule;
 mod settings;
 mod state;
@@ -40,6 +41,7 @@ mod stats;
 mod stream;
 mod tick;
 mod waiting;
+mod xsets;
 
 pub use collection::{Change, Collection, EventClass};
 pub use default_ttls::DefaultTtls;
@@ -51,10 +53,13 @@ pub use host::{Abilities, Append, Holds, Host, Replicator, StreamKey, Touch};
 pub use key_ttl::follows;
 pub use kind::Kind;
 pub use notify::CHANNEL_FLAGS;
+pub use paged::Paged;
 pub use prefixes::Prefixes;
 pub use reclaim::reclaim_all;
 pub use routes::{Routes, stream_in_slot};
+pub use run::run;
 pub use schedule::{review, schedule};
 pub use settings::Settings;
 pub use state::Engine;
 pub use tick::tick;
+pub use xsets::{Xsets, clear_destination};

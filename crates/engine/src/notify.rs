@@ -62,6 +62,9 @@ fn publish(host: &mut impl Host, channels: u8, event: &[u8], key: &[u8], fields:
         ]
         .concat()
     };
+    if fields.is_empty() {
+        return;
+    }
     let list = counted(fields);
     if channels & BY_KEY != 0 {
         host.publish(&channel("space", &[key]), &[event, b"|", &list].concat());

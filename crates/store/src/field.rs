@@ -17,6 +17,17 @@ pub struct PlainField<'a> {
     pub deadline: Deadline,
 }
 
+impl<'a> PlainField<'a> {
+    /// A member of a set, with no deadline.
+    pub fn member(name: &'a [u8]) -> Self {
+        Self {
+            name,
+            value: b"",
+            deadline: Deadline::NEVER,
+        }
+    }
+}
+
 /// What to do with one name, decided after seeing what it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edit<'a> {

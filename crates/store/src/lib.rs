@@ -1,4 +1,4 @@
-//! Hashes with a deadline on each field, the index of their keys, and their saved form.
+//! Hashes and sets with a deadline on each field or member, the index of their keys, and their saved form.
 //!
 //! This crate knows no server and reads no clock: callers hand it the time, in Unix milliseconds.
 //! An expired field stays in its hash until a caller reclaims it.
@@ -19,6 +19,7 @@ mod keyed;
 mod page;
 mod periods;
 pub mod saved;
+mod set;
 mod totals;
 mod value;
 
@@ -29,5 +30,6 @@ pub use index::{Index, IndexEntry};
 pub use indexed::{EntryId, Indexed};
 pub use keyed::seed;
 pub use page::shared_name_count;
+pub use set::Set;
 pub use totals::{total_bytes, total_fields};
 pub use value::{Value, stored_length};

@@ -1,15 +1,16 @@
-//! The saved form of a hash, as in RDB files and DUMP payloads. See `docs/format.md`.
+//! The saved form of a hash or a set, as in RDB files and DUMP payloads. See `docs/format.md`.
 //!
 //! ```text
 //! hash   = chunk...                   the last has more = 0
 //! chunk  = more (1 byte)  field...    at least one field
 //! field  = length name  length value  time
+//! member = length name  time          in place of a field, in a set
 //! time   = 0 for no deadline, else 1 + zigzag(deadline - the chunk's previous deadline, or 0)
 //! ```
 //!
 //! Numbers are unsigned LEB128. Nothing here depends on how a hash is laid out in memory.
 
-use crate::{Deadline, Hash, PlainField};
+use crate::{Deadline, Hash, PlainField, Set};
 use std::fmt;
 
 /// The version of this form, which the server stores beside each value.
@@ -19,7 +20,16 @@ pub const VERSION: i32 = 1;
 const CHUNK_BYTES: usize = 16 << 10;
 
 /// Hands the chunks of a hash, expired fields included, to `write`.
-pub fn save(hash: &Hash, mut write: impl FnMut(&[u8])) {
+pub fn save(hash: &Hash, write: impl FnMut(&[u8])) {
+    save_fields(hash, true, write);
+}
+
+/// As [`save`]. `members` are those of a [`Set`].
+pub fn save_set(members: &Hash, write: impl FnMut(&[u8])) {
+    save_fields(members, false, write);
+}
+
+fn save_fields(hash: &Hash, has_values: bool, mut write: impl FnMut(&[u8])) {
     let mut chunk = Vec::with_capacity(512);
     chunk.push(0);
     let mut previous = 0;
@@ -32,7 +42,9 @@ pub fn save(hash: &Hash, mut write: impl FnMut(&[u8])) {
             previous = 0;
         }
         push_item(&mut chunk, field.name);
-        field.value.read(|value| push_item(&mut chunk, value));
+        if has_values {
+            field.value.read(|value| push_item(&mut chunk, value));
+        }
         let time = field.deadline.millis().map_or(0, |millis| {
             let step = millis as i64 - std::mem::replace(&mut previous, millis as i64);
             1 + (step << 1 ^ step >> 63) as u64
@@ -80,7 +92,19 @@ impl fmt::Display for Damage {
 impl std::error::Error for Damage {}
 
 /// Builds a hash from the chunks that `read` gives; `None` from it means that the input has ended.
-pub fn load<C: AsRef<[u8]>>(mut read: impl FnMut() -> Option<C>) -> Result<Hash, Damage> {
+pub fn load<C: AsRef<[u8]>>(read: impl FnMut() -> Option<C>) -> Result<Hash, Damage> {
+    load_fields(true, read)
+}
+
+/// As [`load`].
+pub fn load_set<C: AsRef<[u8]>>(read: impl FnMut() -> Option<C>) -> Result<Set, Damage> {
+    load_fields(false, read).map(Set)
+}
+
+fn load_fields<C: AsRef<[u8]>>(
+    has_values: bool,
+    mut read: impl FnMut() -> Option<C>,
+) -> Result<Hash, Damage> {
     let mut hash = Hash::default();
     loop {
         let chunk = read().ok_or(Damage::Truncated)?;
@@ -95,7 +119,7 @@ pub fn load<C: AsRef<[u8]>>(mut read: impl FnMut() -> Option<C>) -> Result<Hash,
             previous: 0,
         };
         while !reader.rest.is_empty() {
-            let (field, before) = (reader.field()?, hash.len());
+            let (field, before) = (reader.field(has_values)?, hash.len());
             hash.put(field);
             if hash.len() == before {
                 return Err(Damage::RepeatedName);
@@ -143,10 +167,10 @@ impl<'a> Reader<'a> {
         Deadline::at(self.previous).ok_or(Damage::BadDeadline)
     }
 
-    fn field(&mut self) -> Result<PlainField<'a>, Damage> {
+    fn field(&mut self, has_value: bool) -> Result<PlainField<'a>, Damage> {
         Ok(PlainField {
             name: self.item()?,
-            value: self.item()?,
+            value: if has_value { self.item()? } else { b"" },
             deadline: self.deadline()?,
         })
     }

@@ -16,7 +16,7 @@ impl Total {
     }
 }
 
-/// The fields of all hashes, expired ones included.
+/// The fields of all hashes and the members of all sets, expired ones included.
 pub fn total_fields() -> usize {
     FIELDS.0.load(Relaxed)
 }

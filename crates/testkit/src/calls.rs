@@ -3,7 +3,7 @@
 //!
 //! `<key>` stands for the key. Each call acts on the field `n`, which holds 10 if it is there.
 
-use xhash_commands::COMMANDS;
+use xhash_commands::{COMMANDS, Family};
 
 pub const READS: &[&str] = &[
     "XHGET <key> n",
@@ -106,9 +106,16 @@ pub fn on_field(call: &str, field: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
-/// The lower-case names, such as `hset`, of the commands of Redis 8.8 that xhash has with an `x`.
+/// The lower-case names, such as `hset`, of the hash commands of Redis 8.8 that xhash has with an `x`.
 pub fn native_names() -> Vec<&'static str> {
-    let twins = COMMANDS.iter().filter(|command| command.has_native_twin());
+    native_names_of(Family::Hash)
+}
+
+/// The same for either family. The set commands are those of Redis 8.12.
+pub fn native_names_of(family: Family) -> Vec<&'static str> {
+    let twins = COMMANDS
+        .iter()
+        .filter(|row| row.has_native_twin() && row.family == family);
     twins.map(|command| &command.name[1..]).collect()
 }
 

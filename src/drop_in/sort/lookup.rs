@@ -4,8 +4,8 @@ use super::pattern::Pattern;
 use crate::data_type::Xhash;
 use crate::host::ServerHost;
 use server_api::{OwnedStr, Str, Touch};
-use xhash_commands::{COMMANDS, Discard};
-use xhash_engine::{Host, hashes};
+use xhash_commands::{Command, Discard};
+use xhash_engine::Host;
 
 pub struct Lookup {
     /// One time for the whole sort, so that no field expires between `BY` and `GET`.
@@ -65,8 +65,8 @@ impl Lookup {
 /// An ordinary read of an expired field has its key reclaimed soon, also where the timer is off.
 fn report_expired(host: &mut ServerHost, name: &Str, field: &[u8]) {
     host.has_touched_key = true;
-    if let Some(exists) = COMMANDS.iter().find(|row| row.name == "xhexists") {
-        _ = hashes::run(host, exists, name, &[field], &mut Discard);
+    if let Some(exists) = Command::named(b"xhexists") {
+        _ = xhash_engine::run(host, exists, &[name], &[name.bytes(), field], &mut Discard);
     }
 }
 

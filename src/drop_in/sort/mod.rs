@@ -1,4 +1,5 @@
-//! `SORT` and `SORT_RO`, whose `BY` and `GET` see the live fields of an xhash under `drop-in`.
+//! `SORT` and `SORT_RO`, whose `BY` and `GET` see the live fields of an xhash under `drop-in`, and which
+//! sort the live members of an xset.
 //!
 //! The server's own command checks each call and lists the elements, and sorts them too unless a weight
 //! may be in an xhash. Only the rest is done here.
@@ -14,7 +15,7 @@ mod store;
 
 pub use rewrite::rewrite;
 
-use super::acl;
+use super::{Holding, acl, holding};
 use crate::data_type::Xhash;
 use crate::host::ServerHost;
 use lookup::Lookup;
@@ -24,7 +25,8 @@ use request::Request;
 use server_api::{DataType, Lock, OwnedStr, Rights};
 use std::ffi::CStr;
 use store::Destination;
-use xhash_commands::Error;
+use xhash_commands::{Error, Family, Sets};
+use xhash_engine::Xsets;
 
 /// One of the three commands that calls are rewritten to.
 #[derive(Clone, Copy, PartialEq)]
@@ -76,6 +78,7 @@ impl Sort {
             command: self.command,
             words: &words,
             rights: Rights::All,
+            has_xset: false,
         };
         // A primary replicates `SORT` itself only when that has seen no xhash.
         if host.server.is_replaying() {
@@ -100,6 +103,17 @@ impl Sort {
             // Errors are the server's to give.
             return native.forward(host);
         };
+        let is_covered = host
+            .state()
+            .drop_in
+            .coverage
+            .borrow()
+            .drop_in
+            .cover(words[0]);
+        if is_covered && holding(host, strings[0], Family::Set) == Holding::Ours {
+            native.has_xset = true;
+            return serve(host, native, request, true);
+        }
         if !is_sortable || can_be_forwarded(host, &request) {
             let destination = request.store.map(OwnedStr::new);
             match native.forward(host) {
@@ -173,13 +187,26 @@ fn serve(
     }
     // Only for `STORE` does the server compare texts as bytes, whatever its locale.
     let is_sorted_here = !request.is_unsorted
-        && ((request.is_alpha && destination.is_some())
+        && (native.has_xset
+            || (request.is_alpha && destination.is_some())
             || (request.by).is_some_and(|by| may_meet_xhash(host, Pattern::parse(by))));
-    let listed = match is_sorted_here {
-        true => native.elements(host)?,
-        false => native.sorted(host, &request)?,
+    let (listed, mut members);
+    let mut elements: Vec<_> = if native.has_xset {
+        members = Vec::new();
+        let key = host.arguments.strings;
+        Xsets::new(host, key).list(0, &mut |member| members.push(member.to_vec()))?;
+        let members = members.iter().map(Vec::as_slice);
+        match request.is_unsorted {
+            true => request.select(members).collect(),
+            false => members.collect(),
+        }
+    } else {
+        listed = match is_sorted_here {
+            true => native.elements(host)?,
+            false => native.sorted(host, &request)?,
+        };
+        (0..).map_while(|at| listed.element(at)?.bytes()).collect()
     };
-    let mut elements: Vec<_> = (0..).map_while(|at| listed.element(at)?.bytes()).collect();
     let lookup = Lookup::new(host);
     if is_sorted_here {
         elements = order::sorted(host, &lookup, &request, &elements)?;

@@ -18,6 +18,8 @@ pub struct Native<'w> {
     pub words: &'w [&'w [u8]],
     /// Those of the caller, under which the server applies its rules for patterns.
     pub rights: Rights,
+    /// The key holds an xset, which the server takes for a wrong type once it has judged the rest.
+    pub has_xset: bool,
 }
 
 impl Native<'_> {
@@ -53,7 +55,10 @@ impl Native<'_> {
         }
         words.extend(UNSORTED);
         words.extend([&b"LIMIT"[..], b"0", b"0"]);
-        self.call(host, &words).map(drop)
+        match self.call(host, &words) {
+            Err(error) if self.has_xset && error == Error::WRONG_TYPE => Ok(()),
+            outcome => outcome.map(drop),
+        }
     }
 
     /// All the elements, in the order in which the key holds them.
@@ -82,13 +87,17 @@ impl Native<'_> {
     }
 
     /// Runs a call that has `STORE` for its first element only, or for none, and does not replicate it.
-    /// Returns the length of the list that it left, or `None` if it [cannot be routed](Self::is_unroutable).
+    /// Returns the length of the list that it left, or `None` for an xset or if it [cannot be
+    /// routed](Self::is_unroutable).
     pub fn store_sample(
         self,
         host: &mut ServerHost,
         destination: &Str,
         is_empty: bool,
     ) -> Result<Option<i64>, Error> {
+        if self.has_xset {
+            return Ok(None);
+        }
         let limit: [&[u8]; 3] = [b"LIMIT", b"0", if is_empty { b"0" } else { b"1" }];
         match self.call(host, &[self.words, &UNSORTED, &limit].concat()) {
             Ok(answer) => Ok(Some(answer.integer().unwrap_or(0))),

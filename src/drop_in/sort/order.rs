@@ -61,10 +61,8 @@ fn arrange<'e, W: Copy>(
     merge_sort(&mut items, &mut Vec::new(), &|a, b| {
         compare(a, b) == comes_first
     });
-    let (offset, count) = request.limit.unwrap_or((0, -1));
-    (items.into_iter().map(|(_, element)| element))
-        .skip(usize::try_from(offset).unwrap_or(0))
-        .take(usize::try_from(count).unwrap_or(usize::MAX))
+    request
+        .select(items.into_iter().map(|(_, element)| element))
         .collect()
 }
 

@@ -68,6 +68,14 @@ pub struct Request<'w> {
 }
 
 impl<'w> Request<'w> {
+    /// Those of `elements` that are within `LIMIT`.
+    pub fn select<I: Iterator>(&self, elements: I) -> impl Iterator<Item = I::Item> {
+        let (offset, count) = self.limit.unwrap_or((0, -1));
+        elements
+            .skip(usize::try_from(offset).unwrap_or(0))
+            .take(usize::try_from(count).unwrap_or(usize::MAX))
+    }
+
     /// `None` for a syntax error.
     pub fn parse(words: &[&'w [u8]]) -> Option<Self> {
         let mut request = Self::default();

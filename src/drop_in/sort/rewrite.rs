@@ -15,9 +15,10 @@ pub fn rewrite(lock: Lock, call: &mut Call) {
         return;
     };
     let (drop_in, words) = (&state(lock).drop_in, call.arguments());
-    let may_read_field = request::patterns(&words)
-        .any(|pattern| pattern.may_name_field(&drop_in.coverage.borrow().drop_in));
-    if !may_read_field || drop_in.lacks(name) || !is_possible(lock) {
+    let prefixes = &drop_in.coverage.borrow().drop_in;
+    let may_sort_xset = words.first().is_some_and(|key| prefixes.cover(key));
+    let may_read_field = request::patterns(&words).any(|pattern| pattern.may_name_field(prefixes));
+    if !(may_sort_xset || may_read_field) || drop_in.lacks(name) || !is_possible(lock) {
         return;
     }
     match with_destination_second(&words).filter(|_| sort == SORT) {

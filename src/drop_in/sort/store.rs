@@ -6,6 +6,7 @@ use crate::host::ServerHost;
 use server_api::{EventClass, OwnedStr, Replicator, Str, Touch};
 use std::ffi::CStr;
 use xhash_commands::{Error, MAX_BYTES, MAX_WORDS};
+use xhash_engine::Host;
 
 pub struct Destination {
     name: OwnedStr,
@@ -16,10 +17,7 @@ pub struct Destination {
 impl Destination {
     /// Fails if the result could not be replicated.
     pub fn new(host: &mut ServerHost, name: &[u8]) -> Result<Self, Error> {
-        let delete = [c"UNLINK", c"DEL"]
-            .into_iter()
-            .find(|command| host.has_command(command));
-        match delete.filter(|_| host.has_command(c"RPUSH")) {
+        match host.delete_command().filter(|_| host.has_command(c"RPUSH")) {
             Some(delete) => Ok(Self {
                 name: OwnedStr::new(name),
                 delete,

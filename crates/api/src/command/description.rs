@@ -1,5 +1,6 @@
 //! What the server learns about a command. Older servers take only part of it.
 
+use super::keys::Keys;
 use crate::OK;
 use crate::context::Loader;
 use redis_module::raw::{self, RedisModuleCommandArg};
@@ -14,32 +15,12 @@ pub struct Description<'a> {
     pub categories: String,
     /// Counts the name. Negative for "at least".
     pub arity: c_int,
-    /// What it does to the key that is its first argument, or `None` if it takes no key.
-    pub key: Option<KeyAccess>,
+    pub keys: Keys,
     pub tip: Option<&'a str>,
     pub summary: &'a str,
     pub complexity: &'a str,
     pub since: &'a str,
     pub arguments: Vec<Argument<'a>>,
-}
-
-/// The flags of a key specification.
-#[derive(Clone, Copy)]
-pub struct KeyAccess(u32);
-
-impl KeyAccess {
-    pub const READ_ONLY: Self = Self(raw::REDISMODULE_CMD_KEY_RO);
-    /// The key may change, in a way that needs no right to write it.
-    pub const READ_WRITE: Self = Self(raw::REDISMODULE_CMD_KEY_RW);
-    pub const INSERT: Self = Self(raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_INSERT);
-    pub const UPDATE: Self = Self(raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_UPDATE);
-    const OVERWRITE: Self = Self(raw::REDISMODULE_CMD_KEY_OW | raw::REDISMODULE_CMD_KEY_UPDATE);
-    pub const DELETE: Self = Self(raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_DELETE);
-
-    /// The reply can show the key's data, so the user needs the right to read it.
-    pub const fn showing_data(self) -> Self {
-        Self(self.0 | raw::REDISMODULE_CMD_KEY_ACCESS)
-    }
 }
 
 /// One argument in `COMMAND DOCS`.
@@ -120,26 +101,15 @@ impl Arena {
 
 impl Description<'_> {
     /// Describes the command of this name, and says whether the server took what it can.
-    /// `stores` adds a second key, which it overwrites.
-    pub(super) fn attach(&self, loader: &Loader, stores: bool) -> bool {
+    pub(super) fn attach(&self, loader: &Loader) -> bool {
         let mut arena = Arena::default();
-        // SAFETY: the context is that of the load, and the arena outlives every call. Zeroes are valid
-        // for the API's structs, and end the list of key specifications.
+        // SAFETY: the context is that of the load, and the arena outlives every call.
         unsafe {
             let Some(get_command) = optional_api!(RedisModule_GetCommand) else {
                 return true;
             };
             let command = get_command(loader.raw(), arena.text(self.name));
-            let mut keys: [raw::RedisModuleCommandKeySpec; 3] = mem::zeroed();
-            keys[0].flags = self.key.map_or(0, |access| access.0.into());
-            keys[0].begin_search_type =
-                raw::RedisModuleKeySpecBeginSearchType_REDISMODULE_KSPEC_BS_INDEX;
-            keys[0].bs.index.pos = 1;
-            if stores {
-                keys[1] = keys[0];
-                keys[1].flags = KeyAccess::OVERWRITE.0.into();
-                keys[1].bs.index.pos = 2;
-            }
+            let mut keys = self.keys.specifications(loader.lock());
             let info = raw::RedisModuleCommandInfo {
                 version: &raw::RedisModuleCommandInfoVersion {
                     version: 1,
@@ -153,7 +123,10 @@ impl Description<'_> {
                 history: ptr::null_mut(),
                 tips: self.tip.map_or(ptr::null(), |tip| arena.text(tip)),
                 arity: self.arity,
-                key_specs: self.key.map_or(ptr::null_mut(), |_| keys.as_mut_ptr()),
+                key_specs: match self.keys {
+                    Keys::None => ptr::null_mut(),
+                    _ => keys.as_mut_ptr(),
+                },
                 args: arena.arguments(&self.arguments),
             };
             !command.is_null()

@@ -1,8 +1,10 @@
 //! Registering commands.
 
 mod description;
+mod keys;
 
-pub use description::{Argument, ArgumentKind, Description, KeyAccess};
+pub use description::{Argument, ArgumentKind, Description};
+pub use keys::{KeyAccess, Keys};
 
 use crate::OK;
 use crate::context::{Loader, Server};
@@ -85,33 +87,22 @@ impl Loader<'_> {
         description: &Description,
         handler: impl Fn(&mut Server, &Str, Arguments) + Sync + 'static,
     ) -> Result<(), String> {
-        self.register(description, false, Box::new(handler))
-    }
-
-    /// As [`Loader::add_command`], for a command whose second argument is a key that it overwrites.
-    ///
-    /// A key's position must be fixed. Redis 8.8 and Valkey 9.1 ask a command that has the flag
-    /// `getkeys-api` for its keys on their I/O threads, without the lock, and that can crash them.
-    pub fn add_storing_command(
-        &mut self,
-        description: &Description,
-        handler: impl Fn(&mut Server, &Str, Arguments) + Sync + 'static,
-    ) -> Result<(), String> {
-        self.register(description, true, Box::new(handler))
-    }
-
-    fn register(
-        &mut self,
-        description: &Description,
-        stores: bool,
-        handler: Box<Handler>,
-    ) -> Result<(), String> {
+        let finds_keys = description.keys.are_asked_for(self.lock());
+        let handler: Box<Handler> = match finds_keys {
+            false => Box::new(handler),
+            true => Box::new(move |server, name, words| {
+                if !keys::report_counted(server, words.bytes) {
+                    handler(server, name, words);
+                }
+            }),
+        };
         let refusal = || format!("cannot register {}", description.name);
         let number = COUNT.get(self.lock()).get();
         let entry = *ENTRIES.as_flattened().get(number).ok_or_else(refusal)?;
         let text = |text: &str| CString::new(text).map_err(|_| refusal());
-        let (name, flags) = (text(description.name)?, text(&description.flags)?);
-        let key = c_int::from(description.key.is_some());
+        let flags = description.flags.clone() + if finds_keys { " getkeys-api" } else { "" };
+        let (name, flags) = (text(description.name)?, text(&flags)?);
+        let (first_key, last_key) = description.keys.range();
         // SAFETY: the context is that of the load, and the server copies the texts.
         if unsafe {
             api!(RedisModule_CreateCommand)(
@@ -119,9 +110,9 @@ impl Loader<'_> {
                 name.as_ptr(),
                 Some(entry),
                 flags.as_ptr(),
-                key,
-                key + c_int::from(stores),
-                key,
+                first_key,
+                last_key,
+                first_key,
             )
         } != OK
         {
@@ -129,7 +120,7 @@ impl Loader<'_> {
         }
         HANDLERS.get(self.lock())[number].set(Some(Box::leak(handler)));
         COUNT.get(self.lock()).set(number + 1);
-        let is_described = description.attach(self, stores);
+        let is_described = description.attach(self);
         is_described.then_some(()).ok_or_else(refusal)
     }
 }

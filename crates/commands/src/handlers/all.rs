@@ -80,7 +80,7 @@ pub fn delete(request: Request, key: Writing, reply: &mut dyn Reply) -> Outcome 
             once(&mut pattern, rest.next())?;
         } else if parse::is(argument, "EXCEPT") {
             let count = rest.next().ok_or(Error::SYNTAX)?;
-            let bad_count = Error::fixed("ERR invalid number of fields");
+            let bad_count = || Error::fixed("ERR invalid number of fields");
             once(&mut spared, Some(rest.fields(count, 1, bad_count)?))?;
         } else {
             return Err(Error::unknown_argument(argument));

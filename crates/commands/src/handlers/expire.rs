@@ -1,4 +1,5 @@
-//! Setting, showing and removing deadlines: the `XHEXPIRE` and `XHTTL` families, and `XHPERSIST`.
+//! Setting, showing and removing deadlines: the `XHEXPIRE` and `XHTTL` families, and `XHPERSIST`. The
+//! set commands of the same names use these too.
 
 use super::Outcome;
 use crate::parse::{self, Rest};
@@ -20,23 +21,23 @@ fn parse_options<'a>(
 ) -> Result<(Names<'a>, Option<Condition>), Error> {
     let (mut names, mut condition, mut conflict) = (None, None, false);
     while let Some(argument) = rest.next() {
-        if !parse::is(argument, "FIELDS") {
+        if !parse::is(argument, dialect.list_keyword()) {
             let new = Condition::from_keyword(argument)
                 .ok_or_else(|| Error::unknown_argument(argument))?;
             condition = condition.map_or(Some(new), |earlier| new.and(earlier, dialect));
             conflict |= condition.is_none();
         } else if names.is_some() {
-            return Err(parse::FIELDS_REPEATED);
+            return Err(dialect.error(parse::FIELDS_REPEATED));
         } else if let Some(count) = rest.next().filter(|_| !rest.0.is_empty()) {
-            let bad_count = Error::fixed("ERR Parameter `numFields` should be greater than 0");
+            let bad_count = || dialect.error("ERR Parameter `numFields` should be greater than 0");
             names = Some(rest.fields(count, 1, bad_count)?);
         } else {
-            return Err(Error::fixed(
-                "ERR FIELDS requires at least numfields and one field argument",
-            ));
+            return Err(
+                dialect.error("ERR FIELDS requires at least numfields and one field argument")
+            );
         }
     }
-    let names = names.ok_or(parse::FIELDS_MISSING)?;
+    let names = names.ok_or_else(|| dialect.error(parse::FIELDS_MISSING))?;
     if conflict {
         Err(Condition::CONFLICT)
     } else {

@@ -20,7 +20,7 @@ pub fn run<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply
             }
         }
     }
-    let names = timed.fields()?;
+    let names = timed.fields(request.dialect)?;
     if condition.is_some() && timed.time.flatten().is_none() {
         return Err(Error::fixed(
             "ERR NX, XX, GT and LT require EX, PX, EXAT or PXAT",

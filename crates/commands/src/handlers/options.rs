@@ -23,7 +23,7 @@ impl Comparison<'_> {
     }
 }
 
-/// The parts that `XHSETEX` and `XHGETEX` have in common: a time or its alternative, `UNTIL` and
+/// The parts that `XHSETEX`, `XHGETEX` and `XSADDEX` have in common: a time or its alternative, `UNTIL` and
 /// `FIELDS`.
 pub struct Timed<'a> {
     /// `KEEPTTL` or `PERSIST`.
@@ -58,21 +58,19 @@ impl<'a> Timed<'a> {
         request: Request,
         now: u64,
     ) -> Result<bool, Error> {
-        if parse::is(argument, "FIELDS") {
+        if parse::is(argument, request.dialect.list_keyword()) {
             if self.fields.is_some() {
-                return Err(parse::FIELDS_REPEATED);
+                return Err(request.dialect.error(parse::FIELDS_REPEATED));
             }
             let count = rest.next().ok_or_else(|| Error::arity(request.name))?;
-            self.fields = Some(rest.fields(
-                count,
-                self.width,
-                Error::fixed("ERR invalid number of fields"),
-            )?);
+            self.fields = Some(rest.fields(count, self.width, || {
+                request.dialect.error("ERR invalid number of fields")
+            })?);
             return Ok(true);
         }
         let unit = Unit::from_keyword(argument);
         if unit.is_none() && !parse::is(argument, self.alternative) {
-            return self.read_until(argument, rest);
+            return Ok(request.dialect != Dialect::Sets && self.read_until(argument, rest)?);
         }
         // Valkey takes the last of several, if they are all the same option.
         let is_repeat =
@@ -115,7 +113,8 @@ impl<'a> Timed<'a> {
     }
 
     #[inline]
-    pub fn fields(&self) -> Result<&'a [&'a [u8]], Error> {
-        self.fields.ok_or(parse::FIELDS_MISSING)
+    pub fn fields(&self, dialect: Dialect) -> Result<&'a [&'a [u8]], Error> {
+        self.fields
+            .ok_or_else(|| dialect.error(parse::FIELDS_MISSING))
     }
 }

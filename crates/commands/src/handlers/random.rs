@@ -1,8 +1,8 @@
-//! `XHRANDFIELD`.
+//! `XHRANDFIELD`, `XSRANDMEMBER` and `XSPOP`.
 
 use super::Outcome;
 use crate::syntax::{Argument, block, flag, integer};
-use crate::{Error, Reading, Reply, Request, View, parse};
+use crate::{Dialect, Error, Reading, Reply, Request, View, Writing, parse};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use xhash_store::{Field, Hash};
@@ -118,6 +118,9 @@ fn reply_fields<'f>(
 }
 
 pub fn run(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
+    if request.dialect == Dialect::Sets && request.args.len() > 1 {
+        return Err(Error::SYNTAX);
+    }
     let options = request.args.split_first();
     let options = options
         .map(|(count, options)| parse_count(count, options))
@@ -138,6 +141,33 @@ pub fn run(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
             let fields = std::iter::from_fn(|| sampler.draw()).take(length);
             reply_fields(length, fields, with_values, reply);
         }
+    }
+    Ok(())
+}
+
+pub fn pop<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
+    let count = match request
+        .args
+        .iter()
+        .map(|count| parse::integer(count))
+        .collect::<Vec<_>>()[..]
+    {
+        [] => None,
+        [Some(count @ 0..)] => Some(count as usize),
+        [_] => return Err(Error::fixed("ERR value is out of range, must be positive")),
+        _ => return Err(Error::SYNTAX),
+    };
+    let key = &mut key?;
+    let drawn = Sampler::new(key.view()).draw_distinct(count.unwrap_or(1));
+    let drawn: Vec<_> = drawn.iter().map(|member| member.name.to_vec()).collect();
+    match count {
+        Some(_) => reply.set(drawn.len()),
+        None if drawn.is_empty() => reply.null(),
+        None => {}
+    }
+    for member in drawn {
+        reply.bulk(&member);
+        key.pop(member);
     }
     Ok(())
 }

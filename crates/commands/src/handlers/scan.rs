@@ -1,9 +1,9 @@
-//! `XHSCAN`.
+//! `XHSCAN` and `XSSCAN`.
 
 use super::{Outcome, read};
 use crate::parse::{self, Rest};
 use crate::syntax::{Argument, MATCH, flag, integer, one_of};
-use crate::{Error, Reading, Reply, Request, View, glob};
+use crate::{Dialect, Error, Reading, Reply, Request, View, glob};
 use xhash_store::{Field, Hash};
 
 pub const ARGUMENTS: &[Argument] = &[
@@ -12,6 +12,8 @@ pub const ARGUMENTS: &[Argument] = &[
     integer("count").after("COUNT").optional(),
     one_of("shape", &[flag("NOVALUES"), flag("WITHPTTL")]).optional(),
 ];
+
+pub const SET_ARGUMENTS: &[Argument] = ARGUMENTS.split_at(3).0;
 
 /// A hash of up to this many fields comes whole in one reply, as a native one does. Some clients count on it.
 const WHOLE_REPLY_FIELDS: usize = 128;
@@ -28,11 +30,11 @@ struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    fn parse(mut rest: Rest<'a>) -> Result<Self, Error> {
+    fn parse(mut rest: Rest<'a>, dialect: Dialect) -> Result<Self, Error> {
         let mut scan = Self {
             pattern: b"*",
             count: 10,
-            no_values: false,
+            no_values: dialect == Dialect::Sets,
             with_pttl: false,
         };
         while let Some(argument) = rest.next() {
@@ -44,6 +46,11 @@ impl<'a> Scan<'a> {
                     Some(_) => return Err(Error::SYNTAX),
                     None => return Err(Error::NOT_INTEGER),
                 };
+            } else if dialect == Dialect::Sets {
+                return Err(match parse::is(argument, "NOVALUES") {
+                    true => Error::fixed("ERR NOVALUES option can only be used in HSCAN"),
+                    false => Error::SYNTAX,
+                });
             } else if parse::is(argument, "NOVALUES") {
                 scan.no_values = true;
             } else if parse::is(argument, "WITHPTTL") {
@@ -95,7 +102,7 @@ pub fn run(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
     } else {
         &[]
     };
-    let scan = Scan::parse(Rest(options))?;
+    let scan = Scan::parse(Rest(options), request.dialect)?;
     let found = key.unfiltered().map(|hash| scan.collect(key, hash, cursor));
     let (cursor, fields) = found.unwrap_or_default();
 

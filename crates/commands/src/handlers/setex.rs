@@ -60,7 +60,7 @@ impl<'a> SetEx<'a> {
                 set.read_option(argument, &mut rest, request.dialect)?;
             }
         }
-        set.pairs = timed.fields()?.as_chunks().0;
+        set.pairs = timed.fields(request.dialect)?.as_chunks().0;
         set.until = timed.until()?;
         if let Some(time) = timed.time {
             set.expiry = time.map_or(Expiry::Keep, Expiry::Set);

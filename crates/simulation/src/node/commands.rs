@@ -4,7 +4,7 @@ use super::keyspace::{Content, Entry, Key};
 use super::{Call, Node};
 use std::rc::Rc;
 use xhash_commands::{Command, Error, Value};
-use xhash_engine::{follow, hashes};
+use xhash_engine::follow;
 use xhash_store::Hash;
 
 /// The most bytes that an increment stores beyond those of its arguments.
@@ -57,7 +57,8 @@ impl Node {
         (self.selected, self.command_time) = (call.key.db, self.wall_clock());
         let (mut reply, sent) = (Vec::with_capacity(4), self.output.borrow().replicated.len());
         self.running = Some(call.clone());
-        let outcome = hashes::run(self, command, &call.key.name, &words[1..], &mut reply);
+        let arguments = [&[&call.key.name[..]], &words[1..]].concat();
+        let outcome = xhash_engine::run(self, command, &arguments, &arguments, &mut reply);
         self.running = None;
         assert!(
             outcome.is_ok() || reply.is_empty(),

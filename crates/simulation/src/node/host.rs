@@ -133,6 +133,16 @@ impl Host for Node {
         self.scan_cursor.is_some()
     }
 
+    fn delete_key(&mut self, name: &[u8]) -> bool {
+        let exists = self.find(name).is_some();
+        self.delete(&Key::new(self.selected, name), true);
+        exists
+    }
+
+    fn delete_command(&mut self) -> Option<&'static CStr> {
+        Some(c"UNLINK")
+    }
+
     fn replace_ttl(&mut self, _: &[u8], _: Option<u64>, _: Option<u64>) -> bool {
         panic!("the engine changed a TTL that a client had set");
     }

@@ -2,7 +2,7 @@
 
 use super::keyspace::{Content, Entry, Key};
 use super::{Call, Node};
-use xhash_commands::encode_hash;
+use xhash_commands::{Family, encode_whole};
 use xhash_engine::follow;
 use xhash_store::{Hash, saved};
 
@@ -17,7 +17,7 @@ impl Node {
         for (key, entry) in self.entries() {
             match entry.collection::<Hash>().filter(|_| from_aof) {
                 Some(hash) => {
-                    encode_hash(hash, &mut |command, words| {
+                    encode_whole(Family::Hash, hash, &mut |command, words| {
                         node.replay(&Call::new(key.clone(), command.to_bytes(), words))
                     });
                     node.set_ttl(&key, entry.ttl);

@@ -1,6 +1,6 @@
-//! Serves a native hash. The server's own command does that where there is one. Otherwise xhash's
-//! handler runs on a copy of the fields concerned, and what it changes is either done to the native
-//! hash or is the reason to convert it.
+//! Serves a native hash, or a native set as one with empty values. The server's own command does that where
+//! there is one. Otherwise xhash's handler runs on a copy of the fields concerned, and what it changes is
+//! either done to the native value or is the reason to convert it.
 
 use super::{Twin, is_missing, large_replies, native_write};
 use crate::convert::read::{self, Deadlines, Values};
@@ -10,13 +10,13 @@ use crate::reply::ToClient;
 use crate::{convert, dispatch};
 use server_api::{Answer, Client};
 use xhash_commands::{
-    Age, Clock, Command, Conditions, Discard, Error, Looks, Reclaim, Reply, SMALL_HASH_FIELDS,
-    is_empty_container, only_leaf, parse,
+    Age, Clock, Command, Conditions, Discard, Error, Family, Looks, Reclaim, Reply,
+    SMALL_HASH_FIELDS, is_empty_container, only_leaf, parse,
 };
 use xhash_engine::Host;
 use xhash_store::{Deadline, Hash};
 
-/// A command on a key that holds a native hash or, under `drop-in`, nothing.
+/// A command on a key that holds a native hash or set or, under `drop-in`, nothing.
 #[derive(Clone, Copy)]
 pub struct Call<'c> {
     pub command: &'c Command,
@@ -34,17 +34,20 @@ pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
         mode,
     } = call;
     let (name, args) = (host.arguments.strings[0], &host.arguments.bytes[1..]);
-    let clock = Clock {
-        default_seconds: host.state().engine.default_seconds(name),
-        ..Clock::at(host.command_time())
-    };
+    let (mut clock, is_hash) = (
+        Clock::at(host.command_time()),
+        command.family == Family::Hash,
+    );
+    if is_hash {
+        clock.default_seconds = host.state().engine.default_seconds(name);
+    }
     let run_on = |copy: &mut Option<Hash>, reply: &mut dyn Reply| {
         let (outcome, change) = command.run_on(copy, args, clock, Reclaim::Names, reply);
         outcome.map(|()| change)
     };
     let check_syntax = || run_on(&mut None, &mut Discard).map(drop);
 
-    if command.looks == Looks::AtOnePage && scan_with_options(host, call, clock)? {
+    if is_hash && command.looks == Looks::AtOnePage && scan_with_options(host, call, clock)? {
         return Ok(());
     }
     // The server knows nothing of `default-ttl`.
@@ -71,16 +74,22 @@ pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
         let mut result = copy.clone();
         let change = run_on(&mut result, &mut Discard)?;
         // The XH names promise what only an xhash can give a deadline, such as the expiry stream.
-        let keeps_deadlines = twin.is_some_and(|twin| twin.command.name == command.name)
+        let keeps_deadlines = is_hash
+            && twin.is_some_and(|twin| twin.command.name == command.name)
             && host.state().server.has_field_expiry.get();
         let stays_native = mode == Mode::DropIn && (keeps_deadlines || !change.gives_deadline());
         let is_done = !(command.looks == Looks::AtASecret
             && some_guess_converts(host, mode, &copy))
             && (change.is_empty()
                 || (stays_native
-                    && native_write::apply(host, &change, &result.unwrap_or_default())?));
+                    && native_write::apply(
+                        host,
+                        command.family,
+                        &change,
+                        &result.unwrap_or_default(),
+                    )?));
         if !is_done {
-            convert::from_hash(host, name)?;
+            convert::from_native(host, name, command.family)?;
             return dispatch::run(host, command, client);
         }
     }

@@ -1,0 +1,129 @@
+//! The commands over several sets: intersections, unions, differences and `XSMOVE`.
+
+use super::Outcome;
+use crate::syntax::{Argument, KEY, integer};
+use crate::{Error, Members, Reply, Sets, parse};
+use std::ffi::CStr;
+use std::ops::Range;
+use xhash_store::Deadline;
+
+pub const COUNT_ARGUMENTS: &[Argument] =
+    &[KEY.multiple(), integer("limit").after("LIMIT").optional()];
+
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Intersection,
+    Union,
+    Difference,
+}
+
+fn add_all(sets: &mut dyn Sets, key: usize, members: &mut Members) -> Outcome {
+    sets.list(key, &mut |member| _ = members.insert(member.to_vec()))
+}
+
+/// Keeps the members that the set at `key` has, or those that it lacks.
+fn keep(sets: &mut dyn Sets, key: usize, members: &mut Members, if_there: bool) -> Outcome {
+    sets.search(key, &mut |find| {
+        members.retain(|member| find(member).is_some() == if_there)
+    })
+}
+
+impl Operation {
+    fn apply(self, sets: &mut dyn Sets, keys: Range<usize>) -> Result<Members, Error> {
+        let sizes = keys.map(|key| Ok((sets.size(key)?, key)));
+        let mut sizes = sizes.collect::<Result<Vec<_>, Error>>()?;
+        if let Self::Intersection = self {
+            // Only the smallest set is walked.
+            sizes.sort_unstable();
+        }
+        let mut members = Members::new();
+        add_all(sets, sizes[0].1, &mut members)?;
+        for &(size, key) in &sizes[1..] {
+            match self {
+                Self::Union => add_all(sets, key, &mut members),
+                Self::Intersection => keep(sets, key, &mut members, true),
+                Self::Difference if size > members.len() => keep(sets, key, &mut members, false),
+                Self::Difference => sets.list(key, &mut |member| _ = members.remove(member)),
+            }?;
+        }
+        Ok(members)
+    }
+
+    pub fn list(self, words: &[&[u8]], sets: &mut dyn Sets, reply: &mut dyn Reply) -> Outcome {
+        let members = self.apply(sets, 0..words.len())?;
+        reply.set(members.len());
+        members.iter().for_each(|member| reply.bulk(member));
+        Ok(())
+    }
+
+    pub fn store(self, words: &[&[u8]], sets: &mut dyn Sets, reply: &mut dyn Reply) -> Outcome {
+        let members = self.apply(sets, 1..words.len())?;
+        sets.store(0, &members, self.event())?;
+        reply.integer(members.len() as i64);
+        Ok(())
+    }
+
+    fn event(self) -> &'static CStr {
+        match self {
+            Self::Intersection => c"sinterstore",
+            Self::Union => c"sunionstore",
+            Self::Difference => c"sdiffstore",
+        }
+    }
+}
+
+/// The positions of the keys in `numkeys key...`.
+pub fn counted_keys(words: &[&[u8]]) -> Result<Range<usize>, Error> {
+    match words.first().and_then(|count| parse::integer(count)) {
+        Some(count @ 1..) if count < words.len() as i64 => Ok(1..1 + count as usize),
+        Some(1..) => Err(Error::fixed(
+            "ERR Number of keys can't be greater than number of args",
+        )),
+        _ => Err(Error::fixed("ERR numkeys should be greater than 0")),
+    }
+}
+
+pub fn count_common(words: &[&[u8]], sets: &mut dyn Sets, reply: &mut dyn Reply) -> Outcome {
+    let (keys, mut limit) = (counted_keys(words)?, i64::MAX);
+    for option in words[keys.end..].chunks(2) {
+        limit = match option {
+            [keyword, limit] if parse::is(keyword, "LIMIT") => match parse::integer(limit) {
+                Some(0) => i64::MAX,
+                Some(limit @ 1..) => limit,
+                _ => return Err(Error::fixed("ERR LIMIT can't be negative")),
+            },
+            _ => return Err(Error::SYNTAX),
+        };
+    }
+    let members = Operation::Intersection.apply(sets, keys)?;
+    reply.integer(limit.min(members.len() as i64));
+    Ok(())
+}
+
+fn deadline_of(sets: &mut dyn Sets, key: usize, member: &[u8]) -> Result<Option<Deadline>, Error> {
+    let mut deadline = None;
+    sets.search(key, &mut |find| deadline = find(member))?;
+    Ok(deadline)
+}
+
+/// The member takes its deadline along, unless the destination already has it.
+pub fn move_member(words: &[&[u8]], sets: &mut dyn Sets, reply: &mut dyn Reply) -> Outcome {
+    let (source, destination, member) = (0, 1, words[2]);
+    let mut found = None;
+    if sets.size(source)? > 0 {
+        sets.size(destination)?;
+        found = deadline_of(sets, source, member)?;
+    }
+    if let Some(deadline) = found.filter(|_| words[source] != words[destination]) {
+        let is_new = deadline_of(sets, destination, member)?.is_none();
+        if is_new {
+            sets.prepare_to_add(destination, member, deadline)?;
+        }
+        sets.remove(source, member)?;
+        if is_new {
+            sets.add(destination, member, deadline)?;
+        }
+    }
+    reply.integer(found.is_some().into());
+    Ok(())
+}

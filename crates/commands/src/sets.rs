@@ -1,0 +1,34 @@
+//! The sets that a command over several keys works on.
+
+use crate::Error;
+use std::collections::BTreeSet;
+use std::ffi::CStr;
+use xhash_store::Deadline;
+
+pub type Members = BTreeSet<Vec<u8>>;
+
+/// Gives the deadline of a live member, or `None`.
+pub type Find<'f> = &'f mut dyn FnMut(&[u8]) -> Option<Deadline>;
+
+/// A key is named by its position among the words after the command's name. Expired members are absent,
+/// and a missing key is an empty set.
+pub trait Sets {
+    /// No less than the number of members, in constant time. It fails for a key of another type, so a
+    /// handler calls it first on each key that it reads.
+    fn size(&mut self, key: usize) -> Result<usize, Error>;
+    fn list(&mut self, key: usize, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error>;
+    /// Lends `ask` a way to find members.
+    fn search(&mut self, key: usize, ask: &mut dyn FnMut(Find)) -> Result<(), Error>;
+
+    /// After this has succeeded, [`Sets::add`] does.
+    fn prepare_to_add(
+        &mut self,
+        key: usize,
+        member: &[u8],
+        deadline: Deadline,
+    ) -> Result<(), Error>;
+    fn add(&mut self, key: usize, member: &[u8], deadline: Deadline) -> Result<(), Error>;
+    fn remove(&mut self, key: usize, member: &[u8]) -> Result<(), Error>;
+    /// Replaces a key of any type, and its TTL, with these members, which get no deadline.
+    fn store(&mut self, key: usize, members: &Members, event: &'static CStr) -> Result<(), Error>;
+}

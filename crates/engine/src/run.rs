@@ -1,0 +1,90 @@
+//! Runs the commands of the table.
+
+use crate::edit::{Cause, edit};
+use crate::fault::Fault;
+use crate::host::{Holds, Touch};
+use crate::paged::Paged;
+use crate::reclaim;
+use crate::xsets::Xsets;
+use std::cell::Cell;
+use xhash_commands::{Change, Clock, Command, Error, Family, Handler, Key, Reply, View};
+use xhash_store::{Hash, Set};
+
+/// `names` and `words` are both the words after the command's name.
+#[inline(always)]
+pub fn run<H: Holds<Hash> + Holds<Set>>(
+    host: &mut H,
+    command: &Command,
+    names: &[&H::Name],
+    words: &[&[u8]],
+    reply: &mut dyn Reply,
+) -> Result<(), Error> {
+    // Before 7.0 the server leaves the arity to the module.
+    let ([name, ..], [_, args @ ..]) = (names, words) else {
+        return Err(Error::arity(command.name));
+    };
+    match (command.family, command.handler) {
+        (Family::Hash, _) => on_one_key::<H, Hash>(host, command, name, args, reply),
+        (_, Handler::OverSets(handler)) if command.accepts(1 + words.len()) => {
+            handler(words, &mut Xsets::new(host, names), reply)
+        }
+        (Family::Set, _) => on_one_key::<H, Set>(host, command, name, args, reply),
+    }
+}
+
+#[inline(always)]
+fn on_one_key<H: Holds<P>, P: Paged>(
+    host: &mut H,
+    command: &Command,
+    name: &H::Name,
+    args: &[&[u8]],
+    reply: &mut dyn Reply,
+) -> Result<(), Error> {
+    let mut clock = Clock::at(host.command_time());
+    if command.writes() {
+        clock.replaying = host.is_replaying()
+            && !H::has_fault(Fault::ReplicaReadsItsClock)
+            && !(H::has_fault(Fault::AofLoadReadsTheClock) && host.is_primary());
+        if !clock.replaying && P::FAMILY == Family::Hash {
+            clock.default_seconds = host.engine().default_seconds(name);
+        }
+    }
+    let (request, saw_expired) = (command.request(args, clock)?, Cell::new(false));
+    let mut outcome = Ok(());
+    match command.handler {
+        Handler::Read(read) => host.read(name, Touch::Yes, |found| {
+            outcome = read(
+                request,
+                found.map(|hash| View::new(hash.map(P::hash), clock, &saw_expired)),
+                reply,
+            );
+        }),
+        Handler::Write(write) => {
+            let cause = Cause::Command {
+                is_plain: command.is_plain && clock.default_seconds == 0,
+            };
+            edit(
+                host,
+                name,
+                cause,
+                clock,
+                &mut Change::default(),
+                |editing| {
+                    let policy = editing.policy();
+                    outcome = match editing.value {
+                        Ok(value) => P::lend(value, |hash| {
+                            let key = Key::new(hash, clock, policy, &saw_expired, editing.change);
+                            write(request, Ok(key), reply)
+                        }),
+                        Err(wrong) => write(request, Err(wrong), reply),
+                    };
+                },
+            );
+        }
+        Handler::OverSets(_) => unreachable!("only a wrong arity leads here, and that was refused"),
+    }
+    if saw_expired.get() {
+        reclaim::soon(host, name.as_ref());
+    }
+    outcome
+}
