@@ -4,7 +4,7 @@ const assert = require("node:assert/strict");
 const { xhash } = require("..");
 const { FLAVOURS, eachFlavour, eachTenant, isCluster, nodes, onEachNode, same } = require("./support");
 
-const SUITES = [require("./hashes"), require("./batches")];
+const SUITES = [require("./hashes"), require("./sets"), require("./batches")];
 
 async function runSuites(client, tag = "") {
   for (const [name, test] of SUITES.flatMap(Object.entries)) await test(xhash(client), tag + name, client);

@@ -90,6 +90,16 @@ async function endings(tenant, client) {
   await same(next, { done: true, value: undefined });
 }
 
+async function members(tenant, client) {
+  const xh = xhash(client);
+  await xh.xsaddex("{set}", tenant, { px: 1 });
+  const entries = xh.expirations("expired", { group: "members" });
+  const { value: entry } = await entries.next();
+  await entries.return();
+  const { deadline, stream, id } = entry;
+  await same(entry, { key: "{set}", member: tenant, deadline, stream, id });
+}
+
 async function refusals(tenant, connect) {
   await onEachNode("ACL", "SETUSER", tenant, "on", ">old", "~*", "+@all");
   const { client, close } = await connect({ keyPrefix: "a:", username: tenant, password: "old" });
@@ -111,7 +121,7 @@ async function testExpirations() {
   const steps = isCluster
     ? [resharding, failover]
     : [() => eachTenant(endings), () => eachFlavour(refusals), lostConnections];
-  for (const step of [eachEntryOnce, crash, ...steps]) {
+  for (const step of [eachEntryOnce, crash, () => eachTenant(members), ...steps]) {
     for (const node of primaries) await node.flushall();
     await step();
   }
