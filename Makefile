@@ -102,5 +102,5 @@ lint:
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 	luacheck --quiet crates/cli/src/lua monitoring
-	PYTHONPATH=.cache/clients/python python3 -m ruff check --no-cache tests/clients
+	scripts/lint-python.sh
 	scripts/lint-node.sh

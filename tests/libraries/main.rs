@@ -4,6 +4,7 @@
 mod applications;
 mod clients;
 mod node_package;
+mod python_package;
 mod redis_cli;
 mod script;
 

@@ -1,0 +1,142 @@
+"""Results, and the functions that make the same result of each server's and protocol's reply."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+# What the client makes of a string: `str` with `decode_responses`, else `bytes`.
+if TYPE_CHECKING:
+    import typing_extensions
+
+    S = typing_extensions.TypeVar("S", bound=bytes | str, default=bytes | str)
+else:
+    S = TypeVar("S")
+N = TypeVar("N", int, float)
+
+
+class Spend(IntEnum):
+    """The outcome of a guess. Only `RIGHT` is true."""
+
+    RIGHT = 1
+    WRONG = 0
+    LAST_TRY_FAILED = -1
+    MISSING = -2
+
+    def __bool__(self) -> bool:
+        return self is Spend.RIGHT
+
+
+@dataclass(frozen=True)
+class Replaced(Generic[S]):
+    """True if the fields were written. `old` has their values from before, either way."""
+
+    written: bool
+    old: list[S | None]
+
+    def __bool__(self) -> bool:
+        return self.written
+
+
+@dataclass(frozen=True)
+class Evicted(Generic[S]):
+    """True if the fields were written. `fields` names those deleted to make room."""
+
+    written: bool
+    fields: list[S]
+
+    def __bool__(self) -> bool:
+        return self.written
+
+
+@dataclass(frozen=True)
+class Increment(Generic[N]):
+    """True if the value changed. `pttl` is in milliseconds: -1 for no deadline, -2 for no field."""
+
+    value: N
+    applied: N
+    pttl: int
+
+    def __bool__(self) -> bool:
+        return self.applied != 0
+
+
+@dataclass(frozen=True)
+class TimedField(Generic[S]):
+    """A value, and the milliseconds that it has left: -1 for no deadline."""
+
+    value: S
+    pttl: int
+
+
+@dataclass(frozen=True)
+class Expiration(Generic[S]):
+    """An entry of the expiry stream: `field` and `value` for a hash, `member` for a set."""
+
+    key: S
+    field: S | None
+    value: S | None
+    member: S | None
+    deadline: int
+    """Unix milliseconds."""
+    stream: S
+    id: str
+
+
+def same(reply: Any) -> Any:
+    return reply
+
+
+def text(reply: bytes | str) -> str:
+    return reply.decode() if isinstance(reply, bytes) else reply
+
+
+def booleans(reply: Any) -> list[bool]:
+    return [bool(number) for number in reply]
+
+
+def mapping(reply: Any) -> dict[Any, Any]:
+    return reply if isinstance(reply, dict) else dict(zip(reply[::2], reply[1::2]))
+
+
+def pairs(reply: Any) -> list[tuple[Any, Any]]:
+    if reply and isinstance(reply[0], (list, tuple)):
+        return [(field, value) for field, value in reply]
+    return list(zip(reply[::2], reply[1::2]))
+
+
+def timed_fields(reply: Any) -> dict[Any, TimedField[Any]]:
+    if isinstance(reply, dict):
+        return reply
+    return {field: TimedField(value, pttl) for field, value, pttl in reply}
+
+
+def page_of_names(reply: Any) -> tuple[int, list[Any]]:
+    return int(reply[0]), reply[1]
+
+
+def page_of_fields(reply: Any) -> tuple[int, dict[Any, Any]]:
+    return int(reply[0]), mapping(reply[1])
+
+
+def page_of_timed_fields(reply: Any) -> tuple[int, dict[Any, TimedField[Any]]]:
+    return int(reply[0]), timed_fields(reply[1])
+
+
+def replaced(reply: Any) -> Replaced[Any]:
+    return reply if isinstance(reply, Replaced) else Replaced(bool(reply[0]), reply[1])
+
+
+def evicted(reply: Any) -> Evicted[Any]:
+    return reply if isinstance(reply, Evicted) else Evicted(bool(reply[0]), reply[1])
+
+
+def increment(reply: Any) -> Increment[int]:
+    return reply if isinstance(reply, Increment) else Increment(*reply)
+
+
+def float_increment(reply: Any) -> Increment[float]:
+    if isinstance(reply, Increment):
+        return reply
+    return Increment(float(reply[0]), float(reply[1]), reply[2])

@@ -1,0 +1,182 @@
+"""Every method gives the same results in each kind of client, protocol and way of sending."""
+
+import asyncio
+import itertools
+from datetime import timedelta
+
+import hash_cases
+import redis
+import redis.asyncio
+from support import IS_CLUSTER, connect, matches, raises
+from xhash import AsyncXHash, Evicted, Increment, Replaced, Spend, XHash
+
+GROUPS = hash_cases.GROUPS
+WAYS = ["direct", "pipeline", "transaction", "watching"]
+# XHCONFIG is for operators, `expirations` sends XHSTREAMS, and XSETID is the server's.
+WITHOUT_METHOD = {"xhconfig", "xhstreams", "xsetid"}
+
+tags = itertools.count()
+
+
+def new_cases():
+    """Returns a key, and calls with their results on unused keys of its slot."""
+    tag = f"{{{next(tags)}}}"
+    return tag, *zip(*(case for group in GROUPS for case in group(tag + group.__name__)))
+
+
+def send(xh, calls):
+    return (getattr(xh, name)(*args, **kwargs) for name, args, kwargs in calls)
+
+
+def check(calls, results, expected, way, options):
+    for call, result, wanted in zip(calls, results, expected, strict=True):
+        assert matches(result, wanted, options["decode_responses"]), (call, result, way, options)
+
+
+def run_blocking(client, way, key, calls):
+    if way == "direct":
+        return list(send(XHash(client), calls))
+    with client.pipeline(transaction=way != "pipeline") as pipeline:
+        if way == "watching":
+            pipeline.watch(key)
+        results = list(send(XHash(pipeline), calls))
+        return results if way == "watching" else pipeline.execute()
+
+
+async def run_async(client, way, key, calls):
+    if way == "direct":
+        return [await result for result in send(AsyncXHash(client), calls)]
+    async with client.pipeline(transaction=way != "pipeline") as pipeline:
+        if way == "watching":
+            await pipeline.watch(key)
+            return [await result for result in send(AsyncXHash(pipeline), calls)]
+        for number, queued in enumerate(send(AsyncXHash(pipeline), calls)):
+            if number % 2:
+                await queued
+        return await pipeline.execute()
+
+
+async def every_way(options):
+    client, async_client = connect(**options), connect(redis.asyncio, **options)
+    for way in WAYS:
+        key, calls, expected = new_cases()
+        check(calls, run_blocking(client, way, key, calls), expected, way, options)
+        key, calls, expected = new_cases()
+        check(calls, await run_async(async_client, way, key, calls), expected, way, options)
+    await async_client.aclose()
+
+
+def every_command_has_a_method(server):
+    names = {name.lower() for name in server.command()}
+    names = {name for name in names if name.startswith(("xh", "xs")) and "." not in name}
+    assert "xhsetex" in names
+    missing = [name for name in names - WITHOUT_METHOD if not hasattr(XHash, name)]
+    assert not missing, f"no method for {missing}"
+    tested = {name for name, _, _ in new_cases()[1]}
+    untested = [name for name in dir(XHash) if name.startswith("xh") and name not in tested]
+    assert not untested, f"no case for {untested}"
+
+
+def only_success_is_true():
+    assert [outcome for outcome in Spend if outcome] == [Spend.RIGHT]
+    assert Replaced(True, []) and Evicted(True, []) and Increment(0, -1, -1)
+    assert not (Replaced(False, ["old"]) or Evicted(False, []) or Increment(5, 0, 100))
+
+
+def bytes_stay_bytes(client):
+    xh, odd = XHash(client), b"\xff\x00\r\n FIELDS"
+    assert xh.xhsetex(odd, {odd: odd}, ex=timedelta(seconds=999, milliseconds=1))
+    assert xh.xhgetall(odd) == {odd: odd}
+
+
+def bad_input_changes_nothing(client):
+    xh = XHash(client)
+    with raises(TypeError, "'exx'"):
+        xh.xhsetex("bad", {"f": "v"}, exx=5)
+    with raises(redis.ResponseError, "Only one of"):
+        xh.xhsetex("bad", {"f": "v"}, ex=5, px=5)
+    with raises(redis.ResponseError, "integer"):
+        xh.xhsetex("bad", {"f": "v"}, ex=0.5)
+    with raises(redis.DataError):
+        xh.xhsetex("bad", {"f": None})
+    with raises(redis.ResponseError):
+        xh.xhsetex("bad", {})
+    with raises(TypeError, "AsyncXHash"):
+        XHash(connect(redis.asyncio))
+    with raises(TypeError, "redis.asyncio"):
+        AsyncXHash(client)
+    assert not client.exists("bad")
+
+
+def a_pipeline_takes_other_commands_and_errors(client):
+    for transaction in (False, True):
+        pipeline = client.pipeline(transaction=transaction)
+        pipeline.setrange("{mixed}string", 0, "v")
+        XHash(pipeline).xhexists("{mixed}string", "f")
+        XHash(pipeline).xhexists("{mixed}hash", "f")
+        pipeline.execute_command("XHEXISTS", "{mixed}hash", "f")
+        done, error, shaped, raw = pipeline.execute(raise_on_error=False)
+        assert matches([done, shaped, raw], [1, False, 0], False)
+        assert "WRONGTYPE" in str(error)
+
+
+async def first_calls_are_routed():
+    for number in range(8):
+        client = connect(redis.asyncio)
+        assert await AsyncXHash(client).xhlen(f"first{number}") == 0
+        await client.aclose()
+
+
+def nothing_was_sent_astray(servers):
+    for server in servers:
+        stats = server.info("everything")
+        assert "errorstat_MOVED" not in stats and "cmdstat_command|getkeys" not in stats
+        assert stats["cmdstat_xhsetex"]["calls"] > 0
+
+
+def results_survive_redirections(client):
+    """Each call of these pipelines is answered with ASK, and sent again."""
+    options = {"decode_responses": False}
+
+    async def run_both():
+        async_client = connect(redis.asyncio)
+        for is_async in (False, True):
+            key, calls, expected = new_cases()
+            # A call on several keys gets TRYAGAIN for as long as the slot is on the move.
+            calls, expected = zip(*(c for c in zip(calls, expected) if "several" not in c[0][1][0]))
+            slot, source = client.keyslot(key), client.get_node_from_key(key)
+            target = next(node for node in client.get_primaries() if node != source)
+            for node, state, other in [
+                (target, "IMPORTING", source),
+                (source, "MIGRATING", target),
+            ]:
+                words = ("CLUSTER SETSLOT", slot, state, client.cluster_myid(other))
+                node.redis_connection.execute_command(*words)
+            if is_async:
+                results = await run_async(async_client, "pipeline", key, calls)
+            else:
+                results = run_blocking(client, "pipeline", key, calls)
+            check(calls, results, expected, "redirected", options)
+            assert target.redis_connection.execute_command("CLUSTER COUNTKEYSINSLOT", slot) > 0
+        await async_client.aclose()
+
+    asyncio.run(run_both())
+
+
+def main():
+    client = connect()
+    servers = [n.redis_connection for n in client.get_primaries()] if IS_CLUSTER else [client]
+    every_command_has_a_method(servers[0])
+    for protocol, decodes in itertools.product([2, 3], [False, True]):
+        asyncio.run(every_way({"protocol": protocol, "decode_responses": decodes}))
+    only_success_is_true()
+    bytes_stay_bytes(client)
+    bad_input_changes_nothing(client)
+    a_pipeline_takes_other_commands_and_errors(client)
+    if IS_CLUSTER:
+        asyncio.run(first_calls_are_routed())
+        nothing_was_sent_astray(servers)
+        results_survive_redirections(client)
+
+
+main()
