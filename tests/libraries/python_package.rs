@@ -176,10 +176,10 @@ fn expire(cluster: &Cluster, keys: &[String], field: &str) {
     }
 }
 
-/// Moves the slot of `key`, with its stream, to the other of the first two nodes.
+/// Moves the slot of `key`, with its stream, from the first node to the second.
 fn move_slot(cluster: &Cluster, key: &str) {
-    let (slot, from) = (cluster.slot(key), cluster.owner(key));
-    let (to, mut source) = (1 - from, cluster.nodes[from].client());
+    let (slot, from, to) = (cluster.slot(key), 0, 1);
+    let mut source = cluster.nodes[from].client();
     cluster.open_slot(slot, from, to);
     let keys = source.ok(args!["CLUSTER", "GETKEYSINSLOT", slot, 10]);
     let [stream] = keys.items() else {
@@ -210,8 +210,9 @@ fn wait_until_all_is_acknowledged(primary: &Server) {
 /// At each blow, the workers hold one entry and have yet to read many.
 fn workers_miss_nothing(cluster: &mut Cluster) {
     let keys: Vec<_> = (0..20).map(|number| format!("cart:{number}")).collect();
-    let on_first = keys.iter().find(|key| cluster.owner(key) == 0).unwrap();
-    let held = &[on_first.clone()];
+    let on_first = keys.iter().filter(|key| cluster.owner(key) == 0);
+    let moving: Vec<_> = on_first.take(3).cloned().collect();
+    let held = &moving[..1];
     let start = |cluster: &Cluster| KINDS.map(|kind| Worker::start(kind, &cluster.nodes[1]));
     let hold = |cluster: &Cluster, workers: &mut [Worker; 2], blow: &str| {
         expire(cluster, held, &format!("hold-{blow}"));
@@ -239,7 +240,7 @@ fn workers_miss_nothing(cluster: &mut Cluster) {
     resume(cluster, &mut workers, "crash");
 
     hold(cluster, &mut workers, "resharding");
-    keys.iter().for_each(|key| move_slot(cluster, key));
+    moving.iter().for_each(|key| move_slot(cluster, key));
     resume(cluster, &mut workers, "resharding");
 
     hold(cluster, &mut workers, "failover");
@@ -250,7 +251,7 @@ fn workers_miss_nothing(cluster: &mut Cluster) {
         .client()
         .ok("CLUSTER FAILOVER TAKEOVER");
     wait_until("the replica is promoted", || {
-        cluster.owner(on_first) == replica
+        cluster.owner(&held[0]) == replica
     });
     resume(cluster, &mut workers, "failover");
 

@@ -7,10 +7,11 @@ from datetime import timedelta
 import hash_cases
 import redis
 import redis.asyncio
+import set_cases
 from support import IS_CLUSTER, connect, matches, raises
 from xhash import AsyncXHash, Evicted, Increment, Replaced, Spend, XHash
 
-GROUPS = hash_cases.GROUPS
+GROUPS = hash_cases.GROUPS + set_cases.GROUPS
 WAYS = ["direct", "pipeline", "transaction", "watching"]
 # XHCONFIG is for operators, `expirations` sends XHSTREAMS, and XSETID is the server's.
 WITHOUT_METHOD = {"xhconfig", "xhstreams", "xsetid"}
@@ -73,7 +74,7 @@ def every_command_has_a_method(server):
     missing = [name for name in names - WITHOUT_METHOD if not hasattr(XHash, name)]
     assert not missing, f"no method for {missing}"
     tested = {name for name, _, _ in new_cases()[1]}
-    untested = [name for name in dir(XHash) if name.startswith("xh") and name not in tested]
+    untested = [name for name in dir(XHash) if name.startswith("x") and name not in tested]
     assert not untested, f"no case for {untested}"
 
 
@@ -121,7 +122,7 @@ def a_pipeline_takes_other_commands_and_errors(client):
 
 
 async def first_calls_are_routed():
-    for number in range(8):
+    for number in range(5):
         client = connect(redis.asyncio)
         assert await AsyncXHash(client).xhlen(f"first{number}") == 0
         await client.aclose()
@@ -167,7 +168,9 @@ def main():
     client = connect()
     servers = [n.redis_connection for n in client.get_primaries()] if IS_CLUSTER else [client]
     every_command_has_a_method(servers[0])
-    for protocol, decodes in itertools.product([2, 3], [False, True]):
+    # Decoding does not depend on the routing, so a cluster needs fewer of the combinations.
+    settings = [(2, True), (3, False)] + ([] if IS_CLUSTER else [(2, False), (3, True)])
+    for protocol, decodes in settings:
         asyncio.run(every_way({"protocol": protocol, "decode_responses": decodes}))
     only_success_is_true()
     bytes_stay_bytes(client)

@@ -55,6 +55,14 @@ def entries_are_whole(iterate, client_options):
     assert pending() == 0 and server.xdel("expired", entry.id) == 1
 
 
+def a_set_has_members(iterate, client_options):
+    XHash(server).xsaddex("cart:tags", "sale", px=1)
+    wait_until(lambda: server.xlen("expired") == 1)
+    [entry] = iterate("expired", "g", client_options=client_options, idle_timeout=0.01)
+    member = "sale" if client_options["decode_responses"] else b"sale"
+    assert (entry.member, entry.field, entry.value) == (member, None, None), entry
+
+
 def what_was_not_handled_comes_again(iterate, client_options):
     expire(dict.fromkeys(range(8), "v"))
     first = iterate("expired", "g", client_options=client_options, **QUICK)
@@ -77,7 +85,7 @@ def a_wait_outlasts_the_timeout_and_a_lost_connection(iterate):
         return [client for client in server.client_list() if client["name"] == "worker"]
 
     def disturb():
-        wait_until(lambda: any("b" in c["flags"] and int(c["idle"]) >= 1 for c in workers()))
+        wait_until(lambda: any("b" in c["flags"] and int(c["idle"]) >= 2 for c in workers()))
         for client in workers():
             server.client_kill_filter(_id=client["id"])
         expire({"late": "v"})
@@ -106,7 +114,7 @@ def mistakes_are_raised(iterate):
 def main(with_waits):
     for iterate in (blocking, awaiting):
         for protocol, decodes in itertools.product([2, 3], [False, True]):
-            for test in (entries_are_whole, what_was_not_handled_comes_again):
+            for test in (entries_are_whole, a_set_has_members, what_was_not_handled_comes_again):
                 server.delete("expired")
                 test(iterate, {"protocol": protocol, "decode_responses": decodes})
         mistakes_are_raised(iterate)

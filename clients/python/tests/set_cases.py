@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from support import FAR, about, call
+from support import FAR, Text, about, call
 
 
 def members(k):
@@ -20,6 +20,9 @@ def members(k):
     yield call.xsmembers(k), {"a", "b"}
     yield call.xscard(k), 2
     yield call.xsscan(k, match="a", count=5), (0, ["a"])
+    yield call.xhconvert(k, "TOSET"), True
+    yield call.xhconvert(k, "FROMSET"), True
+    yield call.xhtype(k), Text("xhash-set")
     yield call.xspop_count(k, 5), {"a", "b"}
 
 

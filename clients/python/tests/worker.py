@@ -10,7 +10,7 @@ from xhash import AsyncXHash, XHash
 
 kind = sys.argv[1]
 held = set()
-logging.getLogger("xhash").setLevel(logging.INFO)
+logging.getLogger("xhash").setLevel(logging.ERROR)
 
 
 def handle(entry):

@@ -74,6 +74,8 @@ class Worker:
         """When to try a node again that has failed."""
         self.visits: dict[bytes, float] = {}
         """When to read each stream that may have new or pending entries."""
+        self.moved: dict[bytes, str] = {}
+        """Where MOVED has said a stream is. The node that gives the topology may not know yet."""
         self.refresh_at = 0.0
         self.has_failed = False
 
@@ -159,7 +161,9 @@ class Worker:
         """Handles one batch, so that a busy stream cannot starve the others."""
         node = None
         try:
-            node = self.nodes.owner(stream)
+            node = self.moved.pop(stream, None)
+            if node is None or node not in self.cursors:
+                node = self.nodes.owner(stream)
             if self.resting.get(node, 0) > monotonic():
                 self.visits[stream] = self.resting[node]
                 return
@@ -171,6 +175,8 @@ class Worker:
         except _ERRORS as error:
             yield from self.recover(error, node if isinstance(error, _UNREACHABLE) else None)
             self.visits[stream] = monotonic() + RETRY_SECONDS
+            if isinstance(error, exceptions.MovedError):
+                self.moved[stream] = f"{error.host}:{error.port}"
 
     def read(self, node: str, stream: bytes) -> Steps:
         words = ("XREADGROUP", "GROUP", self.group, self.consumer, "COUNT", self.batch)
