@@ -31,6 +31,11 @@ enum Expected {
         count: usize,
         sum: u64,
     },
+    /// The same for single strings.
+    Members {
+        count: usize,
+        sum: u64,
+    },
 }
 
 impl Batch {
@@ -86,6 +91,15 @@ impl Batch {
         self.expected.push(Expected::Pairs { count, sum });
     }
 
+    /// An array of these members, in any order.
+    pub fn expect_members(&mut self, members: &[String]) {
+        let count = members.len();
+        let digests = members.iter().map(|member| digest(member.as_bytes()));
+        let sum = digests.fold(0, u64::wrapping_add);
+        self.expect_array(count);
+        self.expected.push(Expected::Members { count, sum });
+    }
+
     fn expect_line(&mut self, parts: &[&[u8]]) -> &mut Batch {
         let range = self.keep(parts);
         self.expected.push(Expected::Line(range));
@@ -127,6 +141,15 @@ impl Batch {
                     };
                     if (0..*count).map(|_| read_pair()).fold(0, u64::wrapping_add) != *sum {
                         self.fail(b"other fields", "those written");
+                    }
+                }
+                Expected::Members { count, sum } => {
+                    let read_member = |_| {
+                        read_string(replies, &mut line);
+                        digest(&line)
+                    };
+                    if (0..*count).map(read_member).fold(0, u64::wrapping_add) != *sum {
+                        self.fail(b"other members", "those written");
                     }
                 }
             }
@@ -201,9 +224,9 @@ fn number_after(kind: &[u8], line: &[u8]) -> Option<u64> {
     str::from_utf8(line.strip_prefix(kind)?).ok()?.parse().ok()
 }
 
-fn digest(pair: (&[u8], &[u8])) -> u64 {
+fn digest(item: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
-    pair.hash(&mut hasher);
+    item.hash(&mut hasher);
     hasher.finish()
 }
 
@@ -244,6 +267,15 @@ mod tests {
         assert!(accepts(ttl, ":60\r\n"));
         for wrong in [":-2\r\n", ":-1\r\n", ":61\r\n", "-ERR 5\r\n"] {
             assert!(!accepts(ttl, wrong), "{wrong:?}");
+        }
+    }
+
+    #[test]
+    fn members_pass_in_any_order_but_not_twice() {
+        let members = |batch: &mut Batch| batch.expect_members(&["a".into(), "b".into()]);
+        assert!(accepts(members, "*2\r\n$1\r\nb\r\n$1\r\na\r\n"));
+        for wrong in ["*2\r\n$1\r\na\r\n$1\r\na\r\n", "*1\r\n$1\r\na\r\n"] {
+            assert!(!accepts(members, wrong), "{wrong:?}");
         }
     }
 

@@ -22,6 +22,7 @@ pub enum Section {
     Persistence,
     Stream,
     Objects,
+    Sets,
     Migration,
     Creation,
     Resident,

@@ -132,7 +132,7 @@ impl Shape {
         field.seconds = match self.lives {
             Lives::Session => SESSION_LIVES[turn],
             Lives::LongSession => SESSION_LIVES[turn] + HOUR,
-            Lives::SpreadOverADay => HOUR + mix(number) % (24 * HOUR),
+            Lives::SpreadOverADay => life_within_a_day(number),
         };
     }
 
@@ -142,6 +142,11 @@ impl Shape {
             self.fill(number, field);
         }
     }
+}
+
+/// Seconds: an hour, and a part of a day that depends on `seed`.
+pub fn life_within_a_day(seed: u64) -> u64 {
+    HOUR + mix(seed) % (24 * HOUR)
 }
 
 fn push_numbered_name(out: &mut Vec<u8>, number: u64) {

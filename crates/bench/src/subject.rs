@@ -11,7 +11,7 @@ use crate::probe;
 pub enum Subject {
     /// xhash on Redis 8.8
     Xhash,
-    /// The hashes of Redis 8.8
+    /// The hashes and sets of Redis 8.8
     Native,
     /// xhash on Redis 7.2
     Xhash72,
@@ -19,6 +19,8 @@ pub enum Subject {
     Valkey,
     /// One string key for each field, on Redis 7.2
     Flat,
+    /// Sorted sets whose scores are deadlines, on Redis 8.8
+    Sorted,
     /// Native hashes on Redis 7.2, with xhash loaded and `drop-in *`
     DropIn,
     /// Native hashes on Redis 7.2, with no module
@@ -27,7 +29,7 @@ pub enum Subject {
     Floor,
 }
 
-use Subject::{Bare, DropIn, Flat, Floor, Native, Valkey, Xhash, Xhash72};
+use Subject::{Bare, DropIn, Flat, Floor, Native, Sorted, Valkey, Xhash, Xhash72};
 
 impl Subject {
     /// Every way to give a field a deadline.
@@ -50,6 +52,7 @@ impl Subject {
             Xhash72 => "xhash on 7.2",
             Valkey => "native Valkey 9.1",
             Flat => "flat keys on 7.2",
+            Sorted => "sorted sets on 8.8",
             DropIn => "drop-in on 7.2",
             Bare => "7.2 with no module",
             Floor => "floor on 8.8",
@@ -63,7 +66,7 @@ impl Subject {
 
     pub fn version(self) -> Option<&'static Version> {
         Version::named(match self {
-            Xhash | Native | Floor => "redis-8.8",
+            Xhash | Native | Sorted | Floor => "redis-8.8",
             Xhash72 | Flat | DropIn | Bare => "redis-7.2",
             Valkey => "valkey-9.1",
         })
@@ -75,7 +78,7 @@ impl Subject {
         match self {
             Xhash | Xhash72 => builder,
             DropIn => builder.module_args("drop-in *"),
-            Native | Valkey | Flat | Bare => builder.without_module(),
+            Native | Valkey | Flat | Sorted | Bare => builder.without_module(),
             Floor => builder
                 .without_module()
                 .config(format!("loadmodule {:?}", probe::library())),
@@ -88,7 +91,7 @@ impl Subject {
             Xhash | Xhash72 | DropIn => "xhash_expired_fields",
             Native => "expired_subkeys",
             Valkey => "expired_fields",
-            Flat | Bare | Floor => "expired_keys",
+            Flat | Sorted | Bare | Floor => "expired_keys",
         }
     }
 }

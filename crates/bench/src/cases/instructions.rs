@@ -46,7 +46,7 @@ pub fn cases(size: Size) -> Vec<Case> {
 
 /// The server's housekeeping goes by the clock, so under callgrind it would weigh fifty times as
 /// much. It is paused.
-fn start(subject: Subject) -> Bench {
+pub fn start(subject: Subject) -> Bench {
     let bench = Bench::under_callgrind(subject);
     bench.server.client().ok("DEBUG PAUSE-CRON 1");
     bench

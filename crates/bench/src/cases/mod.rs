@@ -12,6 +12,7 @@ mod persistence;
 mod pressure;
 mod replicated;
 mod scale;
+mod sets;
 mod stream;
 
 use crate::results::Reading;
@@ -104,6 +105,7 @@ pub fn all(size: Size) -> Vec<Case> {
         persistence::cases,
         stream::cases,
         objects::cases,
+        sets::cases,
         migration::cases,
     ];
     groups.iter().flat_map(|group| group(size)).collect()

@@ -40,6 +40,7 @@ const SECTIONS: &[(Section, &str, Option<&str>)] = &[
     (Section::Persistence, "RDB files", None),
     (Section::Stream, "The expiry stream", None),
     (Section::Objects, "Objects", None),
+    (Section::Sets, "Sets", None),
     (Section::Migration, "Migrating from flat keys", None),
     (Section::Creation, "Server CPU to create a field", None),
     (Section::Resident, "Resident memory", None),

@@ -10,7 +10,9 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use super::summary::full_label;
 use super::table::amount;
 use crate::results::{Row, Target};
-use crate::subject::Subject::{self, Bare, DropIn, Flat, Floor, Native, Valkey, Xhash, Xhash72};
+use crate::subject::Subject::{
+    self, Bare, DropIn, Flat, Floor, Native, Sorted, Valkey, Xhash, Xhash72,
+};
 
 const WIDTH: i32 = 1040;
 /// Where the bars start; their labels end here.
@@ -41,7 +43,7 @@ pub fn headline(path: &Path, rows: &[&Row]) -> Result<()> {
         heading: "xhash, relative to its peers",
         peer: "the peer",
         legend: &[
-            (Xhash, "On 8.8, against native field expiry"),
+            (Xhash, "On 8.8, against native field expiry or sorted sets"),
             (Xhash72, "On 7.2, against flat keys"),
         ],
         label: full_label,
@@ -162,6 +164,6 @@ fn colour(subject: Subject) -> RGBColor {
         Xhash => RGBColor(0x1f, 0x77, 0xc8),
         Xhash72 | DropIn => RGBColor(0x8c, 0xc4, 0xf0),
         Valkey => RGBColor(0xe6, 0x9f, 0x00),
-        Native | Flat | Bare | Floor => RGBColor(0xa0, 0xa6, 0xad),
+        Native | Flat | Sorted | Bare | Floor => RGBColor(0xa0, 0xa6, 0xad),
     }
 }

@@ -14,7 +14,8 @@ pub fn headline(rows: &[Row]) -> Vec<&Row> {
 pub fn full_label(row: &Row) -> String {
     let kind = match row.metric.section {
         Section::Memory => "Memory: ",
-        Section::Commands | Section::MoreCommands | Section::Objects
+        Section::Sets if row.metric.unit == Unit::Bytes => "Memory: ",
+        Section::Commands | Section::MoreCommands | Section::Objects | Section::Sets
             if row.metric.unit == Unit::Seconds =>
         {
             "CPU: "
