@@ -3,14 +3,13 @@
 //!
 //! A ledger is a native hash, so that it never stands in the way of removing the module.
 //! A cluster has one for each slot, so that an entry is written atomically with its target.
+//! All their names start alike, so that one ACL rule covers them and `default-ttl` knows them.
 
+use xhash_commands::LEDGER_PREFIX;
 use xhash_slots::{SLOTS, least_tag, slot_of};
 
 use crate::layout::FlatKey;
 use crate::net::Servers;
-
-/// Every ledger's name starts with this, so that one ACL rule covers them.
-const NAME: &str = "xhash:migrate-ledger";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Direction {
@@ -48,8 +47,8 @@ fn key_in(direction: Direction, slot: Option<usize>) -> Vec<u8> {
         Direction::Flatten => ":flatten",
     };
     match slot {
-        Some(slot) => format!("{NAME}{suffix}:{{{}}}", least_tag(slot)).into(),
-        None => format!("{NAME}{suffix}").into(),
+        Some(slot) => format!("{LEDGER_PREFIX}{suffix}:{{{}}}", least_tag(slot)).into(),
+        None => format!("{LEDGER_PREFIX}{suffix}").into(),
     }
 }
 
@@ -68,7 +67,7 @@ pub fn all_keys(servers: &Servers) -> Vec<Vec<u8>> {
 }
 
 pub fn is_ledger(key: &[u8]) -> bool {
-    key.starts_with(NAME.as_bytes())
+    key.starts_with(LEDGER_PREFIX.as_bytes())
 }
 
 /// The name covers the parent and the field too, so a copy to one field does not count for another.

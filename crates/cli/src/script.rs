@@ -18,6 +18,7 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "time",
     "unlink",
     "key_type",
+    "lasting",
     "fingerprint",
     "flat_key",
     "native_hash",

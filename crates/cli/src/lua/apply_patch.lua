@@ -2,6 +2,7 @@
 -- were left out because the server cannot hold their deadlines.
 local arguments = require('arguments')
 local key_type = require('key_type')
+local lasting = require('lasting')
 local time = require('time')
 local unlink = require('unlink')
 
@@ -11,6 +12,7 @@ local args = arguments.read({
   compared_type = arguments.one_of({ key_type.NONE, key_type.NATIVE_HASH, key_type.XHASH }),
   delete_key = arguments.flag,
   native = arguments.flag,
+  has_native_expiry = arguments.flag,
   key_expiry = arguments.number,
 }, {
   -- One of each for a field. A deadline stays text, since Valkey's may be too large for Lua.
@@ -39,12 +41,10 @@ end
 local deleted = args.delete_key and unlink(key)
 if type(deleted) == 'table' then return deleted end
 
--- Returns whether the server can hold the deadline.
+-- Writes a field that has a deadline. Returns whether the server can hold that.
 local function write(name, value, deadline)
   local is_far = tonumber(deadline) > time.LAST_DEADLINE
-  if tonumber(deadline) == time.NEVER then
-    redis.call(prefix .. 'SET', key, name, value)
-  elseif args.native then
+  if args.native then
     redis.call('HSET', key, name, value)
     local call = is_far and redis.pcall or redis.call
     return not call('HPEXPIREAT', key, deadline, 'FIELDS', 1, name).err
@@ -58,7 +58,11 @@ end
 
 local too_far = 0
 for index, name in ipairs(args.name) do
-  if not write(name, args.value[index], args.deadline[index]) then
+  local value, deadline = args.value[index], args.deadline[index]
+  if tonumber(deadline) == time.NEVER then
+    local reply = lasting.write(prefix, key, name, value, args.has_native_expiry)
+    if type(reply) == 'table' then return reply end
+  elseif not write(name, value, deadline) then
     redis.call(prefix .. 'DEL', key, name)
     too_far = too_far + 1
   end

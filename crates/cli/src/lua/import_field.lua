@@ -1,6 +1,7 @@
 -- Stores one field with its deadline. Replies with the outcome, and the key's type if it is wrong.
 local arguments = require('arguments')
 local key_type = require('key_type')
+local lasting = require('lasting')
 local time = require('time')
 
 local args = arguments.read({
@@ -65,10 +66,14 @@ for _, command in ipairs(afterwards) do
   end
 end
 
-if not args.native and deadline ~= time.NEVER then
-  redis.call('XHSETEX', key, 'PXAT', time.digits(deadline), 'FIELDS', 1, field, args.value)
+if deadline == time.NEVER then
+  -- Native hashes are imported only into servers that have field expiry.
+  local reply = lasting.write(prefix, key, field, args.value, args.native)
+  if type(reply) == 'table' then return reply end
+elseif args.native then
+  redis.call('HSET', key, field, args.value)
 else
-  redis.call(prefix .. 'SET', key, field, args.value)
+  redis.call('XHSETEX', key, 'PXAT', time.digits(deadline), 'FIELDS', 1, field, args.value)
 end
 for _, command in ipairs(afterwards) do redis.call(unpack(command)) end
 return { 'imported', '' }

@@ -2,6 +2,7 @@
 
 mod connecting;
 mod convert;
+mod default_ttl;
 mod doctor;
 mod drop_in;
 mod export;

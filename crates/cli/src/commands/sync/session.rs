@@ -53,7 +53,7 @@ impl Session<'_> {
         let mut session = Session {
             source: Watch::open("source", &pair.source.servers, followed)?,
             target: Watch::open("target", &pair.target.servers, None)?,
-            writer: Writer::new(job.dry_run),
+            writer: Writer::new(job.dry_run, pair.target.reader.has_native_expiry),
             options,
             report: &mut job.report,
             pair,

@@ -28,14 +28,17 @@ outcomes! {
 
 pub struct Writer {
     dry_run: bool,
+    /// Of the target.
+    has_native_expiry: bool,
     headroom: Headroom,
     changed: BTreeSet<Vec<u8>>,
 }
 
 impl Writer {
-    pub fn new(dry_run: bool) -> Self {
+    pub fn new(dry_run: bool, has_native_expiry: bool) -> Self {
         Self {
             dry_run,
+            has_native_expiry,
             headroom: Headroom::new(dry_run),
             changed: BTreeSet::new(),
         }
@@ -81,6 +84,7 @@ impl Writer {
         report: &mut Report,
         patches: &[&Patch],
     ) -> Result<()> {
+        let request = |patch| request(patch).arg("has_native_expiry", self.has_native_expiry);
         let requests: Vec<_> = patches.iter().copied().map(request).collect();
         let mut lost = None;
         for (patch, reply) in patches.iter().zip(target.run_each(&requests)) {

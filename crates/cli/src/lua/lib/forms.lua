@@ -8,6 +8,7 @@
 local arguments = require('arguments')
 local flat_key = require('flat_key')
 local key_type = require('key_type')
+local lasting = require('lasting')
 local native_hash = require('native_hash')
 local time = require('time')
 local unlink = require('unlink')
@@ -50,7 +51,7 @@ function as_field.read(options, parent, field)
 end
 
 function as_field.write(parent, field, value, deadline)
-  if deadline == time.NEVER then return redis.pcall('XHSET', parent, field, value) end
+  if deadline == time.NEVER then return lasting.write('XH', parent, field, value) end
   return redis.pcall('XHSETEX', parent, 'PXAT', time.digits(deadline), 'FIELDS', '1', field, value)
 end
 

@@ -36,16 +36,22 @@ fn a_replica_on_another_module_version_is_named() {
 fn the_node_whose_setting_differs_from_the_rest_is_named() {
     each_version(|version| {
         let with = |settings| version.server().module_args(settings);
-        let (primary, replica) = pair(with("drop-in a:,b:"), with("drop-in b:,a:"));
+        let usual = "drop-in a:,b: default-ttl a:=5,b:=6";
+        let (primary, replica) = pair(with(usual), with("drop-in b:,a: default-ttl b:=6,a:=5"));
         doctor(&primary, &[]);
 
         primary.client().ok("XHCONFIG SET expiry-stream-maxlen 7");
         let output = doctor(&primary, &[(&replica, "setting")]);
         assert_says(&output, "its expiry-stream-maxlen is 0");
 
-        let second = with("drop-in a:,b:").start();
+        let second = with(usual).start();
         second.follow(&primary);
         doctor(&replica, &[(&primary, "setting")]);
+
+        let third = with("drop-in a:,b: default-ttl a:=5,b:=7").start();
+        third.follow(&primary);
+        let output = doctor(&primary, &[(&primary, "setting"), (&third, "setting")]);
+        assert_says(&output, "its default-ttl is a:=5,b:=7");
     });
 }
 

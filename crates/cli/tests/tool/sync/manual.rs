@@ -57,16 +57,20 @@ fn follow_as_documented_user(source: &Site, target: &Site) {
 
 #[test]
 fn the_documented_acl_rules_are_enough() {
-    let module = ["With the module", "Under `drop-in`"];
+    let module = ["With the module", "Under `drop-in`", "Under `default-ttl`"];
     each_version(|version| {
-        for (setting, rows) in [("", &module[..1]), ("drop-in *", &module[..])] {
+        for (setting, on_target, rows) in [
+            ("", "", &module[..1]),
+            ("drop-in *", "drop-in *", &module[..2]),
+            ("drop-in *", "drop-in * default-ttl *=600", &module[..]),
+        ] {
             let start = |more| Site::standalone(version.server().module_args(more));
             let following = format!("{setting} key-ttl-follows user:followed");
-            let (source, target) = (start(&following[..]), start(setting));
+            let (source, target) = (start(&following[..]), start(on_target));
             add_user(&source, rows, false);
             add_user(&target, rows, true);
             follow_as_documented_user(&source, &target);
-            if version.has_field_expiry() {
+            if version.has_field_expiry() && setting == on_target {
                 let target = Site::standalone(version.server().without_module());
                 add_user(&target, &[], true);
                 follow_as_documented_user(&source, &target);
