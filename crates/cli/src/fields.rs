@@ -1,16 +1,15 @@
-//! Reading hashes page by page, so that no key is too large for the server or the tool.
+//! Reading hashes and sets page by page, so that no key is too large for the server or the tool.
+//! A member of a set is read as a field with an empty value.
 
 use anyhow::Result;
 
 use crate::interrupt;
+use crate::key_type::{NATIVE_HASH, NATIVE_SET, XHASH, XSET, item_name};
 use crate::net::{Request, Servers};
+use crate::report::Report;
 use crate::script::Script;
 
 static READ_PAGE: Script = Script::read_only(include_str!("lua/read_page.lua"));
-
-pub const XHASH: &str = "xhash-ttl";
-pub const NATIVE_HASH: &str = "hash";
-pub const NO_KEY: &str = "none";
 
 /// A script gives this for any later time, because Lua's numbers are exact only up to here.
 pub const LAST_EXACT: u64 = 1 << 53;
@@ -30,6 +29,8 @@ pub struct Page<'k> {
     pub key: &'k [u8],
     /// The key's type, as XHTYPE names it.
     pub key_type: String,
+    /// Whether the reader reads keys of that type. If not, the page is empty.
+    pub is_read: bool,
     /// When the key's TTL runs out.
     pub key_expiry: Option<u64>,
     /// The server's clock when the page was read.
@@ -38,8 +39,13 @@ pub struct Page<'k> {
     pub is_first: bool,
 }
 
-pub fn is_hash(key_type: &str) -> bool {
-    key_type == XHASH || key_type == NATIVE_HASH
+impl Page<'_> {
+    /// Adds to the counts `keys`, and `fields` or `members`.
+    pub fn count(&self, report: &mut Report) {
+        report.add("keys", self.is_first.into());
+        let items = format!("{}s", item_name(&self.key_type));
+        report.add(&items, self.fields.len() as u64);
+    }
 }
 
 /// What is left to read of one key.
@@ -78,6 +84,7 @@ impl<'k> Cursor<'k> {
 pub struct Reader {
     with_values: bool,
     with_native: bool,
+    with_sets: bool,
     pub has_native_expiry: bool,
 }
 
@@ -89,8 +96,22 @@ impl Reader {
         Ok(Self {
             with_values,
             with_native,
+            with_sets: false,
             has_native_expiry: with_native && servers.has_native_field_expiry()?,
         })
+    }
+
+    pub fn with_sets(mut self, with_sets: bool) -> Self {
+        self.with_sets = with_sets;
+        self
+    }
+
+    /// What the keys that this reader reads are called in a message.
+    pub fn subject(&self) -> &'static str {
+        match self.with_sets {
+            true => "hashes or sets",
+            false => "hashes",
+        }
     }
 
     pub fn without_values(mut self) -> Self {
@@ -100,7 +121,13 @@ impl Reader {
 
     /// Whether this reader returns the fields of keys of this type.
     pub fn reads(&self, key_type: &str) -> bool {
-        key_type == XHASH || key_type == NATIVE_HASH && self.with_native
+        match key_type {
+            XHASH => true,
+            XSET => self.with_sets,
+            NATIVE_HASH => self.with_native,
+            NATIVE_SET => self.with_native && self.with_sets,
+            _ => false,
+        }
     }
 
     /// Hands every page of every key to `visit`. The pages of different keys are interleaved.
@@ -144,7 +171,7 @@ impl Reader {
         let requests: Vec<_> = cursors.iter().map(|at| self.request(at, false)).collect();
         let replies = servers.run::<Reply>(&requests)?;
         (cursors.iter_mut().zip(replies))
-            .map(|(cursor, reply)| advance(servers, cursor, reply))
+            .map(|(cursor, reply)| self.advance(servers, cursor, reply))
             .collect()
     }
 
@@ -155,7 +182,7 @@ impl Reader {
         cursor: &mut Cursor<'k>,
     ) -> Result<Page<'k>> {
         let reply = servers.run(&[self.request(cursor, true)])?.remove(0);
-        advance(servers, cursor, reply)
+        self.advance(servers, cursor, reply)
     }
 
     fn request(&self, cursor: &Cursor, at_least_one: bool) -> Request {
@@ -165,6 +192,7 @@ impl Reader {
             .arg("cursor", scan.unwrap_or_default())
             .arg("with_values", self.with_values)
             .arg("with_native", self.with_native)
+            .arg("with_sets", self.with_sets)
             .arg("has_native_expiry", self.has_native_expiry)
             .arg("max_fields", PAGE_FIELDS)
             .arg("max_bytes", PAGE_BYTES)
@@ -172,26 +200,33 @@ impl Reader {
         let names = cursor.names.iter().take(PAGE_FIELDS);
         names.fold(request, |request, name| request.arg("name", &name[..]))
     }
-}
 
-fn advance<'k>(servers: &mut Servers, cursor: &mut Cursor<'k>, reply: Reply) -> Result<Page<'k>> {
-    let (key_type, next, key_expiry, now, fields, unread) = reply;
-    if cursor.names.is_empty() || !is_hash(&key_type) {
-        cursor.scan = (next != "0").then_some(next);
-        cursor.names = unread;
-    } else {
-        let asked = cursor.names.len().min(PAGE_FIELDS);
-        cursor.names.drain(..asked - unread.len());
+    fn advance<'k>(
+        &self,
+        servers: &mut Servers,
+        cursor: &mut Cursor<'k>,
+        reply: Reply,
+    ) -> Result<Page<'k>> {
+        let (key_type, next, key_expiry, now, fields, unread) = reply;
+        let is_read = self.reads(&key_type);
+        if cursor.names.is_empty() || !is_read {
+            cursor.scan = (next != "0").then_some(next);
+            cursor.names = unread;
+        } else {
+            let asked = cursor.names.len().min(PAGE_FIELDS);
+            cursor.names.drain(..asked - unread.len());
+        }
+        let parse = |field| parse_field(servers, cursor.key, field);
+        Ok(Page {
+            key: cursor.key,
+            key_type,
+            is_read,
+            key_expiry: key_expiry.try_into().ok(),
+            now,
+            fields: fields.into_iter().map(parse).collect::<Result<_>>()?,
+            is_first: !std::mem::replace(&mut cursor.is_started, true),
+        })
     }
-    let parse = |field| parse_field(servers, cursor.key, field);
-    Ok(Page {
-        key: cursor.key,
-        key_type,
-        key_expiry: key_expiry.try_into().ok(),
-        now,
-        fields: fields.into_iter().map(parse).collect::<Result<_>>()?,
-        is_first: !std::mem::replace(&mut cursor.is_started, true),
-    })
 }
 
 fn parse_field(servers: &mut Servers, key: &[u8], reply: redis::Value) -> Result<Field> {

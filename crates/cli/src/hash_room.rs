@@ -1,14 +1,15 @@
-//! How many writes to hashes fit under `maxmemory`.
+//! How many writes to hashes and sets fit under `maxmemory`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
 use crate::headroom::{COPIES, Headroom};
+use crate::key_type::native_length_command;
 use crate::net::{Request, Servers};
 use crate::report::Report;
 
-/// A native hash doubles its table in one step, which takes up to this much for each field in it.
+/// A native hash or set doubles its table in one step, which takes up to this much for each field in it.
 /// An xhash grows in small steps.
 const TABLE_BYTES_PER_FIELD: u64 = 19;
 
@@ -16,7 +17,7 @@ pub struct HashWrite<'a> {
     pub key: &'a [u8],
     /// The size of its names and values.
     pub bytes: u64,
-    pub is_native: bool,
+    pub key_type: &'static str,
 }
 
 /// Returns how many of the leading writes fit now, and fails if the first does not.
@@ -49,10 +50,10 @@ fn native_lengths<'a>(
     report: &mut Report,
     writes: &[HashWrite<'a>],
 ) -> BTreeMap<&'a [u8], u64> {
-    let native = writes.iter().filter(|write| write.is_native);
-    let keys: BTreeSet<_> = native.map(|write| write.key).collect();
-    let requests: Vec<_> = (keys.iter().map(|key| Request::command("HLEN", key))).collect();
+    let native = |write: &HashWrite<'a>| Some((write.key, native_length_command(write.key_type)?));
+    let keys: BTreeMap<_, _> = writes.iter().filter_map(native).collect();
+    let requests: Vec<_> = (keys.iter().map(|(key, name)| Request::command(name, key))).collect();
     let lengths = servers.run_resuming(report, &requests).into_iter();
     let lengths = lengths.map(|length| length.unwrap_or(0));
-    keys.into_iter().zip(lengths).collect()
+    keys.into_keys().zip(lengths).collect()
 }

@@ -93,20 +93,25 @@ impl Headroom {
         Ok(())
     }
 
-    /// The size of the write that converting each key amounts to. It is 0 for a key that needs no
-    /// converting, and for all keys if there is no `maxmemory`.
+    /// The size of the write that converting each key amounts to. It is 0 for a key whose type
+    /// is not in `from`, and for all keys if there is no `maxmemory`.
     pub fn conversion_sizes(
         &mut self,
         servers: &mut Servers,
         report: &mut Report,
         keys: &[&[u8]],
-        to_xhash: bool,
+        from: &[&str],
+        to_module: bool,
     ) -> Result<Vec<u64>> {
         if keys.is_empty() || !self.measure(servers, report)?.is_limited() {
             return Ok(vec![0; keys.len()]);
         }
         let request = |key: &&[u8]| {
-            (Request::script(&CONVERSION_COST).key("key", key)).arg("to_xhash", to_xhash)
+            let request = Request::script(&CONVERSION_COST).key("key", key);
+            (from
+                .iter()
+                .fold(request, |request, from| request.arg("from", from)))
+            .arg("to_module", to_module)
         };
         let requests: Vec<_> = keys.iter().map(request).collect();
         let costs = servers.run_resuming::<u64>(report, &requests).into_iter();

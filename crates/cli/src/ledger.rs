@@ -57,6 +57,11 @@ pub fn key_for(servers: &Servers, direction: Direction, key: &[u8]) -> Vec<u8> {
     key_in(direction, servers.is_cluster().then(|| slot_of(key)))
 }
 
+/// A key that never exists, which a script can reach together with `key`.
+pub fn missing_key(servers: &Servers, key: &[u8]) -> Vec<u8> {
+    [&key_for(servers, Direction::Migrate, key)[..], b":none"].concat()
+}
+
 pub fn all_keys(servers: &Servers) -> Vec<Vec<u8>> {
     let slots = match servers.is_cluster() {
         true => (0..SLOTS).map(Some).collect(),

@@ -9,6 +9,7 @@ mod headroom;
 mod interrupt;
 mod job;
 mod json_bytes;
+mod key_type;
 mod layout;
 mod ledger;
 mod mirror;
@@ -58,7 +59,7 @@ enum Command {
     Migrate(migrate::Options),
     /// List flat keys such as user:123:otp whose parent key, user:123, does not exist
     Orphans(orphans::Options),
-    /// Turn native hashes into xhashes, or back
+    /// Turn native hashes into xhashes, sets and sorted sets into xsets, or back
     Convert(convert::Options),
     /// Write fields and their deadlines as JSON Lines
     Export(export::Options),

@@ -1,8 +1,9 @@
 //! Replicas that have dropped writes, as one does for as long as it lacks the module.
 //!
 //! Such a replica looks healthy: its link is up and its replication offset is right. But at the same
-//! offset a primary and its replica must hold as many xhashes and fields. While clients write, the
-//! two are seldom caught at one offset, so both are read again and again until that settles it.
+//! offset a primary and its replica must hold as many keys of the module's types, and as many fields
+//! and members. While clients write, the two are seldom caught at one offset, so both are read again
+//! and again until that settles it.
 
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -24,21 +25,31 @@ const EXACT_PROOFS: usize = 3;
 const INEXACT_PROOFS: usize = 20;
 /// The least that a field takes in the replication stream: an empty name and an empty value.
 const BYTES_PER_FIELD: u64 = 12;
+const BYTES_PER_MEMBER: u64 = 6;
 
 /// `xhash_bytes` is left out: equal hashes can have different amounts of room to spare.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Counts {
     hashes: u64,
+    sets: u64,
+    /// With the members of the sets.
     fields: u64,
 }
 
 impl fmt::Display for Counts {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            formatter,
-            "{} xhashes and {} fields",
-            self.hashes, self.fields
-        )
+        let Self {
+            hashes,
+            sets,
+            fields,
+        } = self;
+        match sets {
+            0 => write!(formatter, "{hashes} xhashes and {fields} fields"),
+            _ => write!(
+                formatter,
+                "{hashes} xhashes and {sets} xsets, with {fields} fields and members"
+            ),
+        }
     }
 }
 
@@ -89,7 +100,7 @@ fn find(primary: &mut Node, of_primary: Counts, replica: &mut Node, of_replica: 
              where its replica {} has {of_replica}",
             replica.address
         );
-        let way_on = "Export from that replica before it is restarted, and import what is missing";
+        let way_on = "Export from that replica, with --sets, before it is restarted, and import what is missing";
         primary.find("primary_lacks_fields", problem, way_on);
     } else {
         let problem = format!(
@@ -137,7 +148,13 @@ fn read(node: &mut Node, offset: &str) -> Result<Option<Reading>> {
             && info.get::<String>("master_link_status").as_deref() != Some("down"),
         "replication was interrupted meanwhile"
     );
-    let counts = Counts { hashes, fields };
+    // Earlier versions of the module have no sets.
+    let sets = info.get("xhash_sets").unwrap_or(0);
+    let counts = Counts {
+        hashes,
+        sets,
+        fields,
+    };
     let reading = info.get(offset).map(|offset| Reading { offset, counts });
     Ok(reading.filter(|_| info.get("lazyfree_pending_objects") == Some(0)))
 }
@@ -153,13 +170,21 @@ fn judge(primary: &[Reading], replica: &[Reading], may_have_more: bool) -> Optio
             continue;
         };
         let matches = |expected: Counts| match may_have_more {
-            true => counts.hashes >= expected.hashes && counts.fields >= expected.fields,
+            true => {
+                counts.hashes >= expected.hashes
+                    && counts.sets >= expected.sets
+                    && counts.fields >= expected.fields
+            }
             false => counts == expected,
         };
         if matches(before.counts) && matches(after.counts) {
             return Some(Verdict::Same);
         }
-        let explained = (after.offset - before.offset) / BYTES_PER_FIELD;
+        let least_bytes = match before.counts.sets + after.counts.sets {
+            0 => BYTES_PER_FIELD,
+            _ => BYTES_PER_MEMBER,
+        };
+        let explained = (after.offset - before.offset) / least_bytes;
         let least = before.counts.fields.min(after.counts.fields);
         judged += 1;
         exact += usize::from(before.offset == offset);
@@ -184,6 +209,7 @@ mod tests {
             offset: first + n * 120,
             counts: Counts {
                 hashes: 1,
+                sets: 0,
                 fields: fields(n),
             },
         };

@@ -66,9 +66,9 @@ fn check_everything(nodes: &mut [Node]) {
 /// What a command is about to write, which decides the checks that concern it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Writes {
-    /// It creates or fills xhashes, so every replica needs the module.
+    /// It creates or fills xhashes or xsets, so every replica needs the module.
     Xhashes,
-    /// It creates only strings or native hashes, or only deletes.
+    /// It creates only keys of the server's own types, or only deletes.
     NativeKeys,
 }
 

@@ -7,7 +7,7 @@ pub fn check(nodes: &mut [Node]) {
     for node in nodes.iter_mut().filter(|node| !node.has_module()) {
         let (problem, way_on) = match node.is_replica {
             true => (
-                "this replica lacks the xhash module, so it drops every write to an xhash",
+                "this replica lacks the xhash module, so it drops every write to an xhash or xset",
                 format!("Add the loadmodule line to its configuration. {COPY_AFRESH}"),
             ),
             false => (

@@ -8,7 +8,7 @@ use super::node::Node;
 
 const RESTORE: &str = "Take out that rename-command line and restart; an ACL can bar it instead";
 
-/// What a primary sends to its replicas for the module or the tool, besides the XH commands.
+/// What a primary sends to its replicas for the module or the tool, besides the module's own commands.
 const REPLICATED: &[&str] = &[
     "DEL",
     "EXEC",
@@ -19,11 +19,14 @@ const REPLICATED: &[&str] = &[
     "MULTI",
     "PERSIST",
     "PEXPIREAT",
+    "SADD",
     "SELECT",
     "SET",
+    "SREM",
     "UNLINK",
     "XADD",
     "XTRIM",
+    "ZADD",
 ];
 
 /// When a command is needed.
@@ -46,12 +49,16 @@ const NEEDS: &[(&[&str], Need, &str)] = &[
     (&["HSCAN"], Need::Always, "a native hash cannot be converted to an xhash"),
     (&["DEL"], Need::Without("UNLINK"), "with UNLINK gone too, no hash can be converted and this tool cannot delete keys"),
     (&["HSET"], Need::Without("HMSET"), "with HMSET gone too, an xhash cannot be converted to a native hash"),
+    (&["SSCAN"], Need::Always, "a native set cannot be converted to an xset"),
+    (&["SADD"], Need::Always, "an xset cannot be converted to a native set"),
     (&["HPEXPIRETIME"], Need::NativeExpiry, "a native hash cannot be converted to an xhash"),
     (&["HPEXPIREAT"], Need::NativeExpiry, "an xhash with deadlines cannot be converted to a native hash"),
     (&["XADD"], Need::With(&["expiry-stream"]), "expired fields never reach their stream, and are never reclaimed"),
     (&["SORT"], Need::With(&["drop-in"]), "under a new name it does not take an xhash for a hash"),
     (&["HDEL", "HEXISTS", "HGET", "HGETALL", "HINCRBY", "HINCRBYFLOAT", "HKEYS", "HLEN", "HMGET", "HMSET", "HSET", "HSETNX", "HSTRLEN", "HVALS"],
         Need::With(&["drop-in", "native-names"]), "under a new name it does not work on an xhash"),
+    (&["SCARD", "SDIFF", "SDIFFSTORE", "SINTER", "SINTERSTORE", "SISMEMBER", "SMEMBERS", "SMOVE", "SPOP", "SRANDMEMBER", "SREM", "SUNION", "SUNIONSTORE"],
+        Need::With(&["drop-in"]), "under a new name it does not work on an xset"),
     (&["EVAL", "EVALSHA", "EXISTS", "GET", "PTTL", "SCAN", "TIME", "TYPE"], Need::Always, "this tool cannot migrate keys"),
 ];
 

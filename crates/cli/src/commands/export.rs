@@ -1,4 +1,4 @@
-//! `xhash export`: writes fields and their deadlines as JSON Lines.
+//! `xhash export`: writes fields, members and their deadlines as JSON Lines.
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
@@ -7,16 +7,23 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::fields::{LAST_EXACT, NATIVE_HASH, Page, Reader};
-use crate::format::{END, HEADER, HEADER_WITH_DATABASES, Record};
+use crate::fields::{LAST_EXACT, Page, Reader};
+use crate::format::{END, Item, Record, header};
 use crate::job::Job;
 use crate::json_bytes::Bytes;
+use crate::key_type::{NATIVE_HASH, NATIVE_SET, XSET, is_set};
 use crate::ledger;
 use crate::net::Servers;
 use crate::output_file::{OutputFile, is_stdout};
 use crate::report::Report;
 use crate::scan::scan;
 use crate::text::quoted;
+
+const LEFT_OUT: [&str; 3] = [
+    "native_hashes_left_out",
+    "native_sets_left_out",
+    "sets_left_out",
+];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -29,6 +36,9 @@ pub struct Options {
     /// Export native hashes too, with their deadlines. The module need not be loaded
     #[arg(long)]
     include_native: bool,
+    /// Export xsets too, and with --include-native, native sets. Older tools refuse such a file
+    #[arg(long)]
+    sets: bool,
     /// Export every database, not only the selected one. Import puts each key back in its own
     #[arg(long)]
     all_databases: bool,
@@ -44,7 +54,8 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         servers.has_module || options.include_native,
         "the xhash module is not loaded; --include-native exports native hashes"
     );
-    let reader = Reader::new(&mut servers, !job.dry_run, options.include_native)?;
+    let reader =
+        Reader::new(&mut servers, !job.dry_run, options.include_native)?.with_sets(options.sets);
     let output = match path.filter(|_| !job.dry_run) {
         Some(path) => Some(
             OutputFile::create(path).with_context(|| format!("cannot write {}", path.display()))?,
@@ -58,19 +69,14 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     });
 
     job.report
-        .counts(&["keys", "fields", "native_hashes_left_out"]);
+        .counts(&[&["keys", "fields", "members"], &LEFT_OUT[..]].concat());
     let pattern = options.pattern.as_bytes();
-    let header = if options.all_databases {
-        HEADER_WITH_DATABASES
-    } else {
-        HEADER
-    };
-    writeln!(out, "{header}")?;
+    writeln!(out, "{}", header(options.all_databases, options.sets))?;
     let mut export = |servers: &mut Servers, report: &mut Report, db| {
         scan(servers, report, pattern, |servers, report, mut keys| {
             keys.retain(|key| !ledger::is_ledger(key));
             reader.read(servers, &keys, |page| {
-                report_page(report, reader, &page)?;
+                report_page(options, report, &page)?;
                 write_page(&mut out, db, &page).context("cannot write the export")
             })
         })
@@ -98,7 +104,7 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
 
     // `import` takes a file as its argument, so it is easy to give one here by mistake.
     let is_one_name = !pattern.iter().any(|byte| b"*?[".contains(byte));
-    let found = report.total("keys") + report.total("native_hashes_left_out");
+    let found = report.total("keys") + LEFT_OUT.map(|name| report.total(name)).iter().sum::<u64>();
     if is_one_name && found == 0 && options.output.is_none() {
         let name = quoted(pattern);
         let message = format!("no hash is named {name}; to write a file, give -o {name}");
@@ -107,12 +113,13 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     Ok(())
 }
 
-fn report_page(report: &mut Report, reader: Reader, page: &Page) -> io::Result<()> {
-    if reader.reads(&page.key_type) {
-        report.add("keys", page.is_first.into());
-        report.add("fields", page.fields.len() as u64);
-    } else if page.key_type == NATIVE_HASH {
-        report.count("native_hashes_left_out");
+fn report_page(options: &Options, report: &mut Report, page: &Page) -> io::Result<()> {
+    match &page.key_type[..] {
+        _ if page.is_read => page.count(report),
+        NATIVE_HASH => report.count("native_hashes_left_out"),
+        NATIVE_SET if options.sets => report.count("native_sets_left_out"),
+        XSET | NATIVE_SET => report.count("sets_left_out"),
+        _ => {}
     }
     if page.is_first && page.key_expiry == Some(LAST_EXACT) {
         let key = quoted(page.key);
@@ -125,11 +132,17 @@ fn report_page(report: &mut Report, reader: Reader, page: &Page) -> io::Result<(
 
 fn write_page(out: &mut impl Write, db: Option<u32>, page: &Page) -> io::Result<()> {
     for field in &page.fields {
+        let name = Bytes::of(&field.name);
         let record = Record {
             db,
             key: Bytes::of(page.key),
-            field: Bytes::of(&field.name),
-            value: Bytes::of(&field.value),
+            item: match is_set(&page.key_type) {
+                true => Item::Member { member: name },
+                false => Item::Field {
+                    field: name,
+                    value: Bytes::of(&field.value),
+                },
+            },
             deadline_ms: field.deadline,
             key_deadline_ms: page.key_expiry,
         };

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::checks::{self, Writes};
 use crate::headroom::{Headroom, is_refusal};
 use crate::job::Job;
+use crate::key_type::NATIVE_HASH;
 use crate::layout::{FlatKey, Layout, LayoutOptions};
 use crate::ledger::{self, Direction};
 use crate::net::{Request, Servers};
@@ -81,7 +82,13 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         let mut items = with_sizes(servers, report, &mut transfer.headroom, flats)?;
         if options.convert_parents {
             let parents: Vec<_> = items.iter().map(|item| &item.flat.parent[..]).collect();
-            let sizes = (transfer.headroom).conversion_sizes(servers, report, &parents, true)?;
+            let sizes = (transfer.headroom).conversion_sizes(
+                servers,
+                report,
+                &parents,
+                &[NATIVE_HASH],
+                true,
+            )?;
             for (item, size) in items.iter_mut().zip(sizes) {
                 item.size += size;
             }

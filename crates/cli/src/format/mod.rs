@@ -1,4 +1,4 @@
-//! The export format: JSON Lines, one field a line, between a header and an end line.
+//! The export format: JSON Lines, one field or member of a set a line, between a header and an end line.
 //!
 //! Users keep these files. A change that an older tool would misread needs a new version,
 //! and every version must stay readable: `tests/fixtures` holds a file of each.
@@ -13,13 +13,9 @@ use crate::json_bytes::Bytes;
 use crate::text::brief;
 use members::Members;
 
-/// The header of an export of one database.
-pub const HEADER: &str = r#"{"format":"xhash-export","version":1}"#;
-/// The header of an export whose lines each name a database.
-pub const HEADER_WITH_DATABASES: &str = r#"{"format":"xhash-export","version":2}"#;
 pub const END: &str = r#"{"end":"xhash-export"}"#;
 const NAME: &str = "xhash-export";
-const NEWEST_VERSION: u64 = 2;
+const NEWEST_VERSION: u64 = 3;
 
 /// March 1973. A smaller number is probably in seconds, where it can mean any date up to 5138.
 const FIRST_DEADLINE: u64 = 100_000_000_000;
@@ -27,13 +23,40 @@ const LAST_FIELD_DEADLINE: u64 = (1 << 46) - 1;
 /// Lua's numbers are exact up to here.
 const LAST_KEY_EXPIRY: u64 = 1 << 53;
 
+/// Names the oldest version that can hold the export, so that as many tools as possible read it.
+pub fn header(with_databases: bool, with_sets: bool) -> String {
+    let version = match (with_databases, with_sets) {
+        (false, false) => 1,
+        (true, false) => 2,
+        (_, true) => 3,
+    };
+    format!(r#"{{"format":"{NAME}","version":{version}}}"#)
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Item<'a> {
+    Field { field: Bytes<'a>, value: Bytes<'a> },
+    Member { member: Bytes<'a> },
+}
+
+impl Item<'_> {
+    /// A member's value is empty.
+    pub fn name_and_value(&self) -> (&[u8], &[u8]) {
+        match self {
+            Self::Field { field, value } => (&field.0, &value.0),
+            Self::Member { member } => (&member.0, &[]),
+        }
+    }
+}
+
 #[derive(Serialize)]
 pub struct Record<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub db: Option<u32>,
     pub key: Bytes<'a>,
-    pub field: Bytes<'a>,
-    pub value: Bytes<'a>,
+    #[serde(flatten)]
+    pub item: Item<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline_ms: Option<u64>,
     /// When the key's TTL runs out.
@@ -125,8 +148,8 @@ fn parse_record(members: Members) -> Result<Record<'static>, String> {
         .or(members.end.and(Some("end")));
     if let Some(name) = stray {
         return Err(format!(
-            "unknown member `{name:.40}`, expected `key`, `field`, `value`, `deadline_ms`, \
-             `key_deadline_ms` or `db`"
+            "unknown member `{name:.40}`, expected `key`, `field`, `value`, `member`, \
+             `deadline_ms`, `key_deadline_ms` or `db`"
         ));
     }
     let missing = |name| format!("`{name}` is missing or null");
@@ -134,8 +157,15 @@ fn parse_record(members: Members) -> Result<Record<'static>, String> {
     Ok(Record {
         db: members.db.map(database).transpose()?,
         key: members.key.ok_or_else(|| missing("key"))?,
-        field: members.field.ok_or_else(|| missing("field"))?,
-        value: members.value.ok_or_else(|| missing("value"))?,
+        item: match (members.member, members.field, members.value) {
+            (Some(member), None, None) => Item::Member { member },
+            (Some(_), ..) => return Err("a line with `member` has no `field` or `value`".into()),
+            (None, None, None) => return Err("`field` or `member` is missing or null".into()),
+            (None, field, value) => Item::Field {
+                field: field.ok_or_else(|| missing("field"))?,
+                value: value.ok_or_else(|| missing("value"))?,
+            },
+        },
         deadline_ms: checked("deadline_ms", members.deadline_ms, LAST_FIELD_DEADLINE)?,
         key_deadline_ms: checked("key_deadline_ms", members.key_deadline_ms, LAST_KEY_EXPIRY)?,
     })

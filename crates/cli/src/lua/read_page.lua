@@ -1,8 +1,9 @@
--- Reads some fields of a hash, with all their values and deadlines from the same moment.
+-- Reads some fields of a hash or members of a set, with all values and deadlines from one moment.
 -- Replies with the key's type, the next cursor, the time at which the key expires, the present
 -- time, { name, value, deadline } for each field that exists, and the names that did not fit.
 local arguments = require('arguments')
 local key_type = require('key_type')
+local kinds = require('kinds')
 local time = require('time')
 
 local args = arguments.read({
@@ -11,6 +12,7 @@ local args = arguments.read({
   cursor = arguments.bytes,
   with_values = arguments.flag,
   with_native = arguments.flag,
+  with_sets = arguments.flag,
   has_native_expiry = arguments.flag,
   max_fields = arguments.number,
   max_bytes = arguments.number,
@@ -24,20 +26,22 @@ local function nothing(found)
 end
 
 local found = key_type.of(key)
-local is_xhash = found == key_type.XHASH
-if not (is_xhash or found == key_type.NATIVE_HASH and args.with_native) then
+local kind = kinds[found]
+if not kind or kind.is_native and not args.with_native or kind.is_set and not args.with_sets then
   return nothing(found)
 end
 local key_expiry = time.key_expiry(key)
 if key_expiry == time.MISSING then return nothing(key_type.NONE) end
 
-local prefix = is_xhash and 'XH' or 'H'
-local has_deadlines = is_xhash or args.has_native_expiry
+local prefix = kind.prefix
+local has_deadlines = not kind.is_native or args.has_native_expiry and not kind.is_set
 
 -- A scan leaves out the values where it can, because a page of them may be of any size.
 -- Every server that has field expiry has NOVALUES.
 local next_cursor, names, scanned_values = '0', args.name, {}
-if args.cursor ~= '' and has_deadlines then
+if args.cursor ~= '' and kind.is_set then
+  next_cursor, names = unpack(redis.call(prefix .. 'SCAN', key, args.cursor, 'COUNT', 256))
+elseif args.cursor ~= '' and has_deadlines then
   local page = redis.call(prefix .. 'SCAN', key, args.cursor, 'COUNT', 256, 'NOVALUES')
   next_cursor, names = page[1], page[2]
 elseif args.cursor ~= '' then
@@ -51,9 +55,11 @@ end
 
 -- Returns false if the field is missing, unless its deadline will show that.
 local function value_at(index)
-  local scanned = scanned_values[index]
-  if args.with_values then return scanned or redis.call(prefix .. 'GET', key, names[index]) end
-  return (has_deadlines or scanned or redis.call('HEXISTS', key, names[index]) == 1) and ''
+  if args.with_values and not kind.is_set then
+    return scanned_values[index] or redis.call(prefix .. 'GET', key, names[index])
+  end
+  local was_scanned = args.cursor ~= ''
+  return (has_deadlines or was_scanned or redis.call(kind.has, key, names[index]) == 1) and ''
 end
 
 local read, values, unread, bytes = {}, {}, {}, 0
@@ -70,7 +76,7 @@ end
 
 local deadlines = {}
 if has_deadlines and #read > 0 then
-  deadlines = redis.call(prefix .. 'PEXPIRETIME', key, 'FIELDS', #read, unpack(read))
+  deadlines = redis.call(prefix .. 'PEXPIRETIME', key, kind.list, #read, unpack(read))
 end
 local fields = {}
 for index, name in ipairs(read) do

@@ -1,11 +1,12 @@
-//! Comparing hashes of any size in bounded steps.
+//! Comparing hashes and sets of any size in bounded steps.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
 
 use super::{KeyState, Pair, Patch, Side};
-use crate::fields::{Cursor, KEYS_AT_ONCE, NATIVE_HASH, NO_KEY, Page, XHASH, is_hash};
+use crate::fields::{Cursor, KEYS_AT_ONCE, Page};
+use crate::key_type::{NATIVE_SET, NO_KEY, XHASH, XSET, is_set, native_length_command};
 use crate::net::{Request, Servers, is_lost};
 use crate::report::Report;
 
@@ -15,15 +16,17 @@ type Visit<'a> = dyn FnMut(&mut Servers, Vec<Patch>) -> Result<()> + 'a;
 /// What the compared keys are on the source.
 #[derive(Default)]
 pub struct Found {
-    hashes: u64,
+    compared: u64,
+    sets_left_out: u64,
     others: u64,
 }
 
 impl Found {
     pub fn count(&self, report: &mut Report) {
-        report.add("keys", self.hashes);
+        report.add("keys", self.compared);
+        report.add("sets_left_out", self.sets_left_out);
         report.add("not_hashes", self.others);
-        report.advance(self.hashes + self.others);
+        report.advance(self.compared + self.sets_left_out + self.others);
     }
 }
 
@@ -40,11 +43,12 @@ impl Pair {
             {
                 match &source.key_type[..] {
                     NO_KEY => {}
-                    key_type if is_hash(key_type) => found.hashes += 1,
+                    _ if source.is_read => found.compared += 1,
+                    key_type if is_set(key_type) => found.sets_left_out += 1,
                     _ => found.others += 1,
                 }
                 match has_more || target_has_more {
-                    true => large.push((source.key, is_hash(&target.key_type))),
+                    true => large.push((source.key, target.is_read)),
                     false => patches.extend(self.patch(source, target)?),
                 }
             }
@@ -95,12 +99,19 @@ impl Pair {
 
     fn patch<'k>(&mut self, source: Page<'k>, target: Page) -> Result<Option<Patch<'k>>> {
         let mut wanted_type = self.type_on_target(&source.key_type);
-        // Under the module's drop-in and native-names settings, an xhash serves for a native hash.
-        if source.key_type == NATIVE_HASH && wanted_type == NATIVE_HASH && target.key_type == XHASH
+        // Under the module's drop-in and native-names settings, its types serve for the native ones.
+        let stand_in = if wanted_type == NATIVE_SET {
+            XSET
+        } else {
+            XHASH
+        };
+        if let Some(length) = native_length_command(wanted_type)
+            && source.key_type == wanted_type
+            && target.key_type == stand_in
         {
-            let request = Request::command("HLEN", source.key);
+            let request = Request::command(length, source.key);
             match self.target.servers.run::<u64>(&[request]) {
-                Ok(_) => wanted_type = XHASH,
+                Ok(_) => wanted_type = stand_in,
                 Err(error) if is_lost(&error) => return Err(error),
                 Err(_) => {}
             }
@@ -134,7 +145,7 @@ impl Side {
         loop {
             let mut page = reader.next_page(&mut self.servers, &mut cursor)?;
             if cursor.is_done() {
-                if is_hash(&page.key_type) {
+                if page.is_read {
                     page.fields.append(&mut fields);
                 }
                 return Ok(page);

@@ -1,4 +1,4 @@
-//! What `sync` and `diff` share: comparing the hashes of two deployments.
+//! What `sync` and `diff` share: comparing the hashes and sets of two deployments.
 
 mod compare;
 mod pair;

@@ -6,8 +6,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use redis::{InfoDict, cmd};
 
-use crate::fields::{NATIVE_HASH, Reader, XHASH, is_hash};
+use crate::fields::Reader;
 use crate::job::Job;
+use crate::key_type::{NATIVE_HASH, NATIVE_SET, XHASH, XSET, is_set};
 use crate::net::{ConnectOptions, Servers, TargetOptions};
 use crate::report::Report;
 use crate::text::duration;
@@ -20,9 +21,14 @@ const CLOCK_TOLERANCE_MS: u64 = 1000;
 pub struct Options {
     /// The keys, as a glob for SCAN
     pub pattern: OsString,
+    /// Cover xsets and native sets too, as well as hashes
+    #[arg(long)]
+    sets: bool,
     #[command(flatten)]
     target: TargetOptions,
 }
+
+type Keys = Vec<Vec<u8>>;
 
 pub struct Side {
     pub servers: Servers,
@@ -36,9 +42,9 @@ pub struct Pair {
 
 impl Pair {
     pub fn connect(options: &Options, job: &Job) -> Result<Self> {
-        let mut source = Side::connect(&job.connect).context("the source")?;
+        let mut source = Side::connect(&job.connect, options.sets).context("the source")?;
         let target = job.connect.for_target(&options.target);
-        let mut target = Side::connect(&target).context("the target")?;
+        let mut target = Side::connect(&target, options.sets).context("the target")?;
         ensure!(
             target.servers.has_module || target.reader.has_native_expiry,
             "the target's hashes cannot hold deadlines: it needs the xhash module, or Redis 7.4 or \
@@ -53,24 +59,23 @@ impl Pair {
         Ok(Self { source, target })
     }
 
-    /// A key keeps its kind of hash if the target has that kind, and it can hold the deadlines.
+    /// A key keeps its kind of hash or set if the target has that kind, and it can hold the deadlines.
     pub fn type_on_target(&self, source_type: &str) -> &'static str {
         let native_would_lose_deadlines =
             self.source.reader.has_native_expiry && !self.target.reader.has_native_expiry;
         match self.target.servers.has_module {
+            true if source_type == XSET => XSET,
+            _ if is_set(source_type) => NATIVE_SET,
             true if source_type == XHASH || native_would_lose_deadlines => XHASH,
             _ => NATIVE_HASH,
         }
     }
 
-    /// Of some keys of the target, returns the number of hashes, and those that the source lacks.
-    pub fn extra_hashes(&mut self, keys: Vec<Vec<u8>>) -> Result<(usize, Vec<Vec<u8>>)> {
-        let hashes = self.target.keys_where(keys, is_hash)?;
-        let count = hashes.len();
-        Ok((
-            count,
-            self.source.keys_where(hashes, |found| !is_hash(found))?,
-        ))
+    /// Of some keys of the target, returns how many have a type that is compared, and those of them
+    /// that the source lacks.
+    pub fn extra_keys(&mut self, keys: Keys) -> Result<(usize, Keys)> {
+        let (compared, _) = self.target.split_by_type(keys)?;
+        Ok((compared.len(), self.source.split_by_type(compared)?.1))
     }
 
     /// Each side goes by its own clock, so one that is ahead drops fields early, and those are not
@@ -108,9 +113,9 @@ impl Pair {
 }
 
 impl Side {
-    fn connect(options: &ConnectOptions) -> Result<Self> {
+    fn connect(options: &ConnectOptions, with_sets: bool) -> Result<Self> {
         let mut servers = Servers::connect(options)?;
-        let reader = Reader::new(&mut servers, true, true)?;
+        let reader = Reader::new(&mut servers, true, true)?.with_sets(with_sets);
         Ok(Self { servers, reader })
     }
 
@@ -138,14 +143,10 @@ impl Side {
         primaries.into_iter().map(clock).collect()
     }
 
-    /// The keys whose type passes a test.
-    pub fn keys_where(
-        &mut self,
-        keys: Vec<Vec<u8>>,
-        test: impl Fn(&str) -> bool,
-    ) -> Result<Vec<Vec<u8>>> {
-        let types = self.reader.types(&mut self.servers, &keys)?;
-        let passed = keys.into_iter().zip(types).filter(|(_, found)| test(found));
-        Ok(passed.map(|(key, _)| key).collect())
+    /// The keys whose type is compared, and the rest.
+    pub fn split_by_type(&mut self, keys: Keys) -> Result<(Keys, Keys)> {
+        let mut types = self.reader.types(&mut self.servers, &keys)?.into_iter();
+        let is_compared = |_: &_| types.next().is_some_and(|found| self.reader.reads(&found));
+        Ok(keys.into_iter().partition(is_compared))
     }
 }

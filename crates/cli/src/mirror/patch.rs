@@ -1,19 +1,20 @@
-//! What differs between two pages of one hash.
+//! What differs between two pages of one hash or set.
 
 use std::collections::HashMap;
 
-use crate::fields::{Field, NO_KEY, Page, is_hash};
+use crate::fields::{Field, Page};
+use crate::key_type::NO_KEY;
 
 /// How the target's key as a whole stands to the source's.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum KeyState {
     OnBoth,
     Missing,
-    /// The target has a hash, and the source has none.
+    /// The target's key has a type that is compared, and the source's is missing or has not.
     Extra,
-    /// The target has a native hash where it should have an xhash, or the reverse.
+    /// Both have types that are compared, but the target has the wrong one.
     OtherKind,
-    /// The target's key is not a hash.
+    /// The target's key has a type that is not compared.
     Occupied,
 }
 
@@ -31,7 +32,7 @@ pub struct Patch<'k> {
     pub key: &'k [u8],
     pub state: KeyState,
     pub target_type: String,
-    /// The type of hash that the key is to have.
+    /// The type that the key is to have.
     pub wanted_type: &'static str,
     pub source_key_expiry: Option<u64>,
     pub target_key_expiry: Option<u64>,
@@ -45,11 +46,11 @@ impl<'k> Patch<'k> {
     /// difference if its time was up when that side was read.
     pub fn between(source: Page<'k>, target: Page, wanted_type: &'static str) -> Option<Self> {
         let state = match &target.key_type[..] {
-            found if !is_hash(&source.key_type) && is_hash(found) => KeyState::Extra,
-            _ if !is_hash(&source.key_type) => return None,
+            _ if !source.is_read && target.is_read => KeyState::Extra,
+            _ if !source.is_read => return None,
             NO_KEY => KeyState::Missing,
             found if found == wanted_type => KeyState::OnBoth,
-            found if is_hash(found) => KeyState::OtherKind,
+            _ if target.is_read => KeyState::OtherKind,
             _ => KeyState::Occupied,
         };
         let key_expiry_differs = state == KeyState::OnBoth
@@ -96,7 +97,7 @@ fn is_over(deadline: Option<u64>, key_expiry: Option<u64>, now: u64) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fields::XHASH;
+    use crate::key_type::XHASH;
 
     fn page(now: u64, key_expiry: Option<u64>, deadlines: &[Option<u64>]) -> Page<'static> {
         let field = |&deadline| Field {
@@ -107,6 +108,7 @@ mod tests {
         Page {
             key: b"k",
             key_type: if deadlines.is_empty() { NO_KEY } else { XHASH }.into(),
+            is_read: !deadlines.is_empty(),
             key_expiry,
             now,
             fields: deadlines.iter().map(field).collect(),

@@ -135,8 +135,8 @@ impl Attempts<'_> {
     fn copy(&mut self, servers: &Servers, snapshot: &Snapshot) -> Request {
         let known_entry = self.known_entries.remove(&snapshot.flat);
         let direction = self.policy.sources.direction;
-        let ledger = ledger::key_for(servers, direction, direction.target(&snapshot.flat));
-        let request = Request::script(&COPY).key("missing_key", &[&ledger[..], b":none"].concat());
+        let missing_key = ledger::missing_key(servers, direction.target(&snapshot.flat));
+        let request = Request::script(&COPY).key("missing_key", &missing_key);
         let request = with_target(request, servers, direction, &snapshot.flat);
         (self.policy.add_to(request, self.may_grow))
             .arg("value", &snapshot.value)

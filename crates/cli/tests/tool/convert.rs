@@ -2,7 +2,7 @@
 
 use xhash_testkit::{Version, args, each_version, each_version_where, wait_until};
 
-use crate::support::{FAR, Run, Site, each_site, spawn, xhash};
+use crate::support::{FAR, Run, Site, each_site, each_site_with, load_sets, spawn, xhash};
 
 #[test]
 fn matching_hashes_go_there_and_back() {
@@ -48,6 +48,8 @@ fn after_converting_back_the_rdb_loads_without_the_module() {
         client.fill("large", "f", 300, "");
         client.fill_expired("large", "expired", 3);
         client.fill_expired("all-expired", "f", 3);
+        client.load(["XSADD tags a b", "XSADDEX tags PX 1 MEMBERS 1 c"]);
+        client.wait_for("XSCARD tags", "2");
 
         let run = xhash(&server, "convert * --to hash --all-databases");
         assert_eq!(run.status, Some(0), "{run:?}");
@@ -57,7 +59,8 @@ fn after_converting_back_the_rdb_loads_without_the_module() {
         client.check("HGET user:1 name", r#""ann""#);
         client.ok("SELECT 5");
         client.check("HLEN large", "300");
-        client.check("DBSIZE", "1");
+        client.check("SCARD tags", "2");
+        client.check("DBSIZE", "2");
     });
 }
 
@@ -151,4 +154,39 @@ fn it_carries_on_after_a_lost_connection() {
     site.ok("CLIENT KILL TYPE normal");
     assert_eq!(Run::of(child).status, Some(0));
     assert_eq!(site.snapshot().len(), 100);
+}
+
+#[test]
+fn sets_are_converted_only_on_request_and_always_restored() {
+    each_site_with("drop-in set:l", |site| {
+        load_sets(site);
+        let mut expected = site.members();
+        let convert = |options: &str| site.xhash(&format!("convert * --to {options}"));
+        convert("xhash").check(0, "sets_left_out 1");
+        convert("xhash --sets --dry-run").check(0, "converted 1");
+        site.check("XHTYPE set:native", "set");
+        convert("xhash --sets").check(0, "converted 1");
+        site.check("XHTYPE set:native", "xhash-set");
+
+        for options in ["hash --dry-run", "hash"] {
+            let run = convert(options);
+            run.check(3, "converted 2, skipped 2");
+            assert_eq!(run.events("skipped")[0]["reason"], "has_deadlines");
+        }
+        site.check_members(&expected);
+
+        site.load(["HSET hash a 1", "XHSET xhash a 1"]);
+        convert("xset --sets").check(0, "converted 2");
+        (site.xhash("convert set:? --to hash --expiring delete"))
+            .check(0, "converted 1, members_deleted 1");
+        convert("set --expiring persist").check(0, "converted 3, members_persisted 1300");
+        expected.retain(|(_, member), _| member.len() < 256);
+        expected.values_mut().for_each(|member| member.0 = -1);
+        site.check_members(&expected);
+        for node in site.nodes() {
+            assert_eq!(node.client().info_int("xhash_sets"), 0);
+        }
+        site.check("XHTYPE hash", "hash");
+        site.check("XHTYPE xhash", "xhash-ttl");
+    });
 }

@@ -5,7 +5,9 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use xhash_testkit::{Version, args, each_version_where};
 
-use crate::support::{FAR, Run, Site, each_site, import, plain, process};
+use crate::support::{
+    FAR, Run, Site, each_site, each_site_with, import, load_sets, plain, process,
+};
 
 fn fill(site: &Site) {
     site.load((0..50).map(|n| format!("XHSETEX user:{n} PXAT {} FIELDS 1 otp {n}", FAR + n)));
@@ -217,4 +219,44 @@ fn reading_needs_neither_the_right_to_write_nor_dbsize() {
         reader("inspect --largest 1").check(0, "fields 1, keys 1");
         assert_eq!(reader("inspect h").events("field")[0]["field"], "f");
     });
+}
+
+#[test]
+fn sets_are_exported_only_on_request_and_restored_exactly() {
+    each_site_with("drop-in set:l,set:n", |site| {
+        load_sets(site);
+        let expected = site.members();
+        let without = plain(site.first(), "export --include-native");
+        assert_eq!(without.stderr, "keys 0, sets left out 4\n");
+        assert!(without.stdout.contains(r#""version":1"#));
+        assert_eq!(without.stdout.lines().count(), 2);
+        (site.xhash("export --sets --dry-run"))
+            .check(0, "keys 3, members 1303, native_sets_left_out 1");
+
+        let file = plain(site.first(), "export --sets --include-native").stdout;
+        site.on_every_node("FLUSHALL");
+        import(site.first(), "", file).check(0, "imported 1903");
+        site.check_members(&expected);
+        site.check("XHTYPE set:native", "xhash-set");
+    });
+}
+
+#[test]
+fn version_3_is_written_as_it_is_read() {
+    let site = Site::standalone(Version::any().server());
+    let fixture = include_str!("../fixtures/export-v3.jsonl");
+    import(site.first(), "", fixture).check(0, "expired 1, imported 5");
+    site.check(
+        args!["XSPEXPIRETIME", b"k\xff\0", "MEMBERS", 1, b"\xfe"],
+        &format!("[{FAR}]"),
+    );
+    let mut expected = sorted_lines(fixture);
+    expected.retain(|line| !line.contains("online"));
+    let file = plain(site.first(), "export --sets").stdout;
+    assert_eq!(sorted_lines(&file), expected);
+
+    site.first().client().load(["SELECT 3", "XSADD other a"]);
+    let file = plain(site.first(), "export --sets --all-databases").stdout;
+    assert!(file.contains(r#""version":3"#));
+    assert!(file.contains(r#"{"db":3,"key":"other","member":"a"}"#));
 }

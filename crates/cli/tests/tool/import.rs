@@ -109,6 +109,9 @@ fn a_bad_line_is_reported_by_number_and_stores_nothing() {
             "`key_deadline_ms`: expected Unix",
         ),
         (with(r#""value":1.5"#), "a string or"),
+        (with(r#""member":"m""#), "has no `field`"),
+        (br#"{"key":"bad"}"#.into(), "`field` or `member`"),
+        (br#"{"key":"bad","member":7}"#.into(), "`member`: invalid"),
         (with(r#""value":{"base64":"*"}"#), "bad base64"),
         (with(r#""value":"a","value":"b""#), "duplicate"),
         (with(r#""value":"v","deadline":1"#), "`deadline`"),
@@ -125,7 +128,7 @@ fn a_bad_line_is_reported_by_number_and_stores_nothing() {
     file.extend(br#"{"key":"good","field":"f","value":"v","deadline_ms":null}"#);
 
     let run = import(site.first(), "", file);
-    run.check(3, "imported 1, skipped 21");
+    run.check(3, "imported 1, skipped 24");
     for ((event, (_, cause)), number) in run.events("skipped").iter().zip(bad_lines).zip(2..) {
         assert_eq!(event["line"], number);
         assert!(
@@ -139,8 +142,8 @@ fn a_bad_line_is_reported_by_number_and_stores_nothing() {
 #[test]
 fn a_file_that_is_not_a_whole_export_says_so() {
     let site = Site::standalone(Version::any().server());
-    let newer = VERSION_1.replace(r#""version":1"#, r#""version":3,"more":true"#);
-    import(site.first(), "", newer).check_error("line 1: the file is xhash-export version 3");
+    let newer = VERSION_1.replace(r#""version":1"#, r#""version":4,"more":true"#);
+    import(site.first(), "", newer).check_error("line 1: the file is xhash-export version 4");
     for version in ["1.5", r#""one""#] {
         let file = VERSION_1.replace(r#""version":1"#, &format!(r#""version":{version}"#));
         let cause =
@@ -263,9 +266,11 @@ fn a_full_server_stops_the_import_at_a_line() {
 fn no_key_is_stored_without_its_ttl() {
     each_type(|site, _, option| {
         site.ok("ACL SETUSER half on >pw ~* +@all -pexpireat");
-        let line = format!(r#"{{"key":"h","field":"f","value":"v","key_deadline_ms":{FAR}}}"#);
-        import(site.first(), &format!("{option} --user half -a pw"), line).check(1, "failed 1");
-        assert_eq!(site.count_keys("*"), 0);
+        for item in [r#""field":"f","value":"v""#, r#""member":"m""#] {
+            let line = format!(r#"{{"key":"h",{item},"key_deadline_ms":{FAR}}}"#);
+            import(site.first(), &format!("{option} --user half -a pw"), line).check(1, "failed 1");
+            assert_eq!(site.count_keys("*"), 0);
+        }
     });
 }
 
@@ -360,4 +365,29 @@ fn version_2_puts_each_key_in_its_database() {
     assert_eq!(plain(site.first(), "export --all-databases").stdout, file);
     let one = plain(site.first(), "export -n 3").stdout;
     assert!(one.contains(r#""version":1"#) && !one.contains("db"));
+}
+
+#[test]
+fn a_member_is_kept_unless_replaced_and_never_stored_without_its_deadline() {
+    let file = format!(
+        r#"{{"key":"s","member":"lasting"}}
+        {{"key":"s","member":"timed","deadline_ms":{FAR}}}
+        {{"key":"s","field":"f","value":"v"}}
+        {{"key":"text","member":"a"}}"#
+    );
+    each_type(|site, _, option| {
+        site.ok("SET text x");
+        let run = |more| import(site.first(), &format!("{option} {more}"), &file);
+        if option == "--native" {
+            let skipped = ["2 has_deadlines", "3 wrong_type", "4 wrong_type"];
+            (run("").check(3, "imported 1, skipped 3")).check_skipped(&skipped);
+            return site.check("SMEMBERS s", r#"["lasting"]"#);
+        }
+        site.ok(format!("XSADDEX s PXAT {} MEMBERS 1 lasting", FAR + 1));
+        let deadlines = "XSPEXPIRETIME s MEMBERS 2 lasting timed";
+        run("").check(3, "imported 1, present 1, skipped 2");
+        site.check(deadlines, &format!("[{}, {FAR}]", FAR + 1));
+        run("--replace").check(3, "imported 2, skipped 2");
+        site.check(deadlines, &format!("[-1, {FAR}]"));
+    });
 }

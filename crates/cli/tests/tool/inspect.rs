@@ -3,7 +3,7 @@
 use serde_json::json;
 use xhash_testkit::{Version, args};
 
-use crate::support::{FAR, Site, each_cluster, each_site, plain};
+use crate::support::{FAR, Site, each_cluster, each_site, load_sets, plain};
 
 #[test]
 fn a_key_is_a_table_with_the_soonest_field_first() {
@@ -101,4 +101,26 @@ fn the_largest_keys_are_those_that_take_the_most_memory() {
             expected
         );
     });
+}
+
+#[test]
+fn sets_are_shown_and_counted_with_their_members() {
+    let site = Site::standalone(Version::any().server().module_args("drop-in *"));
+    load_sets(&site);
+    site.ok("XHSET user:1 name ann");
+    let run = site.xhash("inspect --largest 1");
+    run.check(0, "fields 1, keys 4, members 1303");
+    assert_eq!(run.events("histogram")[0]["buckets"][8]["fields"], 1301);
+    assert_eq!(run.events("largest")[0]["keys"][0]["members"], 1300);
+    (site.xhash("inspect --pattern set:la[s]* --limit 1")).check(0, "keys 1, members 1");
+
+    let table = plain(site.first(), "inspect set:large --values --limit 1").stdout;
+    assert!(table.starts_with("set:large: type xhash-set, members 1300, key TTL "));
+    assert!(table.contains("\nMEMBER ") && !table.contains("VALUE"));
+    let first = &site.xhash("inspect set:large").events("member")[0];
+    assert_eq!(
+        [&first["member"], &first["deadline_ms"]],
+        [&json!("m0"), &json!(FAR)]
+    );
+    assert_eq!(site.xhash("inspect set:native").events("member").len(), 600);
 }

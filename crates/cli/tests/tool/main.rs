@@ -20,6 +20,7 @@ mod pace;
 mod plan;
 mod reports;
 mod resuming;
+mod scores;
 mod sentinel;
 mod support;
 mod sync;

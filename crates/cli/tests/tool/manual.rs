@@ -62,5 +62,22 @@ fn the_documented_acl_rules_are_enough() {
         site.ok("HSET user:native a 1");
         mover("export --dry-run --include-native").check(0, "fields 1, keys 1");
         mover("convert user:* --to xhash").check(0, "converted 1");
+
+        let page = include_str!("../../../../docs/migrating.md");
+        let (_, rules) = page.split_once("- For sets, add `").unwrap();
+        let rules = rules.split_once('`').unwrap().0;
+        site.on_every_node(&format!("ACL SETUSER mover {rules}"));
+        site.on_every_node("FLUSHALL");
+        site.load(["ZADD user:z 4000000000 a inf b", "SADD user:s a"]);
+        mover("convert user:* --to xset --scores seconds --sets").check(0, "converted 2");
+        mover("inspect --pattern user:*").check(0, "keys 2, members 3");
+        let exported = plain(site.first(), &format!("{login} export user:* --sets")).stdout;
+        mover("convert user:* --to zset --scores seconds").check(0, "converted 2");
+        for action in ["delete", "persist"] {
+            site.on_every_node("FLUSHALL");
+            import(site.first(), login, &exported).check(0, "imported 3");
+            let converted = mover(&format!("convert user:* --to hash --expiring {action}"));
+            assert_eq!(converted.status, Some(0), "{converted:?}");
+        }
     });
 }

@@ -12,6 +12,15 @@ fn bad_usage_has_its_own_status() {
         ("migrate user:?:*", "only wildcard"),
         ("orphans user", "no separator"),
         ("convert * --to xhash --expiring delete", "--to hash"),
+        ("convert * --to xset", "--scores seconds"),
+        ("convert * --to zset --sets", "--scores seconds"),
+        ("convert * --to hash --scores ms", "--to xset"),
+        ("convert * --to xset --sets --never 0", "--scores"),
+        ("convert * --to xset --scores s --never nan", "a number"),
+        (
+            "convert * --to zset --scores s --delete-expired-keys",
+            "--to xset",
+        ),
     ] {
         plain(&server, line).check_usage(cause);
     }

@@ -5,6 +5,7 @@ use std::io;
 use serde_json::json;
 
 use crate::json_bytes::Bytes;
+use crate::key_type::item_name;
 use crate::mirror::{Cause, KeyState, Patch};
 use crate::report::Report;
 use crate::text::quoted;
@@ -21,7 +22,7 @@ impl Listing {
             && let Some((kind, text)) = describe_key(patch)
         {
             self.last_key_described = Some(patch.key.into());
-            difference(report, patch.key, None, kind, &text)?;
+            difference(report, patch, None, kind, &text)?;
         }
         if patch.state != KeyState::OnBoth {
             return Ok(());
@@ -32,10 +33,10 @@ impl Listing {
                 Cause::Value => ("value", "the values differ".into()),
                 Cause::Deadline(other) => ("deadline", times("deadline", field.deadline, other)),
             };
-            difference(report, patch.key, Some(&field.name), kind, &text)?;
+            difference(report, patch, Some(&field.name), kind, &text)?;
         }
         for name in &patch.delete {
-            difference(report, patch.key, Some(name), "extra", EXTRA)?;
+            difference(report, patch, Some(name), "extra", EXTRA)?;
         }
         Ok(())
     }
@@ -67,16 +68,17 @@ fn times(what: &str, source: Option<u64>, target: Option<u64>) -> String {
 
 fn difference(
     report: &mut Report,
-    key: &[u8],
+    patch: &Patch,
     field: Option<&[u8]>,
     kind: &str,
     message: &str,
 ) -> io::Result<()> {
     report.count("differences");
+    let (key, item) = (patch.key, item_name(patch.wanted_type));
     let event = json!({
-        "event": "difference", "key": Bytes::of(key), "field": field.map(Bytes::of),
+        "event": "difference", "key": Bytes::of(key), item: field.map(Bytes::of),
         "kind": kind, "message": message,
     });
-    let field = field.map_or(String::new(), |name| format!(" field {}", quoted(name)));
+    let field = field.map_or(String::new(), |name| format!(" {item} {}", quoted(name)));
     report.finding(&format!("{}{field}: {message}", quoted(key)), event)
 }

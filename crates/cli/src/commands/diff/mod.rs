@@ -18,7 +18,7 @@ pub use crate::mirror::Options;
 pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     let mut pair = Pair::connect(options, job)?;
     let (report, glob) = (&mut job.report, options.pattern.as_bytes());
-    report.counts(&["differences", "keys", "not_hashes"]);
+    report.counts(&["differences", "keys", "sets_left_out", "not_hashes"]);
     pair.check_clocks(report)?;
     report.start_progress(0, "{human_pos} keys");
 
@@ -36,7 +36,7 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     while let Some(keys) = resuming(&mut pair, report, |pair, _| {
         walk.next(&mut pair.target.servers)
     })? {
-        let (_, extra) = resuming(&mut pair, report, |pair, _| pair.extra_hashes(keys.clone()))?;
+        let (_, extra) = resuming(&mut pair, report, |pair, _| pair.extra_keys(keys.clone()))?;
         resuming(&mut pair, report, |pair, report| {
             compare(pair, report, &extra, |_| true)
         })?;

@@ -1,4 +1,4 @@
-//! Stores the fields of an import, a batch at a time.
+//! Stores the fields and members of an import, a batch at a time.
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::io;
@@ -7,10 +7,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::Options;
 use crate::checks::{self, Writes};
-use crate::format::Record;
+use crate::format::{Item, Record};
 use crate::hash_room::{HashWrite, admit};
 use crate::headroom::Headroom;
 use crate::job::Job;
+use crate::key_type::{NATIVE_HASH, NATIVE_SET, XHASH, XSET, item_name};
 use crate::net::{Request, Servers};
 use crate::outcome::outcomes;
 use crate::report::Report;
@@ -28,6 +29,7 @@ outcomes! {
         Expired = "expired",
         KeyTtl = "key_ttl",
         WrongType = "wrong_type",
+        HasDeadlines = "has_deadlines",
     }
 }
 
@@ -156,24 +158,35 @@ impl<'a> Importer<'a> {
 
     fn request(&self, record: &Record, dry_run: bool) -> Request {
         let or_never = |ms: Option<u64>| ms.map_or(-1, u64::cast_signed);
+        let (name, value) = record.item.name_and_value();
         Request::script(&IMPORT)
             .key("key", &record.key.0)
-            .arg("field", &record.field.0[..])
-            .arg("value", &record.value.0[..])
+            .arg("field", name)
+            .arg("value", value)
             .arg("deadline", or_never(record.deadline_ms))
             .arg("key_expiry", or_never(record.key_deadline_ms))
-            .arg("native", self.native)
+            .arg("wanted_type", wanted_type(record, self.native))
             .arg("replace", self.options.replace)
             .arg("dry_run", dry_run)
             .arg("allow_key_ttl", self.options.allow_key_ttl)
     }
 }
 
+fn wanted_type(record: &Record, is_native: bool) -> &'static str {
+    match (&record.item, is_native) {
+        (Item::Field { .. }, false) => XHASH,
+        (Item::Field { .. }, true) => NATIVE_HASH,
+        (Item::Member { .. }, false) => XSET,
+        (Item::Member { .. }, true) => NATIVE_SET,
+    }
+}
+
 fn size<'a>(record: &'a Record, is_native: bool) -> HashWrite<'a> {
+    let (name, value) = record.item.name_and_value();
     HashWrite {
         key: &record.key.0,
-        bytes: (record.key.0.len() + record.field.0.len() + record.value.0.len()) as u64,
-        is_native,
+        bytes: (record.key.0.len() + name.len() + value.len()) as u64,
+        key_type: wanted_type(record, is_native),
     }
 }
 
@@ -200,7 +213,13 @@ fn count(
             return Ok(());
         }
         Outcome::KeyTtl => format!(
-            "the TTL of {} would cut the field short (see --allow-key-ttl)",
+            "the TTL of {} would cut the {} short (see --allow-key-ttl)",
+            key(),
+            item_name(wanted_type(record, false))
+        ),
+        Outcome::HasDeadlines => format!(
+            "the member needs a deadline, which the native set {} cannot hold: import it with the \
+             module loaded, and without --native",
             key()
         ),
         Outcome::WrongType => format!("{} has the type {key_type}", key()),

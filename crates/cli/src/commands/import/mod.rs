@@ -25,10 +25,10 @@ pub struct Options {
     /// The export to read, or - for standard input
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// Overwrite fields that exist, instead of keeping them
+    /// Overwrite fields and members that exist, instead of keeping them
     #[arg(long)]
     replace: bool,
-    /// Make native hashes even though the module is loaded
+    /// Make native hashes and sets even though the module is loaded
     #[arg(long)]
     native: bool,
     /// Import even if an existing key's TTL will delete the field before its deadline

@@ -1,4 +1,4 @@
-//! Reads the xhashes of a database, for the histogram and the list of the largest.
+//! Reads the xhashes and xsets of a database, for the histogram and the list of the largest.
 
 use std::fmt;
 use std::os::unix::ffi::OsStrExt;
@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::Options;
 use super::histogram::Histogram;
 use super::largest::Largest;
-use crate::fields::{Reader, XHASH};
+use crate::fields::Reader;
 use crate::net::Servers;
 use crate::report::Report;
 use crate::scan::scan;
@@ -24,31 +24,30 @@ impl fmt::Display for LimitReached {
 }
 
 pub fn show(servers: &mut Servers, report: &mut Report, options: &Options) -> Result<()> {
-    let reader = Reader::new(servers, false, false)?;
+    let reader = Reader::new(servers, false, false)?.with_sets(true);
     let mut histogram = Histogram::default();
     let mut largest = options.largest.map(|count| Largest::new(count.get()));
-    report.counts(&["keys", "fields"]);
+    report.counts(&["keys", "fields", "members"]);
     let visit = |servers: &mut Servers, report: &mut Report, mut keys: Vec<Vec<u8>>| {
         let mut is_cut = false;
         if let Some(limit) = options.limit {
             let mut types = reader.types(servers, &keys)?.into_iter();
-            keys.retain(|_| types.next().is_some_and(|found| found == XHASH));
+            keys.retain(|_| types.next().is_some_and(|found| reader.reads(&found)));
             let room = limit.get().saturating_sub(report.total("keys") as usize);
             is_cut = keys.len() > room;
             keys.truncate(room);
         }
-        let mut xhashes = Vec::new();
+        let mut read = Vec::new();
         reader.read(servers, &keys, |page| {
-            if page.is_first && reader.reads(&page.key_type) {
-                report.count("keys");
-                xhashes.push(page.key.to_vec());
+            if page.is_read {
+                page.count(report);
+                histogram.add(&page);
+                read.extend(page.is_first.then(|| (page.key.to_vec(), page.key_type)));
             }
-            report.add("fields", page.fields.len() as u64);
-            histogram.add(&page);
             Ok(())
         })?;
         if let Some(largest) = &mut largest {
-            largest.weigh(servers, xhashes)?;
+            largest.weigh(servers, read)?;
         }
         ensure!(!is_cut, LimitReached);
         Ok(())

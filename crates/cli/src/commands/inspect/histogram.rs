@@ -1,4 +1,4 @@
-//! How many fields expire within a second, a minute, an hour and so on.
+//! How many fields and members expire within a second, a minute, an hour and so on.
 
 use anyhow::Result;
 use serde_json::json;

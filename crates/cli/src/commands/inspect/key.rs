@@ -1,4 +1,4 @@
-//! The fields of one key, as a table.
+//! The fields or members of one key, as a table.
 
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
@@ -6,6 +6,7 @@ use serde_json::json;
 use super::Options;
 use crate::fields::{Field, Reader};
 use crate::json_bytes::Bytes;
+use crate::key_type::{is_set, item_name};
 use crate::net::Servers;
 use crate::report::Report;
 use crate::text::{duration, quoted};
@@ -14,9 +15,8 @@ use crate::text::{duration, quoted};
 const WIDEST_COLUMN: usize = 48;
 
 pub fn show(servers: &mut Servers, report: &Report, key: &[u8], options: &Options) -> Result<()> {
-    let values = options.values;
     let limit = options.limit.map_or(usize::MAX, usize::from);
-    let reader = Reader::new(servers, values, true)?;
+    let reader = Reader::new(servers, options.values, true)?.with_sets(true);
     let mut fields = Vec::new();
     let mut left_out = 0;
     let (mut key_type, mut key_expiry, mut now) = (String::new(), None, 0);
@@ -33,36 +33,38 @@ pub fn show(servers: &mut Servers, report: &Report, key: &[u8], options: &Option
         bail!("{} has the type {key_type}", quoted(key));
     }
     left_out += keep_soonest(&mut fields, limit);
+    let values = options.values && !is_set(&key_type);
+    let item = item_name(&key_type);
     let total = fields.len() + left_out;
 
     let left = |deadline: Option<u64>| deadline.map(|ms| ms.saturating_sub(now));
     let shown = |deadline| left(deadline).map_or("never".into(), duration);
     let names = fields.iter().map(|field| quoted(&field.name).len());
-    let width = names.max().unwrap_or(0).clamp("FIELD".len(), WIDEST_COLUMN);
+    let width = names.max().unwrap_or(0).clamp(item.len(), WIDEST_COLUMN);
     let row = |name: &str, left: &str, deadline: &str, value: &str| {
         let row = format!("{name:width$}  {left:>10}  {deadline:>13}  {value}");
         row.trim_end().to_owned()
     };
 
     let title = format!(
-        "{}: type {key_type}, fields {total}, key TTL {}\n{}",
+        "{}: type {key_type}, {item}s {total}, key TTL {}\n{}",
         quoted(key),
         left(key_expiry).map_or("none".into(), duration),
         row(
-            "FIELD",
+            &item.to_uppercase(),
             "EXPIRES IN",
             "DEADLINE (MS)",
             if values { "VALUE" } else { "" }
         ),
     );
     let event = json!({
-        "event": "key", "key": Bytes::of(key), "type": key_type, "fields": total,
+        "event": "key", "key": Bytes::of(key), "type": key_type, format!("{item}s"): total,
         "deadline_ms": key_expiry, "remaining_ms": left(key_expiry),
     });
     report.result(&title, event)?;
     for field in &fields {
         let mut event = json!({
-            "event": "field", "field": Bytes::of(&field.name),
+            "event": item, item: Bytes::of(&field.name),
             "deadline_ms": field.deadline, "remaining_ms": left(field.deadline),
         });
         let mut value = String::new();
@@ -80,7 +82,7 @@ pub fn show(servers: &mut Servers, report: &Report, key: &[u8], options: &Option
         report.result(&text, event)?;
     }
     if left_out > 0 {
-        report.note(&format!("--limit leaves out {left_out} of the fields"))?;
+        report.note(&format!("--limit leaves out {left_out} of the {item}s"))?;
     }
     Ok(())
 }

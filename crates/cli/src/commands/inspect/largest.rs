@@ -1,4 +1,4 @@
-//! The xhashes that take the most memory.
+//! The xhashes and xsets that take the most memory.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -7,14 +7,15 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::json_bytes::Bytes;
+use crate::key_type::{is_set, item_name};
 use crate::net::{Request, Servers};
 use crate::report::Report;
 use crate::text::quoted;
 
 pub struct Largest {
     wanted: usize,
-    /// Sizes in bytes and keys, the largest first.
-    keys: BTreeSet<(Reverse<u64>, Vec<u8>)>,
+    /// Sizes in bytes, keys and their types, the largest first.
+    keys: BTreeSet<(Reverse<u64>, Vec<u8>, String)>,
 }
 
 impl Largest {
@@ -25,13 +26,14 @@ impl Largest {
         }
     }
 
-    pub fn weigh(&mut self, servers: &mut Servers, xhashes: Vec<Vec<u8>>) -> Result<()> {
-        let requests: Vec<_> = (xhashes.iter())
-            .map(|key| Request::subcommand("MEMORY", "USAGE", key))
+    pub fn weigh(&mut self, servers: &mut Servers, keys: Vec<(Vec<u8>, String)>) -> Result<()> {
+        let requests: Vec<_> = (keys.iter())
+            .map(|(key, _)| Request::subcommand("MEMORY", "USAGE", key))
             .collect();
         let sizes = servers.run::<Option<u64>>(&requests)?;
-        for (key, bytes) in xhashes.into_iter().zip(sizes) {
-            self.keys.extend(bytes.map(|bytes| (Reverse(bytes), key)));
+        for ((key, key_type), bytes) in keys.into_iter().zip(sizes) {
+            self.keys
+                .extend(bytes.map(|bytes| (Reverse(bytes), key, key_type)));
             if self.keys.len() > self.wanted {
                 self.keys.pop_last();
             }
@@ -41,14 +43,17 @@ impl Largest {
 
     pub fn show(self, servers: &mut Servers, report: &Report) -> Result<()> {
         let requests: Vec<_> = (self.keys.iter())
-            .map(|(_, key)| Request::command("XHLEN", key))
+            .map(|(_, key, key_type)| {
+                Request::command(if is_set(key_type) { "XSCARD" } else { "XHLEN" }, key)
+            })
             .collect();
         let lengths = servers.run::<u64>(&requests)?;
         let mut text = format!("{:>12}  {:>10}  KEY", "BYTES", "FIELDS");
         let mut keys = Vec::new();
-        for ((Reverse(bytes), key), fields) in self.keys.iter().zip(lengths) {
+        for ((Reverse(bytes), key, key_type), fields) in self.keys.iter().zip(lengths) {
             text += &format!("\n{bytes:>12}  {fields:>10}  {}", quoted(key));
-            keys.push(json!({"key": Bytes::of(key), "bytes": bytes, "fields": fields}));
+            let items = format!("{}s", item_name(key_type));
+            keys.push(json!({"key": Bytes::of(key), "bytes": bytes, items: fields}));
         }
         Ok(report.result(&text, json!({"event": "largest", "keys": keys}))?)
     }

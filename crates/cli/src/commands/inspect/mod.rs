@@ -25,10 +25,10 @@ pub struct Options {
     /// Count only keys that match this glob
     #[arg(long, default_value = "*", conflicts_with = "key")]
     pattern: OsString,
-    /// Show only the N fields of the key that expire soonest; without a key, read only N xhashes
+    /// Show only the N fields or members that expire soonest; without a key, read only N keys
     #[arg(long, value_name = "N")]
     limit: Option<NonZeroUsize>,
-    /// List the N xhashes that take the most memory
+    /// List the N xhashes or xsets that take the most memory
     #[arg(long, value_name = "N", conflicts_with = "key")]
     largest: Option<NonZeroUsize>,
 }

@@ -33,7 +33,7 @@ pub struct Options {
     /// Keep copying changes. Ctrl-C copies the last ones and ends the run
     #[arg(long)]
     follow: bool,
-    /// Accept a target that has matching hashes: overwrite them, and delete those that the source lacks
+    /// Accept a target that has matching hashes, or with --sets, sets: overwrite them, and delete those that the source lacks
     #[arg(long)]
     replace: bool,
 }
@@ -69,7 +69,10 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         "keys",
         "fields_written",
         "fields_deleted",
+        "members_written",
+        "members_deleted",
         "keys_deleted",
+        "sets_left_out",
         "not_hashes",
         "skipped",
         "failed",

@@ -99,7 +99,7 @@ impl Session<'_> {
         self.report.start_progress(0, "{human_pos} keys");
         let mut walk = Walk::new(&self.pair.target.servers, self.options.glob());
         while let Some(keys) = walk.next(&mut self.pair.target.servers)? {
-            let (_, extra) = self.pair.extra_hashes(keys)?;
+            let (_, extra) = self.pair.extra_keys(keys)?;
             self.copy(&extra)?;
             self.copy_changes()?;
         }

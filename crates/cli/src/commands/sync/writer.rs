@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::fields::NATIVE_HASH;
 use crate::hash_room::{HashWrite, admit};
 use crate::headroom::Headroom;
+use crate::key_type::{NATIVE_SET, item_name};
 use crate::mirror::{KeyState, Patch};
 use crate::net::{Request, Servers, is_lost};
 use crate::outcome::outcomes;
@@ -62,7 +62,9 @@ impl Writer {
             report.skip_key(patch.key, "wrong_type", &why)?;
         }
         if self.dry_run {
-            return patches.iter().try_for_each(|patch| count(report, patch, 0));
+            return patches
+                .iter()
+                .try_for_each(|patch| count(report, patch, timed_native_members(patch)));
         }
         // Deletions need no room, and make some.
         let (deletions, writes): (Vec<_>, Vec<_>) =
@@ -89,7 +91,7 @@ impl Writer {
         let mut lost = None;
         for (patch, reply) in patches.iter().zip(target.run_each(&requests)) {
             match reply {
-                Ok((Outcome::Applied, too_far)) => count(report, patch, too_far)?,
+                Ok((Outcome::Applied, left_out)) => count(report, patch, left_out)?,
                 Ok((Outcome::Changed, _)) => drop(self.changed.insert(patch.key.into())),
                 Err(error) if is_lost(&error) => lost = Some(error),
                 Err(error) => report.fail(1, error),
@@ -106,7 +108,7 @@ fn size<'k>(patch: &Patch<'k>) -> HashWrite<'k> {
     HashWrite {
         key: patch.key,
         bytes: (patch.key.len() + fields.sum::<usize>()) as u64,
-        is_native: patch.wanted_type == NATIVE_HASH,
+        key_type: patch.wanted_type,
     }
 }
 
@@ -117,7 +119,7 @@ fn request(patch: &Patch) -> Request {
         .key("key", patch.key)
         .arg("compared_type", &patch.target_type)
         .arg("delete_key", delete_key)
-        .arg("native", patch.wanted_type == NATIVE_HASH)
+        .arg("wanted_type", patch.wanted_type)
         .arg("key_expiry", or_never(patch.source_key_expiry));
     for (field, _) in &patch.write {
         request = (request.arg("name", &field.name[..]))
@@ -130,16 +132,35 @@ fn request(patch: &Patch) -> Request {
     request
 }
 
-fn count(report: &mut Report, patch: &Patch, too_far: u64) -> Result<()> {
-    report.add("fields_written", patch.write.len() as u64 - too_far);
+/// What a dry run knows would be left out.
+fn timed_native_members(patch: &Patch) -> u64 {
+    let timed = (patch.write.iter()).filter(|(member, _)| member.deadline.is_some());
+    match patch.wanted_type {
+        NATIVE_SET => timed.count() as u64,
+        _ => 0,
+    }
+}
+
+fn count(report: &mut Report, patch: &Patch, left_out: u64) -> Result<()> {
+    let item = item_name(patch.wanted_type);
+    report.add(
+        &format!("{item}s_written"),
+        patch.write.len() as u64 - left_out,
+    );
     match patch.state {
         KeyState::Extra => report.count("keys_deleted"),
-        KeyState::OnBoth => report.add("fields_deleted", patch.delete.len() as u64),
+        KeyState::OnBoth => report.add(&format!("{item}s_deleted"), patch.delete.len() as u64),
         _ => {}
     }
-    if too_far > 0 {
+    if left_out > 0 && patch.wanted_type == NATIVE_SET {
         let why = format!(
-            "the target cannot hold so late a deadline, which {too_far} of its fields have"
+            "without the module the target's sets cannot hold deadlines, which {left_out} of its \
+             members have"
+        );
+        report.skip_key(patch.key, "has_deadlines", &why)?;
+    } else if left_out > 0 {
+        let why = format!(
+            "the target cannot hold so late a deadline, which {left_out} of its fields have"
         );
         report.skip_key(patch.key, "deadline_too_far", &why)?;
     }

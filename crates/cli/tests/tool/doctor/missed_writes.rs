@@ -76,6 +76,19 @@ fn missed_writes_are_found_after_the_module_is_loaded_until_the_replica_copies_a
         replica.catch_up_with(&primary);
         doctor(&primary, &[]);
         replica.client().check("XHLEN user:1", "2");
+
+        // As many fields and members in all, but in fewer xsets.
+        primary.client().load(["XSADD a 1", "XSADD b 1"]);
+        replica.catch_up_with(&primary);
+        doctor(&primary, &[]);
+        replica.client().load([
+            "CONFIG SET replica-read-only no",
+            "XSMOVE a b 1",
+            "XSADD b 2",
+            "CONFIG SET replica-read-only yes",
+        ]);
+        let output = doctor(&primary, &[(&replica, "missed_writes")]);
+        assert_says(&output, "1 xsets, with 4 fields and members");
     });
 }
 

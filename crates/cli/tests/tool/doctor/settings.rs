@@ -89,14 +89,18 @@ fn only_renamed_commands_that_matter_are_named() {
         );
         findings(
             "",
-            &["PEXPIREAT", "HSCAN", "EVAL"],
-            &["PEXPIREAT", "HSCAN", "EVAL"],
+            &["PEXPIREAT", "HSCAN", "SSCAN", "SADD", "EVAL"],
+            &["PEXPIREAT", "HSCAN", "SSCAN", "SADD", "EVAL"],
         );
         findings("", &["HSET", "HMSET"], &["HSET"]);
-        findings("", &["UNLINK"], &[]);
+        findings("", &["UNLINK", "SMEMBERS"], &[]);
         findings("", &["UNLINK", "DEL"], &["DEL"]);
         findings("expiry-stream a=b", &["XADD"], &["XADD"]);
-        findings("drop-in *", &["HGETALL", "SORT"], &["HGETALL", "SORT"]);
+        findings(
+            "drop-in *",
+            &["HGETALL", "SORT", "SPOP"],
+            &["HGETALL", "SORT", "SPOP"],
+        );
         findings("native-names *", &["HGETALL", "SORT"], &["HGETALL"]);
         if version.has_field_expiry() {
             findings("", &["HPEXPIREAT"], &["HPEXPIREAT"]);
@@ -145,8 +149,15 @@ fn a_policy_that_cannot_evict_the_xhashes_is_named() {
             "SELECT 2",
             "XHSETEX user:1 EX 600 FIELDS 1 a 1",
             "XHSET lasting a 1",
+            "XSADDEX user:set EX 600 MEMBERS 1 a",
+            "XSADD lasting:set a",
         ]);
         doctor(&server, &[]);
+        client.ok("XSADDEX banned EX 600 MEMBERS 1 a");
+        assert_says(
+            &doctor(&server, &[(&server, "eviction")]),
+            "xsets such as banned",
+        );
         client.ok("XHSETEX 'cart:\n1' EX 600 FIELDS 1 a 1");
         assert_says(&doctor(&server, &[(&server, "eviction")]), r"cart:\\n1");
     });

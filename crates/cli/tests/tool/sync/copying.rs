@@ -3,7 +3,7 @@
 use xhash_testkit::{Version, args, each_version, each_version_where};
 
 use super::{assert_same, hosted, hosted_server, load_users, old_source, run};
-use crate::support::{FAR, Site, each_cluster};
+use crate::support::{FAR, Site, each_cluster, each_site_with, load_sets};
 
 /// 25 hashes with 1,525 fields, and a string.
 fn fill(site: &Site) {
@@ -138,4 +138,63 @@ fn native_deadlines_are_kept_or_reported() {
             target.check(ask, &format!("[{FAR}, {far}]"));
         },
     );
+}
+
+#[test]
+fn sets_are_copied_corrected_and_deleted_only_on_request() {
+    let source = old_source();
+    each_site_with("drop-in set:l,set:n", |target| {
+        source.ok("FLUSHALL");
+        load_sets(&source);
+        run(&source, "sync *", target).check(0, "sets_left_out 4");
+        run(&source, "diff *", target).check(0, "sets_left_out 4");
+        run(&source, "sync * --sets", target).check(0, "keys 4, members_written 1903");
+        target.check_members(&source.members());
+        target.check("XHTYPE set:native", "set");
+        run(&source, "sync * --sets", target).check_error("already has hashes or sets");
+
+        source.load((0..300).map(|n| format!("XSREM set:large m{n}")));
+        source.load([
+            "XSPERSIST set:large MEMBERS 1 m300",
+            "SREM set:native 7",
+            "PERSIST set:native",
+            "DEL set:lasting",
+            "XHSET set:lasting a ''",
+        ]);
+        source.ok(args!["DEL", b"set:\xff"]);
+        // Under drop-in it is then an xset, which serves for a native set.
+        target.ok("XSEXPIRE set:native 1000 MEMBERS 1 8");
+        let listed = run(&source, "diff set:n* --sets", target);
+        let differences = listed
+            .check(3, "differences 3, keys 1")
+            .events("difference");
+        let kind_of = |member: &str| differences.iter().find(|event| event["member"] == member);
+        assert_eq!(kind_of("7").unwrap()["kind"], "extra");
+        assert_eq!(kind_of("8").unwrap()["kind"], "deadline");
+        let changes =
+            "fields_written 1, keys 3, keys_deleted 1, members_deleted 301, members_written 2";
+        run(&source, "sync * --sets --replace", target).check(0, changes);
+        target.check_members(&source.members());
+        run(&source, "diff * --sets", target).check(0, "keys 3");
+    });
+}
+
+#[test]
+fn a_target_without_the_module_gets_no_member_without_its_deadline() {
+    let Some(version) = Version::native() else {
+        return;
+    };
+    let source = old_source();
+    let target = Site::standalone(version.server().without_module());
+    load_sets(&source);
+    source.ok("DEL set:large");
+    for line in ["sync * --sets --dry-run", "sync * --sets"] {
+        let synced = run(&source, line, &target);
+        synced.check(3, "keys 3, members_written 602, skipped 1");
+        assert_eq!(synced.events("skipped")[0]["reason"], "has_deadlines");
+    }
+    let mut lasting = source.members();
+    lasting.retain(|_, (deadline, _)| *deadline == -1);
+    target.check_members(&lasting);
+    run(&source, "diff * --sets", &target).check(3, "differences 1, keys 3");
 }

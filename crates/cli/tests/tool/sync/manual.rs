@@ -55,6 +55,21 @@ fn follow_as_documented_user(source: &Site, target: &Site) {
     assert_same(source, target);
 }
 
+fn follow_sets_as_documented_user(source: &Site, target: &Site, rows: &[&str]) {
+    let for_sets = ["With `--sets`", "With `--sets` under `drop-in`"];
+    add_user(source, &for_sets[..rows.len()], false);
+    add_user(target, &for_sets[..rows.len()], true);
+    source.ok("XSADDEX user:x EX 5000 MEMBERS 2 a b");
+    source.load((0..600).map(|n| format!("SADD user:s {n}")));
+    let to = format!("--to redis://syncer:secret@{}", target.first().address());
+    let line = format!("--user syncer -a secret sync user:? --sets --replace --follow {to}");
+    let follower = Follower::on(source.first(), &line);
+    source.load(["XSREM user:x a", "XSADD user:x c", "SREM user:s 1"]);
+    follower.finish();
+    target.check_members(&source.members());
+    source.ok("DEL user:x user:s");
+}
+
 #[test]
 fn the_documented_acl_rules_are_enough() {
     let module = ["With the module", "Under `drop-in`", "Under `default-ttl`"];
@@ -70,6 +85,9 @@ fn the_documented_acl_rules_are_enough() {
             add_user(&source, rows, false);
             add_user(&target, rows, true);
             follow_as_documented_user(&source, &target);
+            if setting == on_target {
+                follow_sets_as_documented_user(&source, &target, rows);
+            }
             if version.has_field_expiry() && setting == on_target {
                 let target = Site::standalone(version.server().without_module());
                 add_user(&target, &[], true);
@@ -84,6 +102,7 @@ fn data_comes_out_of_a_bare_rdb_file() {
     each_version(|version| {
         let site = Site::standalone(version.server());
         load_users(&site, 2);
+        site.ok("XSADD tags a");
         let cart = format!("XHSETEX cart PXAT {FAR} FIELDS 1 a 1");
         (site.first().client()).load(["SELECT 3", &cart, "HSET native a 1", "SAVE"]);
         let expected = site.snapshot();
@@ -113,7 +132,8 @@ fn data_comes_out_of_a_bare_rdb_file() {
         site.ok("FLUSHALL");
         let file = site.first().dir().join("hashes.jsonl");
         site.xhash(&format!("import {file:?}"))
-            .check(0, "imported 4");
+            .check(0, "imported 5");
+        site.check("XSMEMBERS tags", r#"["a"]"#);
         site.first().client().load(["SELECT 3", "XHDEL native a"]);
         site.snapshot().assert_same(&expected);
     });

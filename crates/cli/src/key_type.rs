@@ -1,0 +1,26 @@
+//! The types of keys, as XHTYPE names them.
+
+pub const XHASH: &str = "xhash-ttl";
+pub const XSET: &str = "xhash-set";
+pub const NATIVE_HASH: &str = "hash";
+pub const NATIVE_SET: &str = "set";
+pub const SORTED_SET: &str = "zset";
+pub const NO_KEY: &str = "none";
+
+pub fn is_set(key_type: &str) -> bool {
+    key_type == XSET || key_type == NATIVE_SET
+}
+
+/// What a key of this type holds one of.
+pub fn item_name(key_type: &str) -> &'static str {
+    if is_set(key_type) { "member" } else { "field" }
+}
+
+/// The command that counts the fields or members of a key of a native type.
+pub fn native_length_command(key_type: &str) -> Option<&'static str> {
+    match key_type {
+        NATIVE_HASH => Some("HLEN"),
+        NATIVE_SET => Some("SCARD"),
+        _ => None,
+    }
+}
