@@ -1,6 +1,6 @@
 //! ACL rules hold as far as each server allows, and docs/acl.md gives the rule for the rest.
 
-use xhash_testkit::calls::{self, READS, name_of};
+use xhash_testkit::calls::{self, both, name_of, sets};
 use xhash_testkit::{Client, Server, Version, each_version, each_version_where};
 
 const MANUAL: &str = include_str!("../../docs/acl.md");
@@ -41,9 +41,9 @@ const CONFIGURE: &[&str] = &["XHCONFIG SET active-expire yes"];
 fn key_patterns_hold_for_every_command_and_in_scripts() {
     each_version(|version| {
         let (server, mut client) = start(version, "~user:* +@all");
-        assert!(may(&mut client, &calls::all(), "user:1"));
-        assert!(!may(&mut client, &calls::all(), "other"));
-        for call in calls::all() {
+        assert!(may(&mut client, &both::all(), "user:1"));
+        assert!(!may(&mut client, &both::all(), "other"));
+        for call in both::all() {
             let call = call.replace("<key>", "other");
             let refusal = client.error(format!("EVAL 'return redis.call(unpack(ARGV))' 0 {call}"));
             assert!(refusal.contains("access"), "{call}: {refusal}");
@@ -57,24 +57,69 @@ fn read_and_write_key_permissions_hold_from_7_0() {
     each_version_where(
         |version| version.at_least(7, 0),
         |version| {
-            let (_server, mut client) = start(version, "%R~readable %W~writable +@all");
-            assert!(may(&mut client, READS, "readable"));
-            assert!(!may(&mut client, &calls::writes(), "readable"));
+            let (_server, mut client) = start(version, "%R~readable* %W~writable* +@all");
+            assert!(may(&mut client, &both::reads(), "readable"));
+            assert!(!may(&mut client, &both::writes(), "readable"));
 
             // These show no value, and their native twins need no read permission either.
-            let blind = ["xhexists", "xhstrlen", "xhlen"];
+            let blind = ["xhexists", "xhstrlen", "xhlen", "xsismember", "xscard"];
             let shows_values = |call: &&str| {
                 let name = name_of(call);
-                let is_read = READS.contains(call) && !blind.contains(&&*name);
+                let is_read = both::reads().contains(call) && !blind.contains(&&*name);
                 let gets = name.starts_with("xhget") || call.contains(" GET ");
-                is_read || gets || name.starts_with("xhincr")
+                let takes = ["xspop", "xsmove"].contains(&&*name) || sets::STORING.contains(call);
+                is_read || gets || takes || name.starts_with("xhincr")
             };
-            let revealing: Vec<_> = calls::all().into_iter().filter(shows_values).collect();
+            let revealing: Vec<_> = both::all().into_iter().filter(shows_values).collect();
             assert!(!may(&mut client, &revealing, "writable"));
             let plain = ["XHSET <key> n 1", "XHSETEX <key> EX 9 FIELDS 1 n 1"];
             assert!(may(&mut client, &plain, "writable"));
         },
     );
+}
+
+/// Each call has one key that the user's rules may deny, among others that they allow.
+#[test]
+fn key_rules_hold_for_each_key_of_a_command_over_several_sets() {
+    let read = [
+        "XSINTER any <key>",
+        "XSUNION any any <key>",
+        "XSDIFF any <key> any",
+        "XSINTERCARD 2 any <key>",
+        "XSINTERCARD 2 <key> any",
+        "XSINTERCARD 3 any any <key> LIMIT 1",
+        "XSINTERSTORE any any <key>",
+        "XSUNIONSTORE any <key> any",
+        "XSDIFFSTORE any any <key>",
+    ];
+    let written = [
+        "XSMOVE any <key> n",
+        "XSINTERSTORE <key> any",
+        "XSUNIONSTORE <key> any",
+        "XSDIFFSTORE <key> any",
+    ];
+    let all = [&read[..], &written, &["XSMOVE <key> any n"]].concat();
+    each_version(|version| {
+        let (server, mut client) = start(version, "~any +@all");
+        // Neither the count, the limit nor the member is a key.
+        assert!(may(&mut client, &all, "any"));
+        assert!(!may(&mut client, &all, "other"));
+        for call in &all {
+            let call = call.replace("<key>", "other");
+            let refusal = client.error(format!("EVAL 'return redis.call(unpack(ARGV))' 0 {call}"));
+            assert!(refusal.contains("access"), "{call}: {refusal}");
+        }
+        if version.at_least(7, 0) {
+            server
+                .client()
+                .ok("ACL SETUSER someone %R~readable %W~writable");
+            for (key, may_read) in [("readable", true), ("writable", false)] {
+                assert_eq!(may(&mut client, &read, key), may_read);
+                assert_eq!(may(&mut client, &written, key), !may_read);
+                assert!(!may(&mut client, &["XSMOVE <key> any n"], key));
+            }
+        }
+    });
 }
 
 #[test]
@@ -127,17 +172,22 @@ fn categories_hold_from_7_2_and_not_before() {
     each_version(|version| {
         let holds = version.has_module_acl_categories();
         let (_server, mut client) = start(version, "~* +@all -@write -@admin");
-        assert!(may(&mut client, READS, "h"));
-        assert_eq!(may(&mut client, &calls::writes(), "h"), !holds);
+        assert!(may(&mut client, &both::reads(), "h"));
+        assert_eq!(may(&mut client, &both::writes(), "h"), !holds);
         assert_eq!(may(&mut client, CONFIGURE, ""), !holds);
 
         let (_server, mut client) = start(version, "~* +@read");
-        assert_eq!(may(&mut client, READS, "h"), holds);
-        assert!(!may(&mut client, &calls::writes(), "h"));
+        assert_eq!(may(&mut client, &both::reads(), "h"), holds);
+        assert!(!may(&mut client, &both::writes(), "h"));
 
         let (_server, mut client) = start(version, "~* +@hash");
         assert_eq!(may(&mut client, &calls::all(), "h"), holds);
+        assert!(!may(&mut client, &sets::all(), "s"));
         assert!(!may(&mut client, CONFIGURE, ""));
+
+        let (_server, mut client) = start(version, "~* +@set");
+        assert_eq!(may(&mut client, &sets::all(), "s"), holds);
+        assert!(!may(&mut client, &calls::all(), "h"));
     });
 }
 
@@ -146,9 +196,9 @@ fn the_documented_users_have_their_rights_on_every_server() {
     each_version(|version| {
         for (user, may_write) in [("reader", false), ("app", true)] {
             let (_server, mut client) = start(version, documented_rules(user));
-            assert!(may(&mut client, READS, "user:1"));
-            assert_eq!(may(&mut client, &calls::writes(), "user:1"), may_write);
-            assert!(!may(&mut client, &calls::all(), "other"));
+            assert!(may(&mut client, &both::reads(), "user:1"));
+            assert_eq!(may(&mut client, &both::writes(), "user:1"), may_write);
+            assert!(!may(&mut client, &both::all(), "other"));
             assert!(!may(&mut client, CONFIGURE, ""));
         }
     });

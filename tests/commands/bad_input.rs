@@ -1,6 +1,7 @@
 //! Bad input gets exactly one error, and changes nothing.
 
-use xhash_testkit::{Client, calls, cases, commands, each_version, plant};
+use xhash_testkit::calls::{self, both};
+use xhash_testkit::{Client, Family, Restate, cases, commands, each_version, plant};
 
 /// A stray or missing part of a reply would put the `PING` out of step.
 #[track_caller]
@@ -31,8 +32,9 @@ fn assert_all_refused(calls: &[String]) {
 
 #[test]
 fn a_field_count_that_overflows_is_refused() {
-    let mut calls = calls::all();
-    calls.retain(|call| call.contains(" FIELDS 1 "));
+    let mut calls = both::all();
+    calls.retain(|call| call.contains(" FIELDS 1 ") || call.contains(" MEMBERS 1 "));
+    calls.push("XSINTERCARD 1 <key>");
     calls.dedup_by_key(|call| calls::name_of(call));
     // Some of these equal 1 once they are cut to 32 bits, or doubled and cut to 64.
     let counts = [
@@ -44,8 +46,7 @@ fn a_field_count_that_overflows_is_refused() {
         "-9223372036854775807",
         "18446744073709551617",
     ];
-    let with_counts =
-        |call: &&str| counts.map(|n| call.replace("FIELDS 1", &format!("FIELDS {n}")));
+    let with_counts = |call: &&str| counts.map(|n| call.replacen(" 1 ", &format!(" {n} "), 1));
     assert_all_refused(&calls.iter().flat_map(with_counts).collect::<Vec<_>>());
 }
 
@@ -60,9 +61,11 @@ fn a_time_that_overflows_is_refused() {
     ] {
         // The last one is a few hundred once it is multiplied by 1,000 in 64 bits.
         for time in [i64::MAX, i64::MIN, 1 << 46, 18_446_744_073_709_552] {
+            for family in Family::ALL {
+                calls.push(family.restate(format!("{expire} <key> {time} FIELDS 1 n")));
+                calls.push(family.restate(format!("XHSETEX <key> {unit} {time} FIELDS 1 n 7")));
+            }
             calls.extend([
-                format!("{expire} <key> {time} FIELDS 1 n"),
-                format!("XHSETEX <key> {unit} {time} FIELDS 1 n 7"),
                 format!("XHGETEX <key> {unit} {time} FIELDS 1 n"),
                 format!("XHINCREX <key> n {unit} {time}"),
                 format!("XHEXPIREALL <key> {unit} {time}"),
@@ -80,9 +83,14 @@ fn no_reply_is_begun_before_a_wrong_type_error() {
         let server = version.start();
         for mut client in [server.client(), server.client3()] {
             client.load(["SET string v", "HSET native n 10", "RPUSH list v"]);
+            client.load(["SADD set n", "XHSET xhash n 10", "XSADD xset n"]);
             let digest = client.text("DEBUG DIGEST");
-            for call in calls::all() {
-                for key in ["string", "native", "list"] {
+            for call in both::all() {
+                let other_family = match calls::family_of(call) {
+                    Family::Hash => "xset",
+                    Family::Set => "xhash",
+                };
+                for key in ["string", "native", "list", "set", other_family] {
                     let error = one_error(&mut client, &call.replace("<key>", key));
                     assert!(error.starts_with("-WRONGTYPE "), "{call}: {error}");
                 }
@@ -90,4 +98,39 @@ fn no_reply_is_begun_before_a_wrong_type_error() {
             assert_eq!(client.text("DEBUG DIGEST"), digest);
         }
     });
+}
+
+#[test]
+fn a_set_command_with_too_few_words_or_a_bad_option_is_refused() {
+    let mut calls: Vec<_> = calls::sets::all().into_iter().map(calls::name_of).collect();
+    let more = [
+        "XSADD <key>",
+        "XSREM <key>",
+        "XSISMEMBER <key> n n",
+        "XSCARD <key> n",
+        "XSADDEX <key> MNX MXX MEMBERS 1 m",
+        "XSADDEX <key> FNX MEMBERS 1 m",
+        "XSADDEX <key> EX 9 KEEPTTL MEMBERS 1 m",
+        "XSADDEX <key> EX 9 FIELDS 1 m",
+        "XSADDEX <key> EX 9 MEMBERS 2 m",
+        "XSADDEX <key> EX 9 MEMBERS 1 m other",
+        "XSEXPIRE <key> 9 FIELDS 1 n",
+        "XSEXPIRE <key> 9 NX XX MEMBERS 1 n",
+        "XSPERSIST <key> MEMBERS 2 n",
+        "XSPOP <key> -1",
+        "XSPOP <key> 1 1",
+        "XSRANDMEMBER <key> 1 WITHVALUES",
+        "XSRANDMEMBER <key> -9223372036854775808",
+        "XSSCAN <key> 0 WITHPTTL",
+        "XSMOVE <key> to",
+        "XSMOVE <key> to n n",
+        "XSUNIONSTORE <key>",
+        "XSINTERCARD 1",
+        "XSINTERCARD 2 <key>",
+        "XSINTERCARD +1 <key>",
+        "XSINTERCARD 1 <key> LIMIT",
+        "XSINTERCARD 1 <key> LIMIT -1",
+    ];
+    calls.extend(more.map(String::from));
+    assert_all_refused(&calls);
 }

@@ -1,16 +1,21 @@
 //! The test kit has example calls of every command, so that the other tests reach them all.
 
-use xhash_testkit::calls::{self, DELETING, READS, RETIMING, name_of};
+use xhash_testkit::calls::{both, name_of};
 
 use xhash_commands::COMMANDS;
 
 #[test]
 fn the_calls_cover_every_command() {
     let lists = [
-        (READS.to_vec(), "READS", false, false),
-        (calls::growing(), "KEEPING or SETTING", true, true),
+        (both::reads(), "READS", false, false),
         (
-            [RETIMING, DELETING].concat(),
+            both::growing(),
+            "KEEPING, SETTING, ADDING or STORING",
+            true,
+            true,
+        ),
+        (
+            [both::retiming(), both::deleting()].concat(),
             "RETIMING or DELETING",
             true,
             false,
@@ -23,7 +28,7 @@ fn the_calls_cover_every_command() {
             let belongs = (row.writes(), row.grows) == (*writes, *grows);
             assert!(
                 is_listed || !belongs,
-                "add a call of {name} to {list} in crates/testkit/src/calls.rs"
+                "add a call of {name} to {list} in crates/testkit/src/calls"
             );
             assert!(
                 belongs || !is_listed,
@@ -31,7 +36,7 @@ fn the_calls_cover_every_command() {
             );
         }
     }
-    for call in calls::all() {
+    for call in both::all() {
         let is_known = COMMANDS.iter().any(|row| row.name == name_of(call));
         assert!(is_known, "the command table has no row for {call}");
     }

@@ -2,24 +2,34 @@
 
 use std::collections::BTreeSet;
 
-use xhash_testkit::{Client, Reply, Version, calls, each_version_where, sorted};
+use xhash_testkit::{Client, Family, Reply, Version, calls, each_version_where, sorted};
 
-/// Calls `compare` with a client of 8.8, a client of xhash and each native hash command's name.
+/// Whether this is one of the ten set commands that came after 8.8.
+fn is_member_expiry(name: &str) -> bool {
+    let parts = ["addex", "expire", "persist", "ttl"];
+    name.starts_with('s') && parts.iter().any(|part| name.contains(part))
+}
+
+/// Calls `compare` with a client of 8.8, a client of xhash and the name of each hash and set command of 8.8.
 fn each_command(applies: fn(&Version) -> bool, compare: impl Fn(&mut Client, &mut Client, &str)) {
     let Some(native) = Version::native() else {
         return;
     };
     let native = native.server().without_module().start();
-    let names = native
-        .client()
-        .ok("COMMAND LIST FILTERBY ACLCAT hash")
-        .texts();
-    let twins = calls::native_names().into_iter().map(String::from);
-    assert_eq!(
-        sorted(names.clone()),
-        sorted(twins),
-        "the hash commands of Redis 8.8, and the rows of the table that have a native twin"
-    );
+    let mut names = Vec::new();
+    for family in Family::ALL {
+        let list = ["COMMAND", "LIST", "FILTERBY", "ACLCAT", family.name()];
+        let mut listed = native.client().ok(list).texts();
+        listed.retain(|name| !name.starts_with("sort"));
+        let mut twins = calls::native_names_of(family);
+        twins.retain(|name| !is_member_expiry(name));
+        assert_eq!(
+            sorted(listed.clone()),
+            sorted(twins.into_iter().map(String::from)),
+            "the commands of Redis 8.8, and the rows of the table that have a native twin"
+        );
+        names.extend(listed);
+    }
     each_version_where(applies, |version| {
         let xhash = version.start();
         let (mut native, mut xhash) = (native.client(), xhash.client());
@@ -61,7 +71,13 @@ fn flags_and_key_positions_match() {
             // The first is the server's own mark, and the second is how 6.x spells a tip.
             let added = ["module", "random"].map(String::from).into();
             assert_eq!(&actual - &added, expected, "{name}");
-            for part in [Part::FirstKey, Part::LastKey, Part::KeyStep] {
+            // Where a cluster routes XSINTERCARD by its first key, the range is that key.
+            let range = [Part::FirstKey, Part::LastKey, Part::KeyStep];
+            let actual = range.map(|part| info(native, xhash, name, part)[1].int());
+            if name == "sintercard" && actual == [2, 2, 1] {
+                return;
+            }
+            for part in range {
                 let [expected, actual] = info(native, xhash, name, part);
                 assert_eq!(actual, expected, "{name}");
             }
@@ -88,13 +104,14 @@ fn arity_tips_and_key_specs_match() {
         assert_eq!(actual, expected, "{name}");
 
         let [expected, actual] = info(native, xhash, name, Part::KeySpecs);
-        assert_eq!(actual.items().len(), 1, "{name}");
-        for part in ["flags", "begin_search", "find_keys"] {
-            assert_eq!(
-                actual.items()[0].get(part),
-                expected.items()[0].get(part),
-                "{name}"
-            );
+        // XSINTERCARD may have one more, by which a cluster routes it.
+        let is_key = |spec: &&Reply| !words(spec.get("flags").expect("flags")).contains("not_key");
+        let actual: Vec<_> = actual.items().iter().filter(is_key).collect();
+        assert_eq!(actual.len(), expected.items().len(), "{name}");
+        for (actual, expected) in actual.iter().zip(expected.items()) {
+            for part in ["flags", "begin_search", "find_keys"] {
+                assert_eq!(actual.get(part), expected.get(part), "{name}");
+            }
         }
     });
 }
@@ -123,7 +140,11 @@ fn docs_have_a_summary_a_key_and_every_native_keyword() {
         let first = &actual.get("arguments").expect("arguments").items()[0];
         assert_eq!(
             first.get("type").map(Reply::text).as_deref(),
-            Some("key"),
+            Some(if name == "sintercard" {
+                "integer"
+            } else {
+                "key"
+            }),
             "{name}"
         );
         let missing = &keywords(&expected) - &keywords(&actual);

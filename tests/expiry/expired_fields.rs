@@ -1,8 +1,9 @@
 //! An expired field is absent for every command, reclaimed or not, and its reclaim is announced once.
 
-use xhash_testkit::calls::{self, READS};
+use xhash_testkit::calls::{self, both, family_of};
 use xhash_testkit::{
-    Client, HASH_SIZES, args, each_version, fresh_key, now_ms, start_without_timer, wait_past,
+    Client, Family, HASH_SIZES, Restate, args, each_version, fresh_key, now_ms,
+    start_without_timer, wait_past,
 };
 
 /// Calls beyond the examples in the test kit, which these tests run too.
@@ -24,6 +25,16 @@ const MORE_READS: &[&str] = &[
     "XHPTTL <key> FIELDS 2 d0 f0",
     "XHEXPIRETIME <key> FIELDS 2 d0 f0",
     "XHPEXPIRETIME <key> FIELDS 2 d0 f0",
+    "XSMISMEMBER <key> d0 f0 d0",
+    "XSPTTL <key> MEMBERS 2 d0 f0",
+    // `few` is smaller than most of these sets and `many` is larger. Both have a live `d0`.
+    "XSINTER <key> few",
+    "XSINTER many <key>",
+    "XSINTERCARD 2 few <key>",
+    "XSINTERCARD 2 <key> many LIMIT 1",
+    "XSDIFF few <key>",
+    "XSDIFF many <key>",
+    "XSDIFF <key> few",
 ];
 
 const MORE_WRITES: &[&str] = &[
@@ -55,6 +66,15 @@ const MORE_WRITES: &[&str] = &[
     "XHPEXPIRE <key> 1000000 GT FIELDS 1 d0",
     "XHEXPIREAT <key> 9000000000 XX FIELDS 2 d0 f0",
     "XHPEXPIREAT <key> 9000000000000 NX FIELDS 2 d0 f0",
+    "XSADD <key> d0 d0 f0",
+    "XSADDEX <key> PXAT 1 MEMBERS 1 d0",
+    "XSADDEX <key> MXX MEMBERS 2 f0 d0",
+    "XSREM <key> d0 f0 d0",
+    "XSPERSIST <key> MEMBERS 2 d0 f0",
+    "XSMOVE <key> <key> d0",
+    "XSMOVE <key>:from <key> d0",
+    "XSINTERSTORE <key>:to many <key>",
+    "XSDIFFSTORE <key>:to few <key>",
 ];
 
 /// The given examples of the test kit, acting on `d0`, and then `more`.
@@ -72,13 +92,15 @@ fn mixes() -> impl Iterator<Item = (usize, usize)> {
 }
 
 /// Makes `expired:N` for each case, and its twin `twin:N`, which has only the live fields.
-fn plant_twins(client: &mut Client, cases: usize, expired: usize, live: usize) {
-    for case in 0..cases {
+fn plant_twins(client: &mut Client, families: &[Family], expired: usize, live: usize) {
+    client.fill_as(Family::Set, "few", "d", 2, "");
+    client.fill_as(Family::Set, "many", "d", 700, "");
+    for (case, &family) in families.iter().enumerate() {
         if live > 0 {
-            client.fill(&format!("twin:{case}"), "f", live, "");
-            client.fill(&format!("expired:{case}"), "f", live, "");
+            client.fill_as(family, &format!("twin:{case}"), "f", live, "");
+            client.fill_as(family, &format!("expired:{case}"), "f", live, "");
         }
-        client.fill(&format!("expired:{case}"), "d", expired, "PX 1");
+        client.fill_as(family, &format!("expired:{case}"), "d", expired, "PX 1");
     }
     wait_past(now_ms() + 1);
 }
@@ -91,9 +113,14 @@ fn at_fixed_time(call: &str) -> String {
 
 fn assert_twins_agree(client: &mut Client, case: usize, command: &str) {
     let [expired, twin] = ["expired", "twin"].map(|kind| {
-        let reply = client.ok(at_fixed_time(command).replace("<key>", &format!("{kind}:{case}")));
+        let key = format!("{kind}:{case}");
+        if command.contains("<key>:from") {
+            client.ok(format!("XSADDEX {key}:from EXAT 9000000000 MEMBERS 1 d0"));
+        }
+        let reply = client.ok(at_fixed_time(command).replace("<key>", &key));
         let has_order = !["XHKEYS", "XHVALS", "XHGETALL", "XHRANDFIELD", "XHSCAN"]
             .iter()
+            .chain(&["XSMEMBERS", "XSRANDMEMBER", "XSSCAN", "XSPOP"])
             .any(|name| command.starts_with(name))
             && !command.contains(" EVICT ");
         if has_order { reply } else { reply.sorted() }
@@ -107,15 +134,22 @@ fn every_command_treats_an_expired_field_as_one_that_never_was() {
         for (expired, live) in mixes() {
             let server = start_without_timer(version);
             let mut client = server.client();
-            let commands = calls_on_d0(&calls::all(), &[MORE_READS, MORE_WRITES].concat());
-            plant_twins(&mut client, commands.len(), expired, live);
+            let commands = calls_on_d0(&both::all(), &[MORE_READS, MORE_WRITES].concat());
+            let families: Vec<_> = commands.iter().map(|call| family_of(call)).collect();
+            plant_twins(&mut client, &families, expired, live);
             assert_eq!(client.info_int("xhash_expired_fields"), 0);
             let mut subscriber = server.key_events();
 
             for (case, command) in commands.iter().enumerate() {
                 assert_twins_agree(&mut client, case, command);
-                assert_twins_agree(&mut client, case, "XHGETALL <key>");
-                assert_twins_agree(&mut client, case, "XHPEXPIRETIME <key> FIELDS 2 d0 f0");
+                for read in [
+                    "XHGETALL <key>",
+                    "XHLEN <key>",
+                    "XHPEXPIRETIME <key> FIELDS 2 d0 f0",
+                ] {
+                    assert_twins_agree(&mut client, case, &families[case].restate(read));
+                }
+                assert_twins_agree(&mut client, case, "XSMEMBERS <key>:to");
             }
 
             client.ok("XHCONFIG SET active-expire yes");
@@ -123,7 +157,7 @@ fn every_command_treats_an_expired_field_as_one_that_never_was() {
             let events = subscriber.events();
             for (case, command) in commands.iter().enumerate() {
                 assert_twins_agree(&mut client, case, "EXISTS <key>");
-                let announcement = format!("hexpired expired:{case}");
+                let announcement = format!("{} expired:{case}", families[case].expired_event());
                 let count = events
                     .iter()
                     .filter(|event| **event == announcement)
@@ -145,20 +179,22 @@ fn a_replica_hides_expired_fields_and_reclaims_none() {
         let mut client = replica.client();
         for (expired, live) in mixes() {
             primary.client().ok("FLUSHALL");
-            plant_twins(&mut primary.client(), 1, expired, live);
+            plant_twins(&mut primary.client(), &Family::ALL, expired, live);
             replica.catch_up_with(&primary);
             let digest = client.ok("DEBUG DIGEST");
-            for command in calls_on_d0(READS, MORE_READS) {
-                assert_twins_agree(&mut client, 0, &command);
+            for command in calls_on_d0(&both::reads(), MORE_READS) {
+                assert_twins_agree(&mut client, family_of(&command) as usize, &command);
             }
-            let sampled = client.ok("XHRANDFIELD expired:0 -100").texts();
-            assert_eq!(sampled.len(), if live > 0 { 100 } else { 0 });
-            assert!(
-                sampled.iter().all(|name| name.starts_with('f')),
-                "{sampled:?}"
-            );
+            for sample in ["XHRANDFIELD expired:0 -100", "XSRANDMEMBER expired:1 -100"] {
+                let sampled = client.ok(sample).texts();
+                assert_eq!(sampled.len(), if live > 0 { 100 } else { 0 });
+                assert!(
+                    sampled.iter().all(|name| name.starts_with('f')),
+                    "{sampled:?}"
+                );
+            }
             assert_eq!(client.ok("DEBUG DIGEST"), digest);
-            client.check("EXISTS expired:0", "1");
+            client.check("EXISTS expired:0 expired:1", "2");
         }
     });
 }

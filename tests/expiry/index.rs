@@ -267,7 +267,7 @@ fn retries_of_renamed_keys_do_not_starve_the_search_for_them() {
 #[test]
 fn every_write_that_sets_a_deadline_indexes_the_key() {
     each_version(|version| {
-        let (server, cases) = (version.start(), cases(&calls::writes()));
+        let (server, cases) = (version.start(), cases(&calls::both::writes()));
         let mut client = server.client();
         xhash_testkit::plant(&mut client, &cases, "");
         client.load(commands(&cases));

@@ -1,7 +1,7 @@
 //! When the timer must reclaim nothing: in a write pause, during a script, on a replica and in
 //! import mode.
 
-use xhash_testkit::calls::READS;
+use xhash_testkit::calls::both;
 use xhash_testkit::{
     Client, Copies, HASH_SIZES, Server, Version, cases, commands, each_version, each_version_where,
     let_fields_expire, now_ms, plant, start_without_timer, wait_past, wait_until,
@@ -18,7 +18,7 @@ fn let_the_cron_run(client: &mut Client) {
 
 /// Replicating during a pause aborts the server. `pause` starts one, and `resume` ends it.
 fn assert_pause_holds(mut copies: Copies, pause: impl FnOnce(&Copies), resume: &str) {
-    let cases = cases(READS);
+    let cases = cases(&both::reads());
     plant(&mut copies.client, &cases, "PX 1");
     copies.client.ok("CONFIG SET repl-ping-replica-period 9000");
     let_fields_expire();
@@ -30,7 +30,7 @@ fn assert_pause_holds(mut copies: Copies, pause: impl FnOnce(&Copies), resume: &
     client.ok("XHCONFIG SET active-expire yes");
     client.load(commands(&cases));
     for case in &cases {
-        client.check(case.call("XHGET <key> n"), "nil");
+        client.check(case.call("XHEXISTS <key> n"), "0");
         client.check(case.call("XHLEN <key>"), case.others.to_string());
     }
     let_the_cron_run(client);
@@ -38,7 +38,10 @@ fn assert_pause_holds(mut copies: Copies, pause: impl FnOnce(&Copies), resume: &
     assert_eq!(client.info_int("xhash_expired_fields"), 0);
 
     client.ok(resume);
-    client.wait_for("DBSIZE", (READS.len() * HASH_SIZES.len()).to_string());
+    client.wait_for(
+        "DBSIZE",
+        (both::reads().len() * HASH_SIZES.len()).to_string(),
+    );
     client.wait_for_info("xhash_expired_fields", cases.len());
     copies.replica.resume();
     copies.assert_same();

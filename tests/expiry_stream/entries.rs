@@ -1,9 +1,9 @@
 //! The expiry stream on one primary, with its replica and its AOF.
 
-use crate::contents::{filled, logged};
+use crate::contents::{filled, filled_as, logged};
 use xhash_testkit::{
-    AOF, HASH_SIZES, Reply, args, calls, each_profile, each_version, each_version_where, fresh_key,
-    now_ms, sorted, wait_past, with_expiry_stream,
+    AOF, HASH_SIZES, Reply, Restate, args, calls, each_profile, each_version, each_version_where,
+    fresh_key, now_ms, sorted, wait_past, with_expiry_stream,
 };
 
 #[test]
@@ -48,6 +48,31 @@ fn an_entry_holds_the_exact_bytes_and_deadline() {
 }
 
 #[test]
+fn a_members_entry_has_no_value_and_names_the_set_that_it_expired_in() {
+    each_profile(|version| {
+        let server = with_expiry_stream(version, "").start();
+        let mut client = server.client();
+        let member = b"\r\n\0\xff";
+        let replies = client.transaction([
+            args!["XSADDEX", "user:1", "PX", 1, "MEMBERS", 1, member],
+            args!["XSPEXPIRETIME", "user:1", "MEMBERS", 1, member],
+            args!["XSUNIONSTORE", "user:copy", "user:1"],
+            args!["XSMOVE", "user:1", "user:2", member],
+            "XSADDEX user:3 PX 1 MEMBERS 1 popped".into(),
+            "XSPOP user:3".into(),
+        ]);
+        let deadline = replies.items()[1].ints()[0];
+        client.wait_for_info("xhash_indexed_keys", 0);
+        client.check("XLEN expired", "1");
+        let entries = client.ok("XRANGE expired - +");
+        let words = entries.items()[0].items()[1].items().iter();
+        let words: Vec<_> = words.map(|word| word.bytes()).collect();
+        let expected = args!["key", "user:2", "member", member, "deadline", deadline];
+        assert_eq!(words, expected.0);
+    });
+}
+
+#[test]
 fn every_read_or_write_that_meets_an_expired_field_logs_it_once() {
     let more = [
         "XHGET <key> f0",
@@ -71,9 +96,11 @@ fn every_read_or_write_that_meets_an_expired_field_logs_it_once() {
         "XHINCRBYFLOAT <key> f0 1",
         "XHINCREX <key> f0",
         "XHOBJSET <key> f0 1",
+        "XSADD <key> f0 f0",
+        "XSADDEX <key> PXAT 1 MEMBERS 1 f0",
         "EVAL 'return redis.call(\"XHSET\", KEYS[1], \"f0\", \"new\")' 1 <key>",
     ];
-    let examples = calls::all()
+    let examples = calls::both::all()
         .into_iter()
         .map(|call| calls::on_field(call, "f0"));
     let commands: Vec<_> = examples.chain(more.map(String::from)).collect();
@@ -84,16 +111,20 @@ fn every_read_or_write_that_meets_an_expired_field_logs_it_once() {
             .iter()
             .flat_map(|command| HASH_SIZES.map(|size| (command, size)))
         {
-            let key = fresh_key("user");
+            let (family, key) = (calls::family_of(command), fresh_key("user"));
             client.ok("DEL expired");
-            client.fill(&key, "live", size, "");
-            client.fill_expired(&key, "f", 1);
+            client.fill_as(family, &key, "live", size, "");
+            client.fill_expired_as(family, &key, "f", 1);
             client.check("EXISTS expired", "0");
             client.ok(command.replace("<key>", &key));
             client.wait_for("EXISTS expired", "1");
             // Deleting the name again would log a field that had stayed behind.
-            client.ok(["XHDEL", &key, "f0"]);
-            assert_eq!(logged(&mut client, "expired"), filled(&key, 1), "{command}");
+            client.ok(family.restate(format!("XHDEL {key} f0")));
+            assert_eq!(
+                logged(&mut client, "expired"),
+                filled_as(family, &key, 1),
+                "{command}"
+            );
         }
     });
 }

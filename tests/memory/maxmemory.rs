@@ -1,16 +1,16 @@
 //! Under `maxmemory`, and freeing off the main thread.
 
-use xhash_testkit::calls::{self, DELETING, READS, RETIMING};
+use xhash_testkit::calls::{both, sets};
 use xhash_testkit::{
-    Client, Copies, HASH_SIZES, args, cases, commands, each_version, let_fields_expire, plant,
-    run_timer, start_without_timer, wait_until,
+    Client, Copies, Family, HASH_SIZES, args, cases, commands, each_version, let_fields_expire,
+    plant, run_timer, start_without_timer, wait_until,
 };
 
 #[test]
 fn out_of_memory_growing_commands_are_refused_as_native_ones_are() {
     each_version(|version| {
         let server = version.start();
-        let (mut client, cases) = (server.client(), cases(&calls::growing()));
+        let (mut client, cases) = (server.client(), cases(&both::growing()));
         plant(&mut client, &cases, "EX 5000");
         let digest = client.ok("DEBUG DIGEST");
         client.ok("CONFIG SET maxmemory 1");
@@ -30,7 +30,7 @@ fn out_of_memory_growing_commands_are_refused_as_native_ones_are() {
 fn out_of_memory_reads_deletes_and_expiry_go_on_and_replicate() {
     each_version(|version| {
         let mut copies = Copies::start(version);
-        let cases = cases(&[READS, RETIMING, DELETING].concat());
+        let cases = cases(&both::not_growing());
         let client = &mut copies.client;
         plant(client, &cases, "EX 5000");
         for size in HASH_SIZES {
@@ -39,7 +39,7 @@ fn out_of_memory_reads_deletes_and_expiry_go_on_and_replicate() {
         copies.replica.client().ok("CONFIG SET maxmemory 1");
         client.ok("CONFIG SET maxmemory 1");
         client.load(commands(&cases));
-        for case in &cases[cases.len() - 3 * DELETING.len()..] {
+        for case in &cases[cases.len() - 3 * both::deleting().len()..] {
             client.check(case.call("XHEXISTS <key> n"), "0");
         }
         run_timer(client);
@@ -123,8 +123,8 @@ fn the_timer_does_not_disturb_lfu_and_a_command_counts_once() {
             client.check(["OBJECT", "FREQ", &key], "50");
         }
 
-        let mut cases = cases(&calls::all());
-        cases.retain(|case| case.others > 0);
+        let mut cases = cases(&both::all());
+        cases.retain(|case| case.others > 0 && case.command != case.call(sets::POP_ALL));
         plant(&mut client, &cases, "EX 5000");
         for case in &cases {
             let frequency = case.call("OBJECT FREQ <key>");
@@ -136,7 +136,7 @@ fn the_timer_does_not_disturb_lfu_and_a_command_counts_once() {
 }
 
 #[test]
-fn a_large_hash_is_freed_off_the_main_thread_and_a_small_one_on_it() {
+fn a_large_hash_or_set_is_freed_off_the_main_thread_and_a_small_one_on_it() {
     each_version(|version| {
         let config = "lazyfree-lazy-expire yes\nlazyfree-lazy-server-del yes
                       lazyfree-lazy-user-del yes\nlazyfree-lazy-eviction yes
@@ -147,13 +147,17 @@ fn a_large_hash_is_freed_off_the_main_thread_and_a_small_one_on_it() {
             "UNLINK h",
             "DEL h",
             "SET h v",
+            "XSUNIONSTORE h missing",
             "PEXPIRE h 1",
             "CONFIG SET maxmemory 1",
         ] {
-            for (size, in_background) in HASH_SIZES.into_iter().zip([0, 1]) {
+            let sizes = HASH_SIZES.into_iter().zip([0, 1]);
+            for (family, (size, in_background)) in
+                sizes.flat_map(|size| Family::ALL.map(|f| (f, size)))
+            {
                 client.load(["CONFIG SET maxmemory 0", "DEL h"]);
                 let before = client.info_int("lazyfreed_objects");
-                client.fill("h", "f", size, "EX 9000");
+                client.fill_as(family, "h", "f", size, "EX 9000");
                 client.ok(removal);
                 client.wait_for_info("xhash_indexed_keys", 0);
                 client.wait_for_info("lazyfree_pending_objects", 0);

@@ -6,7 +6,7 @@ use xhash_testkit::{
 };
 
 fn run_every_command(client: &mut Client) {
-    let cases = cases(&calls::all());
+    let cases = cases(&calls::both::all());
     for time in ["EX 9000", "PX 1"] {
         plant(client, &cases, time);
         let_fields_expire();

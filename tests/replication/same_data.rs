@@ -1,6 +1,6 @@
 //! Replicas and the AOF end with the primary's fields, values and deadlines, however late they run.
 
-use xhash_testkit::calls::{self, KEEPING, READS, RETIMING};
+use xhash_testkit::calls::{self, KEEPING, both, sets};
 use xhash_testkit::{
     Case, Copies, Field, HASH_SIZES, Snapshot, cases, commands, each_version, let_fields_expire,
     now_ms, plant, run_timer, wait_past,
@@ -28,7 +28,7 @@ fn a_write_that_keeps_the_deadline_keeps_it_everywhere() {
 #[test]
 fn a_write_over_an_expired_field_starts_afresh_everywhere() {
     each_version(|version| {
-        let (mut copies, cases) = (Copies::start(version), cases(&calls::writes()));
+        let (mut copies, cases) = (Copies::start(version), cases(&both::writes()));
         plant(&mut copies.client, &cases, "PX 1");
         let_fields_expire();
         copies.client.load(commands(&cases));
@@ -40,7 +40,7 @@ fn a_write_over_an_expired_field_starts_afresh_everywhere() {
                 let field = field.expect(&case.command);
                 let fresh = [&b"1"[..], b"0.1", b"7"].contains(&&*field.value);
                 assert!(fresh && field.deadline == -1, "{}: {field:?}", case.command);
-            } else if !is_among(&calls::growing()) {
+            } else if !is_among(&both::growing()) {
                 assert_eq!(field, None, "{}", case.command);
             }
         }
@@ -51,8 +51,8 @@ fn a_write_over_an_expired_field_starts_afresh_everywhere() {
 fn an_expired_field_named_beside_a_live_one_is_not_revived() {
     each_version(|version| {
         let mut copies = Copies::start(version);
-        let with_both = |call: &&str| call.replace("FIELDS 1 n", "FIELDS 2 expired n");
-        let calls: Vec<_> = RETIMING.iter().map(with_both).collect();
+        let with_both = |call: &&str| call.replace("S 1 n", "S 2 expired n");
+        let calls: Vec<_> = both::retiming().iter().map(with_both).collect();
         let calls = calls.iter().map(|call| call.replace("> n ", "> $ "));
         let calls: Vec<_> = calls.collect();
         let cases = cases(&calls.iter().map(String::as_str).collect::<Vec<_>>());
@@ -79,7 +79,7 @@ fn an_expired_field_named_beside_a_live_one_is_not_revived() {
 #[test]
 fn a_lagging_replica_gets_deadlines_to_the_millisecond() {
     each_version(|version| {
-        let (mut copies, cases) = (Copies::start(version), cases(&calls::writes()));
+        let (mut copies, cases) = (Copies::start(version), cases(&both::writes()));
         copies.replica.suspend();
         plant(&mut copies.client, &cases, "EX 5000");
         copies.client.load(commands(&cases));
@@ -96,7 +96,7 @@ fn a_lagging_replica_gets_deadlines_to_the_millisecond() {
 fn a_late_replay_does_not_read_the_clock() {
     each_version(|version| {
         let mut copies = Copies::start(version);
-        let cases = cases(&[calls::growing(), RETIMING.to_vec()].concat());
+        let cases = cases(&[both::growing(), both::retiming()].concat());
         copies.replica.suspend();
         plant(&mut copies.client, &cases, "");
         // In a transaction the primary's clock stands still, so it sees a live field throughout.
@@ -128,6 +128,10 @@ fn a_time_of_zero_deletes_and_leaves_no_empty_key() {
         "XHPEXPIRE <key> 0 FIELDS 1 n",
         "XHEXPIREAT <key> 0 FIELDS 1 n",
         "XHPEXPIREAT <key> 0 FIELDS 1 n",
+        "XSADDEX <key> PXAT 0 MEMBERS 1 n",
+        "XSADDEX <key> EX 0 MEMBERS 1 n",
+        "XSEXPIRE <key> 0 MEMBERS 1 n",
+        "XSPEXPIREAT <key> 0 MEMBERS 1 n",
         "XHINCREX <key> n PXAT 1",
         "XHOBJSET <key> n 7 PXAT 0",
         "XHOBJEXPIRE <key> n PXAT 0",
@@ -154,14 +158,14 @@ fn a_key_ttl_outlasts_every_write_and_reclaim_and_an_aof_rewrite() {
     each_version(|version| {
         let mut copies = Copies::start(version);
         let client = &mut copies.client;
-        let mut cases = cases(&calls::writes());
-        cases.retain(|case| case.others > 0);
+        let mut cases = cases(&both::writes());
+        cases.retain(|case| case.others > 0 && case.command != case.call(sets::POP_ALL));
         plant(client, &cases, "EX 5000");
         let expire = |case: &Case| case.call("PEXPIREAT <key> 9000000000000");
         client.load(cases.iter().map(expire));
         client.load(commands(&cases));
         for case in &cases {
-            client.fill(&case.key, "d", HASH_SIZES[1], "PX 1");
+            client.fill_as(case.family, &case.key, "d", HASH_SIZES[1], "PX 1");
         }
         let_fields_expire();
         run_timer(client);
@@ -181,7 +185,7 @@ fn a_key_past_its_own_ttl_is_missing_for_every_command_and_the_timer() {
         let client = &mut copies.client;
         client.ok("DEBUG SET-ACTIVE-EXPIRE 0");
         let untouched = "ECHO <key>";
-        let cases = cases(&[calls::all(), vec![untouched]].concat());
+        let cases = cases(&[both::all(), vec![untouched]].concat());
         plant(client, &cases, "PX 1");
         // Before 7.2, a TTL of 1 ms can run out within PEXPIRE, which then deletes the key itself.
         client.load(cases.iter().map(|case| case.call("PEXPIRE <key> 100")));
@@ -218,7 +222,7 @@ fn move_and_copy_leave_the_client_in_its_database() {
 #[test]
 fn a_read_changes_and_replicates_nothing_by_itself() {
     each_version(|version| {
-        let (mut copies, cases) = (Copies::start(version), cases(READS));
+        let (mut copies, cases) = (Copies::start(version), cases(&both::reads()));
         let client = &mut copies.client;
         plant(client, &cases, "PX 1");
         let_fields_expire();

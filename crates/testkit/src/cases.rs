@@ -1,11 +1,14 @@
-//! Running example calls, each on hashes of its own.
+//! Running example calls, each on hashes or sets of its own.
 
-use crate::{Client, HASH_SIZES, calls::name_of};
+use crate::calls::{family_of, name_of};
+use crate::{Client, Family, HASH_SIZES, Restate};
 
 /// One call on a key of its own.
 pub struct Case {
     pub key: String,
     pub command: String,
+    /// What the key holds.
+    pub family: Family,
     /// How many lasting fields stand beside `n`.
     pub others: usize,
 }
@@ -20,6 +23,7 @@ pub fn cases(calls: &[&str]) -> Vec<Case> {
             Case {
                 key,
                 command,
+                family: family_of(call),
                 others,
             }
         })
@@ -30,20 +34,20 @@ pub fn cases(calls: &[&str]) -> Vec<Case> {
 impl Case {
     /// The command that sets `n` to 10 with a time such as `PX 1`.
     pub fn set_n(&self, time: &str) -> String {
-        format!("XHSETEX {} {time} FIELDS 1 n 10", self.key)
+        self.call(&format!("XHSETEX <key> {time} FIELDS 1 n 10"))
     }
 
-    /// Another call, on this case's key.
+    /// Another call, on this case's key and [restated](Restate::restate) for its family.
     pub fn call(&self, call: &str) -> String {
-        call.replace("<key>", &self.key)
+        self.family.restate(call).replace("<key>", &self.key)
     }
 }
 
-/// Makes the hash of each case.
+/// Makes the hash or set of each case.
 pub fn plant(client: &mut Client, cases: &[Case], time_of_n: &str) {
     let others = cases.iter().filter(|case| case.others > 0).map(|case| {
         let pairs = (0..case.others).map(|number| format!(" f{number} v"));
-        format!("XHSET {}{}", case.key, pairs.collect::<String>())
+        case.call(&format!("XHSET <key>{}", pairs.collect::<String>()))
     });
     client.load(others);
     client.load(cases.iter().map(|case| case.set_n(time_of_n)));

@@ -1,8 +1,8 @@
-//! Hashes to test on.
+//! Hashes and sets to test on.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::{Client, Command, let_fields_expire};
+use crate::{Client, Command, Family, Restate, let_fields_expire};
 
 /// Field counts that make a one-page and a many-page hash.
 pub const HASH_SIZES: [usize; 2] = [3, 300];
@@ -21,12 +21,35 @@ impl Client {
     /// options, such as `EX 60` or none.
     #[track_caller]
     pub fn fill(&mut self, key: &str, prefix: &str, count: usize, options: &str) {
-        let mut command = Command::from(format!("XHSETEX {key} {options} FIELDS {count}"));
+        self.fill_as(Family::Hash, key, prefix, count, options);
+    }
+
+    /// [`Client::fill`] for a hash or a set.
+    #[track_caller]
+    pub fn fill_as(
+        &mut self,
+        family: Family,
+        key: &str,
+        prefix: &str,
+        count: usize,
+        options: &str,
+    ) {
+        let start = family.restate(format!("XHSETEX {key} {options} FIELDS {count}"));
+        let mut command = Command::from(start);
         for number in 0..count {
             command.push(format!("{prefix}{number}"));
-            command.push(format!("v{number}"));
+            if family == Family::Hash {
+                command.push(format!("v{number}"));
+            }
         }
         self.check(command, "1");
+    }
+
+    /// [`Client::fill_expired`] for a hash or a set.
+    #[track_caller]
+    pub fn fill_expired_as(&mut self, family: Family, key: &str, prefix: &str, count: usize) {
+        self.fill_as(family, key, prefix, count, "PX 1");
+        let_fields_expire();
     }
 
     /// [`Client::fill`] with fields that have expired on return. Under `active-expire no` they stay
@@ -34,8 +57,7 @@ impl Client {
     /// before: see [`fresh_key`].
     #[track_caller]
     pub fn fill_expired(&mut self, key: &str, prefix: &str, count: usize) {
-        self.fill(key, prefix, count, "PX 1");
-        let_fields_expire();
+        self.fill_expired_as(Family::Hash, key, prefix, count);
     }
 
     /// Adds `count` fields that have expired on return, a thousand to a command.

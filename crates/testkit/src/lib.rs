@@ -30,6 +30,7 @@ mod cluster;
 mod command;
 mod copies;
 mod expiry;
+mod families;
 mod hardened;
 mod hashes;
 pub mod load;
@@ -51,6 +52,7 @@ pub use cluster::Cluster;
 pub use command::{Arg, Command};
 pub use copies::Copies;
 pub use expiry::{run_timer, start_without_timer, with_expiry_stream};
+pub use families::Restate;
 pub use hardened::Hardened;
 pub use hashes::{HASH_SIZES, fresh_key};
 pub use paths::{compile_library, module_path, repo_root};
@@ -64,3 +66,4 @@ pub use version::{
     Version, each_profile, each_profile_where, each_version, each_version_where, report_skip,
 };
 pub use wait::{PATIENCE, let_fields_expire, now_ms, wait_past, wait_until};
+pub use xhash_commands::Family;

@@ -1,8 +1,8 @@
-//! Everything that the xhash keys of a server hold, for comparing two servers or two moments.
+//! Everything that the xhashes and xsets of a server hold, for comparing two servers or two moments.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Client, Command, Server, args};
+use crate::{Client, Command, Family, Reply, Restate, Server, args};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
@@ -12,7 +12,7 @@ pub struct Field {
 }
 
 /// The live fields of a server, by database, key and name. Taking it reads every hash, which
-/// queues expired fields for reclaim.
+/// queues expired fields for reclaim. A member of a set counts as a field with an empty value.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Snapshot(pub BTreeMap<(u32, Vec<u8>, Vec<u8>), Field>);
 
@@ -25,7 +25,9 @@ impl Server {
         let mut snapshot = Snapshot::default();
         for line in client.text("INFO keyspace").lines() {
             if let Some((db, _)) = line.strip_prefix("db").and_then(|l| l.split_once(':')) {
-                snapshot.add_database(&mut client, db.parse().expect("a database number"));
+                for family in Family::ALL {
+                    snapshot.add_keys(&mut client, db.parse().expect("a number"), family);
+                }
             }
         }
         snapshot
@@ -62,16 +64,27 @@ impl Snapshot {
         assert!(count == 0, "{count} fields differ:\n{}", first.join("\n"));
     }
 
-    fn add_database(&mut self, client: &mut Client, db: u32) {
+    fn add_keys(&mut self, client: &mut Client, db: u32, family: Family) {
         client.ok(args!["SELECT", db]);
-        let keys = xhash_keys(client);
-        let contents = client.pipeline(keys.iter().map(|key| args!["XHGETALL", key]));
+        let keys = keys_of(client, family);
+        let [list, times, keyword] = match family {
+            Family::Hash => ["XHGETALL", "XHPEXPIRETIME", "FIELDS"],
+            Family::Set => ["XSMEMBERS", "XSPEXPIRETIME", "MEMBERS"],
+        };
+        let no_value = &Reply::Bulk(Vec::new());
+        let contents = client.pipeline(keys.iter().map(|key| args![list, key]));
         let hashes: Vec<_> = (keys.iter().zip(&contents))
-            .map(|(key, reply)| (key, reply.pairs()))
+            .map(|(key, reply)| match family {
+                Family::Hash => (key, reply.pairs()),
+                Family::Set => (
+                    key,
+                    reply.items().iter().map(|name| (name, no_value)).collect(),
+                ),
+            })
             .filter(|(_, fields)| !fields.is_empty())
             .collect();
         let deadlines = client.pipeline(hashes.iter().map(|(key, fields)| {
-            let Command(mut words) = args!["XHPEXPIRETIME", key, "FIELDS", fields.len()];
+            let Command(mut words) = args![times, key, keyword, fields.len()];
             words.extend(fields.iter().map(|(name, _)| name.bytes().to_vec()));
             Command(words)
         }));
@@ -88,11 +101,18 @@ impl Snapshot {
     }
 }
 
-fn xhash_keys(client: &mut Client) -> Vec<Vec<u8>> {
+fn keys_of(client: &mut Client, family: Family) -> Vec<Vec<u8>> {
     let mut keys = Vec::new();
     let mut cursor = "0".to_owned();
     loop {
-        let page = client.ok(format!("SCAN {cursor} COUNT 10000 TYPE xhash-ttl"));
+        let page = client.ok(args![
+            "SCAN",
+            cursor,
+            "COUNT",
+            10_000,
+            "TYPE",
+            family.type_name()
+        ]);
         cursor = page.items()[0].text();
         keys.extend(page.items()[1].items().iter().map(|k| k.bytes().to_vec()));
         if cursor == "0" {

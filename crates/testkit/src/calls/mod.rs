@@ -2,6 +2,10 @@
 //! read" or "every write" take their calls from here, so a new command needs its examples only here.
 //!
 //! `<key>` stands for the key. Each call acts on the field `n`, which holds 10 if it is there.
+//! The lists here are of hash commands, [`sets`] has those of set commands, and [`both`] joins them.
+
+pub mod both;
+pub mod sets;
 
 use xhash_commands::{COMMANDS, Family};
 
@@ -96,6 +100,14 @@ pub fn all() -> Vec<&'static str> {
 /// The command's name, in lower case.
 pub fn name_of(call: &str) -> String {
     call.split(' ').next().expect("a name").to_lowercase()
+}
+
+/// The family of the call's command. Any other than a set command counts as a hash command.
+pub fn family_of(call: &str) -> Family {
+    match name_of(call).starts_with("xs") {
+        true => Family::Set,
+        false => Family::Hash,
+    }
 }
 
 /// The same call on another field than `n`.
