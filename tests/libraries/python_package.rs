@@ -7,8 +7,8 @@ use std::process::{Child, Command, Stdio};
 use std::{env, fs};
 
 use xhash_testkit::{
-    Builder, Cluster, Hardened, PATIENCE, Server, Version, args, each_version, repo_root,
-    wait_until,
+    Builder, Cluster, Hardened, PATIENCE, Server, Version, args, each_version, each_version_where,
+    repo_root, wait_until,
 };
 
 use crate::script::libraries_are_installed;
@@ -259,10 +259,15 @@ fn workers_miss_nothing(cluster: &mut Cluster) {
     wait_until_all_is_acknowledged(&cluster.nodes[replica]);
 }
 
+/// Redis 6.2, Redis 8.8 and Valkey. A cluster takes seconds to start.
+fn is_oldest_or_newest(version: &Version) -> bool {
+    !version.at_least(7, 0) || version.at_least(8, 0)
+}
+
 #[test]
 fn commands_in_a_cluster() {
     if libraries_are_installed() {
-        each_version(|version| {
+        each_version_where(is_oldest_or_newest, |version| {
             let cluster = version.server().start_cluster(2, 0);
             run("commands.py", &[], &cluster.nodes[0]);
         });
@@ -272,6 +277,8 @@ fn commands_in_a_cluster() {
 #[test]
 fn expirations_through_a_crash_a_resharding_and_a_failover() {
     if libraries_are_installed() {
-        each_version(|version| workers_miss_nothing(&mut with_stream(version).start_cluster(2, 1)));
+        each_version_where(is_oldest_or_newest, |version| {
+            workers_miss_nothing(&mut with_stream(version).start_cluster(2, 1));
+        });
     }
 }

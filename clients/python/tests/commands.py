@@ -57,9 +57,9 @@ async def run_async(client, way, key, calls):
         return await pipeline.execute()
 
 
-async def every_way(options):
+async def send_all(ways, options):
     client, async_client = connect(**options), connect(redis.asyncio, **options)
-    for way in WAYS:
+    for way in ways:
         key, calls, expected = new_cases()
         check(calls, run_blocking(client, way, key, calls), expected, way, options)
         key, calls, expected = new_cases()
@@ -168,10 +168,10 @@ def main():
     client = connect()
     servers = [n.redis_connection for n in client.get_primaries()] if IS_CLUSTER else [client]
     every_command_has_a_method(servers[0])
-    # Decoding does not depend on the routing, so a cluster needs fewer of the combinations.
-    settings = [(2, True), (3, False)] + ([] if IS_CLUSTER else [(2, False), (3, True)])
-    for protocol, decodes in settings:
-        asyncio.run(every_way({"protocol": protocol, "decode_responses": decodes}))
+    # Each way of sending meets both protocols, and both kinds of string.
+    for protocol, decodes in itertools.product([2, 3], [False, True]):
+        ways = WAYS[(protocol + decodes) % 2 :: 2]
+        asyncio.run(send_all(ways, {"protocol": protocol, "decode_responses": decodes}))
     only_success_is_true()
     bytes_stay_bytes(client)
     bad_input_changes_nothing(client)

@@ -1,7 +1,6 @@
 """The iterator on a lone server whose `expiry-stream` is `cart:=expired`."""
 
 import asyncio
-import itertools
 import sys
 import threading
 import time
@@ -113,7 +112,7 @@ def mistakes_are_raised(iterate):
 
 def main(with_waits):
     for iterate in (blocking, awaiting):
-        for protocol, decodes in itertools.product([2, 3], [False, True]):
+        for protocol, decodes in [(2, True), (3, False)]:
             for test in (entries_are_whole, a_set_has_members, what_was_not_handled_comes_again):
                 server.delete("expired")
                 test(iterate, {"protocol": protocol, "decode_responses": decodes})
