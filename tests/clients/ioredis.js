@@ -1,8 +1,8 @@
-// ioredis's own hash methods. Usage: ioredis.js [cluster]
+// ioredis's own hash and set methods. Usage: ioredis.js [cluster] [sets]
 
 const assert = require("node:assert/strict");
 const { Cluster, Redis } = require("ioredis");
-const { FAR, address, isCluster, login, same, url } = require("./support");
+const { FAR, address, hasSets, isCluster, login, same, url } = require("./support");
 
 const named = (...names) => ["FIELDS", names.length, ...names];
 const succeeded = (...replies) => replies.map((reply) => [null, reply]);
@@ -44,6 +44,16 @@ async function exercise(client, key) {
   await same(client.hpexpire(key, 50, ...named("name", "token")), [1, 1]);
 }
 
+async function exerciseSet(client, key) {
+  await same(client.sadd(key, "a"), 1);
+  await same(client.saddex(key, "EX", 1000, "MEMBERS", 2, "b", "c"), 1);
+  await same(client.call("XHTYPE", key), "xhash-set");
+  await same((await client.smembers(key)).sort(), ["a", "b", "c"]);
+  await same(client.sexpire(key, 2000, "GT", "MEMBERS", 3, "a", "b", "missing"), [0, 1, -2]);
+  assert((await client.sttl(key, "MEMBERS", 1, "b"))[0] > 1000);
+  await same(client.spexpire(key, 50, "MEMBERS", 3, "a", "b", "c"), [1, 1, 1]);
+}
+
 async function main() {
   // The default is RESP3.
   for (const [name, options] of Object.entries({ default: {}, resp2: { protocol: 2 } })) {
@@ -52,6 +62,7 @@ async function main() {
       : new Redis(url, options);
     await exercise(client, `user:${name}:a`);
     await exercise(client, `user:${name}:b`);
+    if (hasSets) await exerciseSet(client, `user:${name}:set`);
     await client.quit();
   }
 }

@@ -1,8 +1,8 @@
-// node-redis's own hash methods. Usage: node_redis.js [cluster]
+// node-redis's own hash and set methods. Usage: node_redis.js [cluster] [sets]
 
 const assert = require("node:assert/strict");
 const { createClient, createCluster } = require("redis");
-const { FAR, isCluster, login, same, url } = require("./support");
+const { FAR, hasSets, isCluster, login, same, url } = require("./support");
 
 const seconds = (value) => ({ expiration: { type: "EX", value } });
 
@@ -57,6 +57,16 @@ async function exercise(client, key) {
   await same(client.hpExpire(key, ["name", "token"], 50), [1, 1]);
 }
 
+async function exerciseSet(client, key) {
+  await same(client.sAdd(key, "a"), 1);
+  await same(client.sAddEx(key, ["b", "c"], seconds(1000)), 1);
+  await same(realType(client, key), "xhash-set");
+  await same((await client.sMembers(key)).sort(), ["a", "b", "c"]);
+  await same(client.sExpire(key, ["a", "b", "missing"], 2000, "GT"), [0, 1, -2]);
+  assert((await client.sTTL(key, "b"))[0] > 1000);
+  await same(client.spExpire(key, ["a", "b", "c"], 50), [1, 1, 1]);
+}
+
 async function main() {
   // The default is RESP3.
   for (const [name, options] of Object.entries({ default: {}, resp2: { RESP: 2 } })) {
@@ -67,6 +77,7 @@ async function main() {
     await plantNative(client, `user:${name}:old`);
     await exercise(client, `user:${name}:old`);
     await exercise(client, `user:${name}:new`);
+    if (hasSets) await exerciseSet(client, `user:${name}:set`);
     await client.close();
   }
 }

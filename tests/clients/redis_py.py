@@ -1,4 +1,4 @@
-"""redis-py's own hash methods. Usage: redis_py.py [cluster]"""
+"""redis-py's own hash and set methods. Usage: redis_py.py [cluster] [sets]"""
 
 import sys
 
@@ -67,6 +67,23 @@ def exercise(client, key):
     assert client.hpexpire(key, 50, "name", "token", "score") == [1, 1, 1]
 
 
+def exercise_set(client, key):
+    other = f"{{{key}}}other"
+    assert client.sadd(key, "a") == 1
+    assert client.execute_command("XHTYPE", key) == b"set"
+    assert client.saddex(key, "b", "c", ex=1000) == 1
+    assert client.execute_command("XHTYPE", key) == b"xhash-set"
+    assert client.type(key) == b"set"
+    assert client.smembers(key) == {b"a", b"b", b"c"}
+    assert client.sexpire(key, 2000, "a", "b", "missing", gt=True) == [0, 1, -2]
+    assert 1000 < client.sttl(key, "b")[0] <= 2000
+    assert client.sadd(other, "b", "z") == 2
+    assert client.sinter(key, other) == {b"b"}
+    assert client.sintercard(2, [other, key]) == 1
+    assert client.delete(other) == 1
+    assert client.spexpire(key, 50, "a", "b", "c") == [1, 1, 1]
+
+
 kind = redis.RedisCluster if is_cluster else redis.Redis
 # The default is RESP3.
 for name, options in [("default", {}), ("resp2", {"protocol": 2})]:
@@ -74,3 +91,5 @@ for name, options in [("default", {}), ("resp2", {"protocol": 2})]:
         plant_native(client, f"user:{name}:old")
         exercise(client, f"user:{name}:old")
         exercise(client, f"user:{name}:new")
+        if "sets" in sys.argv:
+            exercise_set(client, f"user:{name}:set")

@@ -12,6 +12,7 @@ module.exports = {
   address: { host: hostname, port: Number(port) },
   login: username ? { username, password } : {},
   isCluster: process.argv.includes("cluster"),
+  hasSets: process.argv.includes("sets"),
   // A distant deadline, in Unix seconds.
   FAR: 4_000_000_000,
   same: async (reply, expected) => assert.deepEqual(await reply, expected),

@@ -9,13 +9,19 @@ use crate::times::STRIDE_MS;
 
 pub struct Comparison {
     start: i64,
+    /// What xhash has in front of a native command's name.
+    prefix: String,
     /// The longest time so far between the two servers running the same command.
     skew_ms: i64,
 }
 
 impl Comparison {
-    pub fn new(start: i64) -> Comparison {
-        Comparison { start, skew_ms: 0 }
+    pub fn new(start: i64, prefix: &str) -> Comparison {
+        Comparison {
+            start,
+            prefix: prefix.to_lowercase(),
+            skew_ms: 0,
+        }
     }
 
     pub fn allow_clock_skew(&mut self, skew: Duration) {
@@ -26,7 +32,10 @@ impl Comparison {
         let name = name_of(command);
         if let Reply::Error(text) = native {
             let quoted = name.to_lowercase();
-            let renamed = text.replace(&format!("'{quoted}'"), &format!("'x{quoted}'"));
+            let renamed = text.replace(
+                &format!("'{quoted}'"),
+                &format!("'{}{quoted}'", self.prefix),
+            );
             return *xhash == Reply::Error(renamed);
         }
         if xhash.is_error() {
@@ -39,8 +48,9 @@ impl Comparison {
             "HPEXPIRETIME" => self.times_agree(native, xhash, 1, |t| self.was_relative(t)),
             "HKEYS" | "HVALS" => sorted(native, 1) == sorted(xhash, 1),
             "HGETALL" => sorted(native, 2) == sorted(xhash, 2),
-            "HRANDFIELD" => shape(native) == shape(xhash),
-            "HSCAN" => scans_agree(command, native, xhash),
+            "SMEMBERS" | "SINTER" | "SUNION" | "SDIFF" => native.sorted() == xhash.sorted(),
+            "HRANDFIELD" | "SRANDMEMBER" | "SPOP" => shape(native) == shape(xhash),
+            "HSCAN" | "SSCAN" => scans_agree(command, native, xhash),
             // An aborted EXEC is a null array only in RESP2.
             "EXEC" => native.is_nil() == xhash.is_nil(),
             _ => native == xhash,
@@ -74,7 +84,8 @@ fn scans_agree(command: &Command, native: &Reply, xhash: &Reply) -> bool {
     };
     let is_whole =
         command.0[2] == b"0" && native_cursor.text() == "0" && xhash_cursor.text() == "0";
-    let has_values = !(command.0.iter()).any(|word| word.eq_ignore_ascii_case(b"NOVALUES"));
+    let has_values = name_of(command) == "HSCAN"
+        && !(command.0.iter()).any(|word| word.eq_ignore_ascii_case(b"NOVALUES"));
     let width = if has_values { 2 } else { 1 };
     shape(native_cursor) == shape(xhash_cursor)
         && (!is_whole || sorted(native, width) == sorted(xhash, width))
@@ -103,6 +114,7 @@ fn shape(reply: &Reply) -> Reply {
         Reply::Bulk(_) => Reply::Bulk(Vec::new()),
         Reply::Int(_) => Reply::Int(0),
         Reply::Array(items) => Reply::Array(items.iter().map(shape).collect()),
+        Reply::Set(items) => Reply::Set(items.iter().map(shape).collect()),
         other => other.clone(),
     }
 }

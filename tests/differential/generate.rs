@@ -3,49 +3,62 @@
 use std::sync::LazyLock;
 
 use fastrand::Rng;
+use xhash_commands::Family;
 use xhash_testkit::{Command, args, calls};
 
 use crate::times::Times;
 use crate::{name_of, words};
 
-/// The native hash commands, in upper case.
-pub static FAMILY: LazyLock<Vec<String>> = LazyLock::new(|| {
-    calls::native_names()
-        .into_iter()
-        .map(str::to_uppercase)
-        .collect()
-});
+/// The commands of a family that Redis 8.8 has, in upper case. It has no member expiry.
+pub fn native_names(family: Family) -> &'static [String] {
+    static NAMES: LazyLock<[Vec<String>; 2]> = LazyLock::new(|| {
+        Family::ALL.map(|family| {
+            let names = calls::native_names_of(family)
+                .into_iter()
+                .map(str::to_uppercase);
+            let is_new = |name: &str| {
+                ["EX", "TTL", "PERSIST"]
+                    .iter()
+                    .any(|part| name.contains(part))
+            };
+            names
+                .filter(|name| family == Family::Hash || !is_new(name))
+                .collect()
+        })
+    });
+    &NAMES[family as usize]
+}
+
+/// Those that hold sets, but for `popped`.
+pub const SET_KEYS: [&str; 4] = ["a", "b", "c", "seldom"];
 
 const CONDITIONS: &[&str] = &["NX", "XX", "GT", "LT"];
 
 type Words = Vec<Vec<u8>>;
 
 pub struct Step {
+    setup: Option<Command>,
     pub command: Command,
-    key: Vec<u8>,
-    /// The fields to read back afterwards.
-    fields: Words,
+    /// The keys to watch.
+    keys: Words,
+    /// They show what the command did.
+    reads: Vec<Command>,
 }
 
 impl Step {
-    /// The command, between those that show what it did.
+    /// The command, between those that set it up and show what it did.
     pub fn commands(&self) -> Vec<Command> {
-        let key = &self.key;
-        let with_fields = |Command(head)| Command([head, self.fields.clone()].concat());
-        vec![
-            args!["WATCH", key],
-            self.command.clone(),
-            args!["MULTI"],
-            args!["EXEC"],
-            args!["EXISTS", key],
-            args!["HLEN", key],
-            with_fields(args!["HMGET", key]),
-            with_fields(args!["HPEXPIRETIME", key, "FIELDS", self.fields.len()]),
-        ]
+        let watch = Command([args!["WATCH"].0, self.keys.clone()].concat());
+        let middle = [watch, self.command.clone(), args!["MULTI"], args!["EXEC"]];
+        let commands = self.setup.clone().into_iter().chain(middle);
+        commands.chain(self.reads.clone()).collect()
     }
 }
 
 pub struct Generator {
+    family: Family,
+    /// Whether some commands are malformed.
+    pub damages: bool,
     rng: Rng,
     names: Words,
     times: Times,
@@ -57,7 +70,10 @@ impl Iterator for Generator {
     fn next(&mut self) -> Option<Step> {
         self.times.next_step();
         loop {
-            let step = self.step();
+            let step = match self.family {
+                Family::Hash => self.hash_step(),
+                Family::Set => self.set_step(),
+            };
             if self.is_comparable(&step.command) {
                 return Some(step);
             }
@@ -66,13 +82,19 @@ impl Iterator for Generator {
 }
 
 impl Generator {
-    pub fn new(seed: u64, distinct_names: usize, times: Times) -> Generator {
+    pub fn new(family: Family, seed: u64, distinct_names: usize, times: Times) -> Generator {
         let mut rng = Rng::with_seed(seed);
         let names = words::names(&mut rng, distinct_names);
-        Generator { rng, names, times }
+        Generator {
+            family,
+            damages: true,
+            rng,
+            names,
+            times,
+        }
     }
 
-    fn step(&mut self) -> Step {
+    fn hash_step(&mut self) -> Step {
         let key = match self.rng.u8(..20) {
             0 => b"string".to_vec(),
             1..=3 => b"seldom".to_vec(),
@@ -90,15 +112,89 @@ impl Generator {
             5 => args!["PERSIST", key],
             6..=15 => self.hash_command("HSETEX", &key, &fields),
             _ => {
-                let name = &FAMILY[self.rng.usize(..FAMILY.len())];
+                let name = self.any_command();
                 self.hash_command(name, &key, &fields)
             }
         };
+        let with_fields = |Command(head)| Command([head, fields.clone()].concat());
+        let reads = vec![
+            args!["EXISTS", key],
+            args!["HLEN", key],
+            with_fields(args!["HMGET", key]),
+            with_fields(args!["HPEXPIRETIME", key, "FIELDS", fields.len()]),
+        ];
         Step {
+            setup: None,
             command,
-            key,
-            fields,
+            keys: vec![key],
+            reads,
         }
+    }
+
+    fn set_step(&mut self) -> Step {
+        let keys = (0..self.rng.usize(2..5)).map(|_| match self.rng.u8(..20) {
+            0 => b"string".to_vec(),
+            _ => words::pick(&mut self.rng, &SET_KEYS),
+        });
+        let (mut keys, members, mut setup): (Words, _, _) = (keys.collect(), self.fields(), None);
+        let name = match self.rng.u8(..4) {
+            0 => "SADD",
+            _ => self.any_command(),
+        };
+        if name == "SPOP" && keys[0] != b"string" {
+            // The two sides pop different members, so no other command may meet what is left.
+            setup = Some(args!["SUNIONSTORE", "popped", keys[0]]);
+            keys[0] = b"popped".to_vec();
+        }
+        let command = match self.rng.u8(..100) {
+            0..=2 => args!["SET", "string", "v"],
+            3..=7 => args!["DEL", "seldom"],
+            8..=10 => args!["EXPIRE", keys[0], 1_000_000],
+            11..=15 => args!["PERSIST", keys[0]],
+            _ => self.set_command(name, &keys, &members),
+        };
+        let mut reads = vec![args!["EXISTS", keys[0]], args!["SCARD", keys[0]]];
+        if setup.is_none() {
+            reads.extend(keys[..2].iter().map(|key| args!["SMEMBERS", key]));
+        }
+        Step {
+            setup,
+            command,
+            keys,
+            reads,
+        }
+    }
+
+    fn any_command(&mut self) -> &'static str {
+        let names = native_names(self.family);
+        &names[self.rng.usize(..names.len())]
+    }
+
+    fn set_command(&mut self, name: &str, keys: &Words, members: &Words) -> Command {
+        let some_keys = &keys[..self.rng.usize(1..=keys.len())];
+        let count = match self.damages {
+            true => words::number(&mut self.rng),
+            false => self.rng.u8(..9).to_string().into(),
+        };
+        let words = match name {
+            "SADD" | "SREM" | "SMISMEMBER" => [&keys[..1], members].concat(),
+            "SISMEMBER" => [&keys[..1], &members[..1]].concat(),
+            "SCARD" | "SMEMBERS" => keys[..1].to_vec(),
+            "SPOP" | "SRANDMEMBER" => [keys[0].clone(), count][..self.rng.usize(1..=2)].to_vec(),
+            "SSCAN" => {
+                let pattern = words::pattern(&mut self.rng);
+                args![keys[0], 0, "COUNT", 1_000_000, "MATCH", pattern].0
+            }
+            "SMOVE" => [&keys[..2], &members[..1]].concat(),
+            "SINTER" | "SUNION" | "SDIFF" => some_keys.to_vec(),
+            "SINTERSTORE" | "SUNIONSTORE" | "SDIFFSTORE" => keys.clone(),
+            "SINTERCARD" => {
+                let limit = &args!["LIMIT", count].0[..2 * self.rng.usize(..2)];
+                [&args![some_keys.len()].0, some_keys, limit].concat()
+            }
+            _ => panic!("add the arguments of {name} to this match"),
+        };
+        self.finish(name, words)
     }
 
     /// Mostly a few, now and then most of the hash. Some repeat.
@@ -114,9 +210,13 @@ impl Generator {
     }
 
     fn hash_command(&mut self, name: &str, key: &[u8], fields: &Words) -> Command {
-        let mut words = vec![words::in_any_case(&mut self.rng, name), key.to_vec()];
-        words.extend(self.arguments(name, fields));
-        while self.rng.u8(..4) == 0 {
+        let arguments = self.arguments(name, fields);
+        self.finish(name, [vec![key.to_vec()], arguments].concat())
+    }
+
+    fn finish(&mut self, name: &str, mut words: Words) -> Command {
+        words.insert(0, words::in_any_case(&mut self.rng, name));
+        while self.damages && self.rng.u8(..4) == 0 {
             self.damage(&mut words);
         }
         Command(words)
@@ -269,7 +369,7 @@ impl Generator {
             "HPEXPIRE" => is_safe_time(2, 1),
             "HSETEX" | "HGETEX" => options_are_safe() && !calls::goes_beyond_native(words),
             // Native would try to send that many.
-            "HRANDFIELD" => (words.get(2).and_then(|word| words::integer(word)))
+            "HRANDFIELD" | "SRANDMEMBER" => (words.get(2).and_then(|word| words::integer(word)))
                 .is_none_or(|count| count > -1000 || count == i64::MIN),
             _ => true,
         }

@@ -1,4 +1,4 @@
-//! Random calls of `SORT` under `drop-in`, against the server's own `SORT` on equal native hashes.
+//! Random calls of `SORT` under `drop-in`, against the server's own `SORT` on equal native hashes and sets.
 //!
 //! Both run on one server, so that a set has the same order for both. `x:` is covered and `n:` is not,
 //! and `@` in a call stands for either letter.
@@ -15,7 +15,10 @@ type Word = &'static [u8];
 const ELEMENTS: &[Word] = &[
     b"1", b"2", b"3", b"10", b"-4", b"25", b"7", b"8", b"100", b"2.5", b"a", b"B", b"", b"a\0b", b"\xff", b"*->n",
 ];
-const SOURCES: &[&str] = &["list", "short", "numbers", "set", "intset", "zset"];
+/// Under `x:` the last two are xsets, whose order is their own.
+const SOURCES: &[&str] = &[
+    "list", "short", "numbers", "set", "intset", "zset", "@:set", "@:intset",
+];
 const NUMBERS: &[Word] = &[b"0", b"-0", b"1", b"1.0", b"-2.5", b"1e2", b"10", b"inf"];
 const TEXTS: &[Word] = &[
     b"",
@@ -119,7 +122,18 @@ fn plant_sources(client: &mut Client, rng: &mut Rng) {
         "RPUSH short 3 a 1 10 2",
         "RPUSH numbers 3 2.5 -4 10 1 100 7 1",
         "SADD intset 1 2 3 10 -4 25 100",
+        "SUNIONSTORE n:intset intset",
+        "XSADDEX x:intset EX 9000 MEMBERS 7 1 2 3 10 -4 25 100",
+        "XSADDEX x:intset PX 1 MEMBERS 1 expired",
+        "XSADDEX x:set PX 1 MEMBERS 1 expired",
     ]);
+    // A locale ends a text at its NUL, and so would leave a tie.
+    for element in ELEMENTS.iter().filter(|element| !element.contains(&0)) {
+        client.load([
+            args!["SADD", "n:set", element],
+            args!["XSADD", "x:set", element],
+        ]);
+    }
 }
 
 fn plant_hashes(client: &mut Client, rng: &mut Rng, with_xhashes: bool) {
@@ -168,9 +182,13 @@ fn random_call(rng: &mut Rng, version: &Version) -> Command {
     let (is_alpha, has_limit) = (rng.bool(), rng.u8(..3) == 0);
     // The server gives equal texts no defined order in a sorted set, or in a partial sort of many.
     let allows_ties = !is_alpha || source == "short" || (source != "zset" && !has_limit);
+    let is_xset = SOURCES[6..].contains(&source);
+    let stores = rng.u8(..if is_read_only { 20 } else { 3 }) == 0;
     let mut clauses = vec![args!["GET", pick(rng, &PATTERNS[..7])]];
     for _ in 0..pick(rng, &[0, 1, 1, 1, 1, 2]) {
         let by = match (allows_ties, rng.bool()) {
+            _ if is_xset && stores && rng.bool() => b"nosort",
+            _ if is_xset => pick(rng, &[&b"@:*->unique"[..], b"string:*"]),
             (true, true) => pick(rng, &PATTERNS[..2]),
             (true, false) => pick(rng, PATTERNS),
             (false, _) => pick(rng, &[&b"@:*->unique"[..], b"string:*", b"nosort"]),
@@ -184,7 +202,7 @@ fn random_call(rng: &mut Rng, version: &Version) -> Command {
     clauses.extend((0..rng.u8(..3)).map(|_| args![pick(rng, &["DESC", "desc", "ASC"])]));
     clauses.extend(is_alpha.then(|| args!["ALPHA"]));
     clauses.extend(has_limit.then(|| args!["LIMIT", pick(rng, LIMITS), pick(rng, LIMITS)]));
-    if rng.u8(..if is_read_only { 20 } else { 3 }) == 0 {
+    if stores {
         clauses.push(args!["STORE", "out"]);
     }
     rng.shuffle(&mut clauses);

@@ -25,7 +25,7 @@ const FLOATS: &[&str] = &[
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
     "FIELDS", "fields", "EX", "PX", "EXAT", "PXAT", "KEEPTTL", "PERSIST", "FNX", "FXX", "NX", "XX",
-    "GT", "LT", "WITHVALUES", "NOVALUES", "MATCH", "COUNT", "TYPE", "FIELD", "bogus", "two\r\nlines",
+    "GT", "LT", "WITHVALUES", "NOVALUES", "MATCH", "COUNT", "LIMIT", "TYPE", "FIELD", "bogus", "two\r\nlines",
     "%s%n", "nx\0", "FIELDS\0x",
 ];
 

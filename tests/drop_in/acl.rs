@@ -20,6 +20,14 @@ fn a_rule_on_a_native_name_holds_under_every_name_and_in_scripts() {
             let server = drop_in(version).start();
             let mut all = calls::under_native_names(&calls::all());
             all.extend(["TYPE <key>", "SCAN 0 TYPE hash"]);
+            all.extend([
+                "SADD <key> n",
+                "SADDEX <key> EX 9000 MEMBERS 1 n",
+                "STTL <key> MEMBERS 1 n",
+                "SMOVE other <key> n",
+                "SINTERCARD 2 other <key>",
+                "SUNIONSTORE <key> other",
+            ]);
             server.client().ok("HSET user:native n 10");
             plant_xhash(&mut server.client(), "user:xhash");
             let digest = server.client().ok("DEBUG DIGEST");

@@ -7,6 +7,7 @@ mod keyspace;
 mod large_hashes;
 mod migrating_slot;
 mod renamed_commands;
+mod sets;
 mod setting;
 mod sort;
 mod unchanged;

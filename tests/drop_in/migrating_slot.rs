@@ -120,3 +120,37 @@ fn scripts_and_sort_do_as_without_the_module() {
         }
     });
 }
+
+#[test]
+fn a_set_is_never_lost_because_no_native_one_can_be_made() {
+    let state = ["XSADD {t}x a", "SADD {t}k old"];
+    each_version(|version| {
+        let cluster = start(version, true);
+        let run = |commands: &[&str]| {
+            let replies = while_migrating(&cluster, &state, commands).0.to_string();
+            assert_the_aof_agrees(&cluster.nodes[0]);
+            replies
+        };
+        let refusal = "-TRYAGAIN a native set cannot be made while its slot is migrating";
+        assert_eq!(
+            run(&["XHCONVERT {t}x TOSET", "SMEMBERS {t}x"]),
+            format!(r#"[{refusal}, ["a"]]"#)
+        );
+        assert_eq!(
+            run(&["SUNIONSTORE {t}k {t}x", "SMEMBERS {t}k"]),
+            format!(r#"[{refusal}, ["old"]]"#)
+        );
+        assert_eq!(
+            run(&["DEL {t}k", "SMOVE {t}x {t}k a", "SCARD {t}x"]),
+            format!("[1, {refusal}, 1]")
+        );
+        assert_eq!(
+            run(&["DEL {t}k", "SADD {t}k b", "SUNION {t}k"]),
+            r#"[1, 1, ["b"]]"#
+        );
+        assert_eq!(
+            run(&["SMOVE {t}x {t}k a", "SCARD {t}k", "SCARD {t}x"]),
+            "[1, 2, 0]"
+        );
+    });
+}

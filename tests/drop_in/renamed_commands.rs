@@ -2,6 +2,7 @@
 
 use crate::acl::user;
 use crate::{drop_in, plant_xhash};
+use xhash_commands::Family;
 use xhash_testkit::{Client, Version, calls, each_version, each_version_where};
 
 fn knows(client: &mut Client, name: &str) -> bool {
@@ -12,7 +13,7 @@ fn knows(client: &mut Client, name: &str) -> bool {
 fn own_and_new(version: &'static Version) -> (Vec<&'static str>, Vec<&'static str>) {
     let server = version.server().without_module().start();
     let mut client = server.client();
-    let names = calls::native_names().into_iter();
+    let names = Family::ALL.into_iter().flat_map(calls::native_names_of);
     (names.chain(["type", "scan", "sort", "sort_ro"])).partition(|name| knows(&mut client, name))
 }
 
@@ -26,6 +27,8 @@ fn every_renamed_command_stays_unknown_and_only_new_ones_get_a_placeholder() {
             .collect();
         let mut all = calls::under_native_names(&calls::all());
         all.extend([
+            "SADD <key> n",
+            "SUNION other <key>",
             "TYPE <key>",
             "SCAN 0 TYPE hash",
             "SORT <key> BY user:*->n",

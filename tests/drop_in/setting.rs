@@ -1,6 +1,7 @@
 //! The setting itself, beside `native-names`, and what the server says of it.
 
 use crate::{drop_in, plant_xhash};
+use xhash_commands::Family;
 use xhash_testkit::{Version, calls, each_version, each_version_where};
 
 #[test]
@@ -61,7 +62,7 @@ fn command_info_knows_every_native_name_and_other_keys_are_told_why_not() {
     each_version(|version| {
         let server = drop_in(version).start();
         let mut client = server.client();
-        for name in calls::native_names() {
+        for name in Family::ALL.into_iter().flat_map(calls::native_names_of) {
             let info = client.ok(["COMMAND", "INFO", name]);
             assert_eq!(info.items()[0].items()[0].text(), name);
         }
@@ -82,6 +83,7 @@ fn the_log_warns_of_copiers_and_names_the_acl_rules() {
         for words in [
             "copier that goes by TYPE",
             "+xhash.hset",
+            "+xhash.sadd",
             "+xhash.type",
             "+xhash.scan",
         ] {

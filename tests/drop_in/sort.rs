@@ -51,18 +51,19 @@ fn objects_are_sorted_while_parts_of_them_expire() {
 }
 
 #[test]
-fn only_a_call_that_can_name_a_covered_field_is_rewritten() {
+fn only_a_call_that_can_meet_a_covered_key_is_rewritten() {
     each_version(|version| {
         let server = drop_in(version).start();
         let mut client = server.client();
         plant_users(&mut client);
+        client.ok("RPUSH ids 1 2 3");
         for options in [
             "",
             "BY user:* GET user:*-> GET user:1->age GET user:->*",
             "BY other:*->age GET '#'",
             "STORE user:*->age",
         ] {
-            client.ok(format!("SORT user:ids {options}"));
+            client.ok(format!("SORT ids {options}"));
         }
         assert!(!client.text("INFO commandstats").contains("xhash.sort"));
         client.load(["RPUSH names user:1 other:1", "XHSET other:1 age 9"]);

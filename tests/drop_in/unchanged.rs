@@ -31,6 +31,21 @@ const CALLS: &[&str] = &[
     "HRANDFIELD user:1 x",
     "HSCAN user:1 0",
     "HSCAN user:1 x",
+    "SADD user:1 z a n z",
+    "SREM user:1 n missing",
+    "SISMEMBER user:1 n",
+    "SMISMEMBER user:1 n missing",
+    "SCARD user:1",
+    "SMEMBERS user:1",
+    "SPOP user:1",
+    "SPOP user:1 2",
+    "SRANDMEMBER user:1 -3",
+    "SSCAN user:1 0",
+    "SMOVE user:1 other n",
+    "SINTER user:1 user:1",
+    "SUNION other user:1",
+    "SDIFFSTORE user:2 user:1 other",
+    "SCAN 0 TYPE set COUNT 1000",
     "TYPE user:1",
     "TYPE user:1 more",
     "SCAN 0 TYPE hash COUNT 1000",
@@ -50,7 +65,7 @@ fn replies_events_encodings_and_statistics_are_the_servers_own() {
             let mut sides = servers
                 .each_ref()
                 .map(|server| (server.client(), server.key_events()));
-            for (state, call) in ["PING", "HSET user:1 n 10", "SET user:1 v"]
+            for (state, call) in ["PING", "HSET user:1 n 10", "SADD user:1 n", "SET user:1 v"]
                 .iter()
                 .flat_map(|state| CALLS.iter().map(move |call| (state, call)))
             {

@@ -1,6 +1,8 @@
 //! Client libraries call their own methods, in RESP3 and RESP2, also in pipelines and transactions.
 
-use xhash_testkit::{Builder, Server, Version, each_profile, each_profile_where};
+use xhash_testkit::{
+    Builder, Server, Version, each_profile, each_profile_where, each_version_where,
+};
 
 use crate::{drop_in, is_6_2_or_7_2, script};
 
@@ -28,7 +30,7 @@ fn run_all(scripts: &[&str], arguments: &[&str], nodes: &[Server]) {
 fn under_drop_in() {
     if script::libraries_are_installed() {
         each_profile_where(is_6_2_or_7_2, |version| {
-            run_all(UNDER_DROP_IN, &[], &[drop_in(version).start()]);
+            run_all(UNDER_DROP_IN, &["sets"], &[drop_in(version).start()]);
         });
     }
 }
@@ -38,7 +40,19 @@ fn under_drop_in_in_a_cluster() {
     if script::libraries_are_installed() {
         each_profile_where(is_6_2_or_7_2, |version| {
             let cluster = drop_in(version).start_cluster(2, 0);
-            run_all(UNDER_DROP_IN, &["cluster"], &cluster.nodes);
+            run_all(UNDER_DROP_IN, &["cluster", "sets"], &cluster.nodes);
+        });
+    }
+}
+
+#[test]
+fn sets_expire_under_drop_in_where_hashes_already_do() {
+    if script::libraries_are_installed() {
+        each_version_where(Version::has_field_expiry, |version| {
+            let server = version
+                .server()
+                .module_args("drop-in user:default:set,user:resp2:set native-names user:");
+            run_all(UNDER_NATIVE_NAMES, &["sets"], &[server.start()]);
         });
     }
 }

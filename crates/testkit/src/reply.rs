@@ -94,11 +94,11 @@ impl Reply {
         pairs.find_map(|(key, value)| (key.bytes() == name.as_bytes()).then_some(value))
     }
 
-    /// The reply with every array and map in order, for one whose order is unspecified.
+    /// The reply with every array, set and map in order, for one whose order is unspecified.
     pub fn sorted(&self) -> Reply {
         let mut reply = self.clone();
         match &mut reply {
-            Reply::Array(items) => {
+            Reply::Array(items) | Reply::Set(items) => {
                 *items = items.iter().map(Reply::sorted).collect();
                 items.sort();
             }
