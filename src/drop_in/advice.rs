@@ -62,17 +62,25 @@ pub fn log(lock: Lock) {
             .filter(is_on_server)
             .chain(sort_store)
     };
-    let who = match can.has_acl_categories {
-        true => "names a hash or set command, TYPE, SCAN or SORT one by one",
-        false => "lacks +@all",
+    // The server cuts a line of its log at 1,024 bytes, so each kind of command has its own.
+    let of_family = |family| {
+        commands()
+            .filter(move |command| command.family == family)
+            .map(|command| command.name)
     };
-    let (hashes, others) = (
-        rule('+', commands().map(|command| command.name)),
-        rule('+', keyspace_names()),
-    );
-    log::warning(&format!(
-        "under drop-in, a user who {who} also needs the matching ones of:{hashes}{others}"
-    ));
+    for (kind, rules) in [
+        ("hash commands", rule('+', of_family(Family::Hash))),
+        ("set commands", rule('+', of_family(Family::Set))),
+        ("TYPE, SCAN or SORT", rule('+', keyspace_names())),
+    ] {
+        let who = match can.has_acl_categories {
+            true => format!("names {kind} one by one"),
+            false => format!("lacks +@all and runs {kind}"),
+        };
+        log::warning(&format!(
+            "under drop-in, a user who {who} also needs the matching ones of:{rules}"
+        ));
+    }
     if !can.checks_acl {
         log::warning(&format!(
             "under drop-in, a user who is denied TYPE, SCAN or SORT needs the matching ones of:{}",

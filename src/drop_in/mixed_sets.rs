@@ -7,7 +7,7 @@ use crate::host::ServerHost;
 use crate::reply::ToClient;
 use server_api::{Str, Touch};
 use std::ffi::CStr;
-use xhash_commands::{Command, Error, Family, Find, Handler, Keys, Members, Sets};
+use xhash_commands::{Command, Error, Family, Find, Handler, Keys, Member, Sets};
 use xhash_engine::{EventClass, Host, Replicator, Xsets, clear_destination};
 use xhash_slots::slot_of;
 use xhash_store::Deadline;
@@ -176,7 +176,7 @@ impl Sets for MixedSets<'_, '_, '_> {
         Ok(())
     }
 
-    fn store(&mut self, key: usize, members: &Members, event: &'static CStr) -> Result<(), Error> {
+    fn store(&mut self, key: usize, members: &[Member], event: &'static CStr) -> Result<(), Error> {
         if !self.has_native_name || members.is_empty() {
             return self.xsets.store(key, members, event);
         }

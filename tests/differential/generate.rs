@@ -141,7 +141,9 @@ impl Generator {
             0 => "SADD",
             _ => self.any_command(),
         };
-        if name == "SPOP" && keys[0] != b"string" {
+        if name == "SPOP" && keys[0] == b"string" {
+            setup = Some(args!["SET", "string", "v"]);
+        } else if name == "SPOP" {
             // The two sides pop different members, so no other command may meet what is left.
             setup = Some(args!["SUNIONSTORE", "popped", keys[0]]);
             keys[0] = b"popped".to_vec();

@@ -255,6 +255,14 @@ fn compare(client: &mut Client, events: &mut Subscriber, step: &Step) -> bool {
         let replies = client.pipeline(commands);
         let mut events = events.events();
         events.retain(|event| event.ends_with(" out"));
+        // The server takes what a module stores by itself for a new key.
+        if SOURCES[6..]
+            .iter()
+            .any(|source| source.as_bytes() == step.call.0[1])
+        {
+            let kinds = ["new ", "overwritten ", "type_changed "];
+            events.retain(|event| !kinds.iter().any(|kind| event.starts_with(kind)));
+        }
         (replies, events)
     });
     assert_eq!(actual, expected, "{}", step.call);

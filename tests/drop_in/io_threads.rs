@@ -21,7 +21,9 @@ const CALLS: &[(&str, &str)] = &[
     ("XHASH.SORT @ids BY @*->age DESC", r#"["1", "2"]"#),
     ("XHASH.SORT_STORE @ids @out BY @*->age", "2"),
     ("LRANGE @out 0 -1", r#"["2", "1"]"#),
-    ("DEL @1 @2 @ids @out", "4"),
+    ("XSADD @set a", "1"),
+    ("XSINTERCARD 2 @set @set", "1"),
+    ("DEL @1 @2 @ids @out @set", "5"),
 ];
 
 fn call_repeatedly(client: &mut Client, number: usize) {
@@ -63,7 +65,7 @@ fn calls_that_the_threads_read_are_served_under_either_name() {
 }
 
 #[test]
-fn no_command_has_the_server_ask_the_module_for_its_keys() {
+fn no_command_has_a_newer_server_ask_the_module_for_its_keys() {
     each_version(|version| {
         let server = drop_in(version).start();
         let all = server.client().ok("COMMAND");
@@ -72,7 +74,11 @@ fn no_command_has_the_server_ask_the_module_for_its_keys() {
             .collect();
         assert!(ours.iter().any(|info| info.contains("xhash.sort_store")));
         for info in ours {
-            assert!(!info.contains("movablekeys"), "{info}");
+            // A command that has a fixed first key is routed by that, and is not asked.
+            let is_asked = info.contains("movablekeys], 0, 0, 0");
+            let may_be =
+                info.contains("sintercard") && !version.at_least(8, 0) && !version.is_valkey();
+            assert_eq!(is_asked, may_be, "{info}");
         }
     });
 }

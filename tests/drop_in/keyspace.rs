@@ -124,7 +124,9 @@ fn a_call_that_cannot_meet_an_xhash_is_not_rewritten() {
             "CONFIG RESETSTAT",
             "TYPE other",
             "SCAN 0",
-            "SCAN 0 TYPE set",
+            "SCAN 0 TYPE zset",
+            "SUNION other another",
+            "SET user:1 v",
             "SCAN 0 MATCH other* TYPE hash",
             "HGET other f",
         ]);

@@ -36,7 +36,7 @@ pub use handlers::setex::Conditions;
 pub use key::{Key, Reclaim, Writing};
 pub use reply::{Discard, Reply, Value};
 pub use request::{Dialect, Family, Request};
-pub use sets::{Find, Members, Sets};
+pub use sets::{Find, Member, Sets};
 pub use table::COMMANDS;
 pub use view::{Reading, View};
 pub use xhash_long_double::LongDouble;

@@ -1,11 +1,12 @@
 //! The sets that a command over several keys works on.
 
 use crate::Error;
-use std::collections::BTreeSet;
+use smallvec::SmallVec;
 use std::ffi::CStr;
 use xhash_store::Deadline;
 
-pub type Members = BTreeSet<Vec<u8>>;
+/// A copy of a member. Most are short enough to need no allocation.
+pub type Member = SmallVec<[u8; 24]>;
 
 /// Gives the deadline of a live member, or `None`.
 pub type Find<'f> = &'f mut dyn FnMut(&[u8]) -> Option<Deadline>;
@@ -29,6 +30,6 @@ pub trait Sets {
     ) -> Result<(), Error>;
     fn add(&mut self, key: usize, member: &[u8], deadline: Deadline) -> Result<(), Error>;
     fn remove(&mut self, key: usize, member: &[u8]) -> Result<(), Error>;
-    /// Replaces a key of any type, and its TTL, with these members, which get no deadline.
-    fn store(&mut self, key: usize, members: &Members, event: &'static CStr) -> Result<(), Error>;
+    /// Replaces a key of any type, and its TTL, with these distinct members, which get no deadline.
+    fn store(&mut self, key: usize, members: &[Member], event: &'static CStr) -> Result<(), Error>;
 }

@@ -49,7 +49,7 @@ const ORDER_VARIES: &str = "nondeterministic_output_order";
 const LEAF_OR_WALK: &str =
     "O(1) for an existing leaf, else O(N + M log M) for N fields, M of them under the path";
 const WHOLE_HASH: &str = "O(N) for a hash of N fields";
-const SMALLEST_SET: &str = "O(K N log N) for K sets, the smallest of which has N members";
+const SMALLEST_SET: &str = "O(K N) for K sets, the smallest of which has N members";
 const ALL_SETS: &str = "O(N log N) for N members in all the sets";
 
 #[rustfmt::skip]

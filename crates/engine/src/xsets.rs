@@ -8,7 +8,7 @@ use crate::reclaim;
 use std::cell::Cell;
 use std::ffi::CStr;
 use xhash_commands::{
-    Change, Clock, Emit, Error, Family, Find, Key, Members, Reclaimed, Sets, View, encode_whole,
+    Change, Clock, Emit, Error, Family, Find, Key, Member, Reclaimed, Sets, View, encode_whole,
 };
 use xhash_store::{Deadline, PlainField, Set};
 
@@ -110,7 +110,7 @@ impl<H: Holds<Set>> Sets for Xsets<'_, H> {
         })
     }
 
-    fn store(&mut self, key: usize, members: &Members, event: &'static CStr) -> Result<(), Error> {
+    fn store(&mut self, key: usize, members: &[Member], event: &'static CStr) -> Result<(), Error> {
         let (host, name) = (&mut *self.host, self.names[key]);
         clear_destination(host, name, members)?;
         if !members.is_empty() {
@@ -139,7 +139,7 @@ impl<H: Holds<Set>> Sets for Xsets<'_, H> {
 pub fn clear_destination<H: Holds<Set>>(
     host: &mut H,
     name: &H::Name,
-    members: &Members,
+    members: &[Member],
 ) -> Result<(), Error> {
     let delete = host.delete_command().ok_or(CANNOT_DELETE)?;
     if host.delete_key(name) {

@@ -2,7 +2,8 @@
 
 use super::Outcome;
 use crate::syntax::{Argument, KEY, integer};
-use crate::{Error, Members, Reply, Sets, parse};
+use crate::{Error, Member, Reply, Sets, parse};
+use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::ops::Range;
 use xhash_store::Deadline;
@@ -17,36 +18,56 @@ pub enum Operation {
     Difference,
 }
 
-fn add_all(sets: &mut dyn Sets, key: usize, members: &mut Members) -> Outcome {
-    sets.list(key, &mut |member| _ = members.insert(member.to_vec()))
+type SizeAndKey = (usize, usize);
+
+/// It walks only the smallest set.
+fn intersection(sets: &mut dyn Sets, mut keys: Vec<SizeAndKey>) -> Result<Vec<Member>, Error> {
+    keys.sort_unstable();
+    let mut members = Vec::new();
+    sets.list(keys[0].1, &mut |member| {
+        members.push(Member::from_slice(member))
+    })?;
+    for &(_, key) in &keys[1..] {
+        sets.search(key, &mut |find| {
+            members.retain(|member| find(member).is_some())
+        })?;
+    }
+    Ok(members)
 }
 
-/// Keeps the members that the set at `key` has, or those that it lacks.
-fn keep(sets: &mut dyn Sets, key: usize, members: &mut Members, if_there: bool) -> Outcome {
-    sets.search(key, &mut |find| {
-        members.retain(|member| find(member).is_some() == if_there)
-    })
+fn union(sets: &mut dyn Sets, keys: &[SizeAndKey]) -> Result<BTreeSet<Member>, Error> {
+    let mut members = BTreeSet::new();
+    for &(_, key) in keys {
+        sets.list(key, &mut |member| {
+            _ = members.insert(Member::from_slice(member))
+        })?;
+    }
+    Ok(members)
+}
+
+/// Of each later set and what is left of the first, it walks the smaller.
+fn difference(sets: &mut dyn Sets, keys: &[SizeAndKey]) -> Result<BTreeSet<Member>, Error> {
+    let mut members = union(sets, &keys[..1])?;
+    for &(size, key) in &keys[1..] {
+        match size > members.len() {
+            true => sets.search(key, &mut |find| {
+                members.retain(|member| find(member).is_none())
+            }),
+            false => sets.list(key, &mut |member| _ = members.remove(member)),
+        }?;
+    }
+    Ok(members)
 }
 
 impl Operation {
-    fn apply(self, sets: &mut dyn Sets, keys: Range<usize>) -> Result<Members, Error> {
-        let sizes = keys.map(|key| Ok((sets.size(key)?, key)));
-        let mut sizes = sizes.collect::<Result<Vec<_>, Error>>()?;
-        if let Self::Intersection = self {
-            // Only the smallest set is walked.
-            sizes.sort_unstable();
+    fn apply(self, sets: &mut dyn Sets, keys: Range<usize>) -> Result<Vec<Member>, Error> {
+        let keys = keys.map(|key| Ok((sets.size(key)?, key)));
+        let keys = keys.collect::<Result<Vec<_>, Error>>()?;
+        match self {
+            Self::Intersection => intersection(sets, keys),
+            Self::Union => union(sets, &keys).map(Vec::from_iter),
+            Self::Difference => difference(sets, &keys).map(Vec::from_iter),
         }
-        let mut members = Members::new();
-        add_all(sets, sizes[0].1, &mut members)?;
-        for &(size, key) in &sizes[1..] {
-            match self {
-                Self::Union => add_all(sets, key, &mut members),
-                Self::Intersection => keep(sets, key, &mut members, true),
-                Self::Difference if size > members.len() => keep(sets, key, &mut members, false),
-                Self::Difference => sets.list(key, &mut |member| _ = members.remove(member)),
-            }?;
-        }
-        Ok(members)
     }
 
     pub fn list(self, words: &[&[u8]], sets: &mut dyn Sets, reply: &mut dyn Reply) -> Outcome {
