@@ -1,5 +1,6 @@
 LIBRARY := $(CURDIR)/target/release/libxhash.so
 BUILD := cargo build --release --locked
+TEST := cargo test --workspace --locked --no-fail-fast
 
 # For `make run`. The port is not 6379, where a system's own Redis listens.
 PORT ?= 6380
@@ -8,6 +9,9 @@ SERVER ?= redis-7.2.11
 # For `make install`.
 PREFIX ?= /usr/local
 
+# For `make dist`.
+DIST ?= dist
+
 # For `make simulate`, `make soak` and `make fuzz`.
 STEPS ?= 100000000
 SEED ?= 0
@@ -15,9 +19,9 @@ SOAK_SECONDS ?= 30
 FUZZ_SECONDS ?= 60
 
 # Tests spend most of their time waiting for servers.
-export RUST_TEST_THREADS ?= 4
+export RUST_TEST_THREADS ?= 2
 
-.PHONY: build tool install dist run test demo bench simulate soak fuzz memcheck miri lint
+.PHONY: build tool install dist run test test-a-to-e test-f-to-p test-others demo bench simulate soak fuzz memcheck miri lint
 
 build:
 	$(BUILD)
@@ -32,7 +36,7 @@ install:
 
 dist:
 	@scripts/need-packages.sh gcc libc6-dev libclang-dev binutils
-	scripts/dist.sh
+	scripts/dist.sh "$(DIST)"
 
 run:
 	@scripts/setup.sh $(SERVER)
@@ -44,7 +48,21 @@ test:
 	@scripts/setup-clients.sh || echo "*** The tests of client libraries will be skipped"
 	@scripts/setup-monitoring.sh || echo "*** The tests of monitoring/ will be skipped"
 	$(BUILD)
-	cargo test --workspace --locked --no-fail-fast
+	$(TEST) --no-run
+	@$(MAKE) --no-print-directory --jobs --keep-going --output-sync test-a-to-e test-f-to-p test-others
+
+# Cargo runs one suite at a time, which leaves cores idle while its last tests wait. So three groups
+# of suites run side by side.
+test-a-to-e:
+	$(TEST) --test '[a-e]*'
+
+test-f-to-p:
+	$(TEST) --test '[f-p]*'
+
+test-others:
+	$(TEST) --test '[!a-p]*'
+	$(TEST) --exclude xhash --lib --bins
+	$(TEST) --doc
 
 demo:
 	@scripts/setup.sh redis-6.2.6 redis-7.0.12

@@ -1,9 +1,11 @@
 #!/bin/sh
-# Builds the library and the tool against glibc 2.17, and packs them into dist/ as a tarball and a
+# Usage: dist.sh DIRECTORY
+# Builds the library and the tool against glibc 2.17, and packs them into the directory as a tarball and a
 # Debian package, for this machine's architecture.
 set -eu
 cd "$(dirname "$0")/.."
 umask 022
+dist=$1
 
 glibc=2.17
 machine=$(uname -m)
@@ -45,12 +47,12 @@ done
 version=$(cargo pkgid --package xhash | sed 's/.*[#@]//')
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
-rm -rf dist
-mkdir dist
+mkdir -p "$dist"
+rm -f "$dist"/xhash-*.tar.gz "$dist"/xhash_*.deb
 
 name=xhash-$version-linux-$machine
 scripts/install.sh "$built" "$stage/$name"
-tar --create --gzip --owner 0 --group 0 --file "dist/$name.tar.gz" --directory "$stage" "$name"
+tar --create --gzip --owner 0 --group 0 --file "$dist/$name.tar.gz" --directory "$stage" "$name"
 
 scripts/install.sh "$built" "$stage/deb/usr"
 mkdir "$stage/deb/DEBIAN"
@@ -69,5 +71,5 @@ Description: hash fields that expire, for Redis 6 and later and Valkey
  that moves data into and out of it.
 EOF
 # Old versions of dpkg cannot read the zstd that Ubuntu's uses by default.
-dpkg-deb --root-owner-group -Zgzip --build "$stage/deb" dist >/dev/null
-ls dist/*
+dpkg-deb --root-owner-group -Zgzip --build "$stage/deb" "$dist" >/dev/null
+ls "$dist"/*

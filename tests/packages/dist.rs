@@ -61,19 +61,24 @@ fn the_packages_run_the_session_example_on_glibc_2_17() {
     {
         return report_skip("the packages are not built");
     }
-    output_of(Command::new("make").arg("-C").arg(repo_root()).arg("dist"));
-    let dist = repo_root().join("dist");
-    let [tarball, deb] = [(); 2].map(|()| tempfile::tempdir().expect("a directory"));
+    let [dist, tarball, deb] = [(); 3].map(|()| tempfile::tempdir().expect("a directory"));
+    let dist = dist.path();
+    // Optimising takes minutes, and changes neither the packing nor the glibc that is linked.
+    let unoptimised = [("OPT_LEVEL", "0"), ("LTO", "off"), ("CODEGEN_UNITS", "16")]
+        .map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), value));
+    let mut make = Command::new("make");
+    make.current_dir(repo_root()).envs(unoptimised);
+    output_of(make.args(["dist", &format!("DIST={}", dist.display())]));
     let mut tar = Command::new("tar");
     output_of(
         tar.arg("-xf")
-            .arg(only_file(&dist, Some("gz")))
+            .arg(only_file(dist, Some("gz")))
             .current_dir(&tarball),
     );
     let mut dpkg = Command::new("dpkg-deb");
     output_of(
         dpkg.arg("-x")
-            .arg(only_file(&dist, Some("deb")))
+            .arg(only_file(dist, Some("deb")))
             .arg(deb.path()),
     );
     let prefix = only_file(tarball.path(), None);
