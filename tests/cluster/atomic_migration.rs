@@ -2,7 +2,7 @@
 
 use crate::slots;
 use xhash_testkit::load::{self, Ack, Load, assert_in_step, entries};
-use xhash_testkit::{Cluster, Version, each_version_where, wait_until, with_expiry_stream};
+use xhash_testkit::{Cluster, Family, Version, each_version_where, wait_until, with_expiry_stream};
 
 /// The first primary of two starts with all slots up to this one.
 const LAST: i64 = 8191;
@@ -130,7 +130,7 @@ fn the_target_reclaims_only_once_it_owns_the_slots() {
 }
 
 #[test]
-fn an_import_takes_no_default_ttl() {
+fn an_import_keeps_sets_whole_and_takes_no_default_ttl() {
     each_version_where(migrates_atomically, |version| {
         let cluster = version
             .server()
@@ -140,13 +140,24 @@ fn an_import_takes_no_default_ttl() {
         target.ok("CONFIG SET xhash.default-ttl *=1000");
         source.fill(&format!("xhash:{TAG}"), "f", 2000, "");
         source.load((0..2000).map(|field| format!("HSET native:{TAG} f{field} v")));
+        source.fill_as(
+            Family::Set,
+            &format!("timed:{TAG}"),
+            "m",
+            2000,
+            "PXAT 9000000000000",
+        );
+        source.ok(format!("XSUNIONSTORE lasting:{TAG} timed:{TAG}"));
         let migration = Migration {
             cluster: &cluster,
             from: 0,
             to: 1,
         };
+        let digests = format!("DEBUG DIGEST-VALUE timed:{TAG} lasting:{TAG}");
+        let sets = source.ok(&digests);
         migration.start();
         migration.wait();
+        assert_eq!(target.ok(&digests), sets);
         for key in ["xhash", "native"] {
             target.check(format!("HTTL {key}:{TAG} FIELDS 1 f7"), "[-1]");
         }

@@ -2,4 +2,5 @@
 
 mod atomic_migration;
 mod routing;
+mod several_sets;
 mod slots;

@@ -1,5 +1,6 @@
-//! What `TYPE` and `DEBUG DIGEST` say about an xhash.
+//! What `TYPE` and `DEBUG DIGEST` say about an xhash or xset.
 
+use std::collections::BTreeSet;
 use xhash_testkit::{Client, HASH_SIZES, each_version};
 
 #[test]
@@ -19,6 +20,46 @@ fn an_xhash_is_a_type_of_its_own() {
         ] {
             assert!(client.error(command).starts_with("WRONGTYPE "), "{command}");
         }
+    });
+}
+
+#[test]
+fn an_xset_is_a_type_of_its_own_whose_digest_covers_members_and_deadlines() {
+    each_version(|version| {
+        let server = version.start();
+        let mut client = server.client();
+        client.load(["XSADD x m", "SADD native m", "XHSET xhash m ''"]);
+        client.check("TYPE x", "xhash-set");
+        client.check("XHTYPE x", "xhash-set");
+        client.check("SCAN 0 TYPE xhash-set", r#"["0", ["x"]]"#);
+        for command in [
+            "SCARD x",
+            "SUNION native x",
+            "ZUNION 1 x",
+            "XSUNION x native",
+        ] {
+            assert!(client.error(command).starts_with("WRONGTYPE "), "{command}");
+        }
+
+        let mut digest = |call: &str| {
+            client.load(["DEL x", call]);
+            client.ok("DEBUG DIGEST-VALUE x")
+        };
+        assert_eq!(digest("XSADD x a b"), digest("XSADD x b a"));
+        let digests = [
+            "XSADD x a b",
+            "XSADD x ab",
+            "XSADD x a c",
+            "XHSET x a '' b ''",
+            "XSADDEX x PXAT 9000000000000 MEMBERS 2 a b",
+            "XSADDEX x PXAT 9000000000001 MEMBERS 2 a b",
+        ]
+        .map(digest);
+        assert_eq!(
+            BTreeSet::from(digests.clone()).len(),
+            digests.len(),
+            "{digests:?}"
+        );
     });
 }
 

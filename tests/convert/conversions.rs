@@ -88,7 +88,7 @@ fn bad_calls_change_nothing() {
         let server = version.start();
         let mut client = server.client();
         client.load(["SET s v", "HSET h f v"]);
-        for direction in ["FROMHASH", "TOHASH"] {
+        for direction in ["FROMHASH", "TOHASH", "FROMSET", "TOSET"] {
             client.check(args!["XHCONVERT", "missing", direction], "0");
             let error = client.error(args!["XHCONVERT", "s", direction]);
             assert!(error.starts_with("WRONGTYPE"), "{error}");

@@ -1,4 +1,5 @@
-//! `XHCONVERT`, between native hashes and xhashes.
+//! `XHCONVERT`, between native hashes and xhashes, and between native sets and xsets.
 
 mod conversions;
 mod renamed_commands;
+mod sets;

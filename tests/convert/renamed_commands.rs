@@ -44,13 +44,19 @@ fn a_conversion_uses_another_command_where_there_is_one() {
 fn a_conversion_that_could_not_be_replicated_is_refused() {
     each_version(|version| {
         for (renamed, directions) in [
-            (&["UNLINK", "DEL"][..], &["h FROMHASH", "x TOHASH"][..]),
+            (
+                &["UNLINK", "DEL"][..],
+                &["h FROMHASH", "x TOHASH", "s FROMSET", "xset TOSET"][..],
+            ),
             (&["HSET", "HMSET"], &["x TOHASH"]),
             (&["HSCAN"], &["h FROMHASH"]),
+            (&["SADD"], &["xset TOSET"]),
         ] {
             let (primary, replica) = pair(version, renamed);
             let mut client = primary.client();
-            client.load(["HSETNX h a 1", "XHSET x a 1"]);
+            client.load(["HSETNX h a 1", "XHSET x a 1", "XSADD xset a"]);
+            // This fails where SADD is renamed, and the key is not needed.
+            client.run("SADD s a");
             let digest = client.ok("DEBUG DIGEST");
             for direction in directions {
                 let error = client.error(format!("XHCONVERT {direction}"));

@@ -109,3 +109,40 @@ fn the_servers_own_flags_work_too_and_with_both_a_message_is_sent_once() {
         assert_same(&server, &expected);
     }
 }
+
+#[test]
+fn the_members_of_a_set_are_named_as_fields_are_except_by_a_store() {
+    each_version(|version| {
+        let server = version
+            .server()
+            .module_args("notify-field-events S")
+            .start();
+        let (mut client, mut subscriber) = (server.client(), server.subscribe("__subkey*"));
+        // With the second flags, 8.8 sends the messages itself.
+        let own = version.at_least(8, 8) && !version.is_valkey();
+        for flags in ["", if own { "sS" } else { "KEA" }] {
+            client.ok(["CONFIG", "SET", "notify-keyspace-events", flags]);
+            client.transaction([
+                "XSADDEX a PX 1 MEMBERS 1 m",
+                "XSUNIONSTORE copy a",
+                "XSMOVE a b m",
+                "XSPOP copy",
+            ]);
+            client.wait_for("DBSIZE", "0");
+            let heard: Vec<_> = subscriber.drain().iter().map(ToString::to_string).collect();
+            let expected = [
+                "a sadd",
+                "a sexpire",
+                "a srem",
+                "b sadd",
+                "b sexpire",
+                "copy spop",
+                "b sexpired",
+            ];
+            assert_eq!(
+                heard,
+                expected.map(|event| format!("__subkeyspace@0__:{event}|1:m"))
+            );
+        }
+    });
+}

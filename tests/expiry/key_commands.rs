@@ -1,23 +1,28 @@
-//! The server's own key commands on an xhash. Deadlines follow the value, wherever it goes.
+//! The server's own key commands on an xhash or xset. Deadlines follow the value, wherever it goes.
 
-use xhash_testkit::{HASH_SIZES, args, each_version};
+use xhash_testkit::{Family, HASH_SIZES, Restate, args, each_version};
 
 /// Makes `h` in database 0 with one lasting field and some expired ones, runs `commands`, and turns the
 /// timer on. It must reclaim the expired fields at each of `keys`, a database and a key, and only there.
 fn assert_deadlines_end_up(commands: &[&str], keys: &[(u32, &str)]) {
     each_version(|version| {
-        for size in HASH_SIZES {
+        let [small, large] = HASH_SIZES;
+        for (family, size) in [
+            (Family::Hash, small),
+            (Family::Hash, large),
+            (Family::Set, large),
+        ] {
             let server = version.server().module_args("active-expire no").start();
             let mut client = server.client();
-            client.ok("XHSET h lasting v");
-            client.fill_expired("h", "d", size);
-            client.load(commands.iter().copied());
+            client.ok(family.restate("XHSET h lasting v"));
+            client.fill_expired_as(family, "h", "d", size);
+            client.load(commands.iter().map(|command| family.restate(command)));
 
             // If the old name is free, a new hash with the same field names takes it.
             let mut client = server.client();
             let successor_size = if client.int("EXISTS h") == 0 { size } else { 0 };
             if successor_size > 0 {
-                client.fill("h", "d", size, "");
+                client.fill_as(family, "h", "d", size, "");
             }
             let mut subscriber = server.key_events();
             // Its deadline is the last, so the timer has made every other visit once this is gone.
@@ -32,7 +37,7 @@ fn assert_deadlines_end_up(commands: &[&str], keys: &[(u32, &str)]) {
             announced.dedup();
             let expected = keys
                 .iter()
-                .map(|(db, key)| format!("__keyevent@{db}__:hexpired {key}"));
+                .map(|(db, key)| format!("__keyevent@{db}__:{} {key}", family.expired_event()));
             assert_eq!(announced, expected.collect::<Vec<_>>());
             assert_eq!(server.snapshot().len(), keys.len() + successor_size);
         }
@@ -127,8 +132,12 @@ fn the_expired_fields_of_a_restored_hash_are_reclaimed_untouched() {
         let target = version.start();
         let mut client = target.client();
         client.load(["SELECT 4", "XHSETEX h EX 9000 FIELDS 1 replaced v"]);
-        for size in HASH_SIZES {
-            source.client().fill_expired("h", "d", size);
+        for (family, size) in Family::ALL
+            .map(|f| HASH_SIZES.map(|size| (f, size)))
+            .concat()
+        {
+            source.client().ok("DEL h");
+            source.client().fill_expired_as(family, "h", "d", size);
             let dump = source.client().ok("DUMP h");
             client.ok(args!["RESTORE", "h", 0, dump.bytes(), "REPLACE"]);
             client.wait_for("DBSIZE", "0");

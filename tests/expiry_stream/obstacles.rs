@@ -1,6 +1,7 @@
 //! When the expiry stream cannot take a field, the field waits or is counted as lost.
 
-use crate::contents::{filled, logged};
+use crate::contents::{filled, filled_as, logged};
+use xhash_testkit::Family::Set;
 use xhash_testkit::{each_profile, wait_until, with_expiry_stream};
 
 #[test]
@@ -36,6 +37,65 @@ fn while_the_stream_key_has_the_wrong_type_expired_fields_wait_hidden() {
         client.wait_for("XLEN expired", "3");
         assert_eq!(logged(&mut client, "expired"), filled("user:1", 3));
         assert_eq!(client.info_int("xhash_stream_lost_fields"), 0);
+    });
+}
+
+#[test]
+fn while_members_wait_for_the_stream_no_write_revives_or_loses_one() {
+    each_profile(|version| {
+        let server = with_expiry_stream(version, "").start();
+        let (replica, mut client) = (server.start_replica(), server.client());
+        client.load(["SET expired string", "XSADD user:from f0 new"]);
+        client.fill_expired_as(Set, "user:1", "f", 3);
+        for write in [
+            "XSADD user:1 new f0",
+            "XSADDEX user:1 MNX EX 9000 MEMBERS 2 new f0",
+            "XSMOVE user:from user:1 f0",
+        ] {
+            let error = client.error(write);
+            assert!(error.contains("cannot be logged"), "{write}: {error}");
+        }
+        for (call, reply) in [
+            ("XSCARD user:from", "2"),
+            ("XSCARD user:1", "0"),
+            ("XSREM user:1 f0", "0"),
+            ("XSPERSIST user:1 MEMBERS 1 f0", "[-2]"),
+            ("XSMOVE user:1 user:from f1", "0"),
+            ("XSMOVE user:from user:1 new", "1"),
+            ("XSINTERSTORE user:to user:from user:1", "0"),
+            ("XSPOP user:1 9", r#"["new"]"#),
+        ] {
+            client.check(call, reply);
+        }
+        assert_eq!(client.info_int("xhash_expired_fields"), 0);
+
+        client.ok("DEL expired");
+        client.wait_for("XLEN expired", "3");
+        assert_eq!(logged(&mut client, "expired"), filled_as(Set, "user:1", 3));
+        assert_eq!(client.info_int("xhash_stream_lost_fields"), 0);
+
+        // Now the move goes through, and logs the member that it replaces.
+        client.ok("XHCONFIG SET active-expire no");
+        client.fill_expired_as(Set, "user:2", "f", 1);
+        let replies = client.transaction(["XSMOVE user:from user:2 f0", "XLEN expired"]);
+        assert_eq!(replies.ints(), [1, 4]);
+        replica.catch_up_with(&server);
+        assert_eq!(
+            replica.client().ok("DEBUG DIGEST"),
+            client.ok("DEBUG DIGEST")
+        );
+    });
+}
+
+#[test]
+fn expired_members_of_a_set_that_a_store_replaces_are_counted_as_lost() {
+    each_profile(|version| {
+        let server = with_expiry_stream(version, "active-expire no").start();
+        let mut client = server.client();
+        client.ok("XSADD user:1 live");
+        client.fill_expired_as(Set, "user:1", "f", 3);
+        client.check("XSUNIONSTORE user:1 user:1", "1");
+        client.wait_for_info("xhash_stream_lost_fields", 3);
     });
 }
 

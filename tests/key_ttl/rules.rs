@@ -42,6 +42,40 @@ fn the_ttl_follows_the_latest_deadline_while_every_field_has_one() {
 }
 
 #[test]
+fn the_ttl_of_a_set_follows_its_members_as_they_move() {
+    each_profile(|version| {
+        let server = following(version).start();
+        let replica = server.start_replica();
+        let client = &mut server.client();
+        client.ok("XSADDEX user:b EX 600 MEMBERS 1 b");
+        // The latest deadline in each of the two sets, if every member has one.
+        for (call, latest) in [
+            ("XSADDEX user:a EX 600 MEMBERS 1 a", [Some(600), Some(600)]),
+            ("XSADD user:a m", [None, Some(600)]),
+            ("XSMOVE user:a user:b m", [Some(600), None]),
+            (
+                "XSEXPIRE user:b 604800 MEMBERS 1 m",
+                [Some(600), Some(7 * DAY)],
+            ),
+            ("XSMOVE user:b user:a m", [Some(7 * DAY), Some(600)]),
+            ("XSUNIONSTORE user:b user:a user:b", [Some(7 * DAY), None]),
+            ("XSREM user:a m", [Some(600), None]),
+        ] {
+            client.ok(call);
+            replica.catch_up_with(&server);
+            for node in [&mut *client, &mut replica.client()] {
+                for (key, latest) in ["user:a", "user:b"].into_iter().zip(latest) {
+                    match latest {
+                        Some(latest) => assert_follows(node, key, latest),
+                        None => node.check(["TTL", key], "-1"),
+                    }
+                }
+            }
+        }
+    });
+}
+
+#[test]
 fn a_clients_ttl_is_never_removed_or_extended() {
     each_version(|version| {
         let server = following(version).start();

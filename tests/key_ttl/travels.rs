@@ -1,6 +1,8 @@
 //! Keys that change their name, their database or their server.
 
-use xhash_testkit::{args, each_profile, each_version, each_version_where, wait_until};
+use xhash_testkit::{
+    Family, Restate, args, each_profile, each_version, each_version_where, wait_until,
+};
 
 use crate::*;
 
@@ -80,22 +82,24 @@ fn a_restored_key_follows_even_if_it_moves_on_at_once() {
     each_version_where(
         |version| !version.is_valkey(),
         |version| {
-            let server = following(version).start();
-            let client = &mut server.client();
-            client.fill("user:1", "f", 3, "EX 600");
-            let (payload, ttl) = (client.ok("DUMP user:1"), client.int("PTTL user:1"));
-            client.transaction([
-                args!["RESTORE", "user:new", ttl - 700, payload.bytes()],
-                "COPY user:new user:copy".into(),
-                "COPY user:new user:moved".into(),
-                "MOVE user:moved 1".into(),
-                "RENAME user:new user:renamed".into(),
-                "XHSET user:renamed lasting v".into(),
-            ]);
-            client.check("TTL user:renamed", "-1");
-            wait_until_it_follows(client, "user:copy", 600);
-            client.ok("SELECT 1");
-            wait_until_it_follows(client, "user:moved", 600);
+            for family in Family::ALL {
+                let server = following(version).start();
+                let client = &mut server.client();
+                client.fill_as(family, "user:1", "f", 3, "EX 600");
+                let (payload, ttl) = (client.ok("DUMP user:1"), client.int("PTTL user:1"));
+                client.transaction([
+                    args!["RESTORE", "user:new", ttl - 700, payload.bytes()],
+                    "COPY user:new user:copy".into(),
+                    "COPY user:new user:moved".into(),
+                    "MOVE user:moved 1".into(),
+                    "RENAME user:new user:renamed".into(),
+                    family.restate("XHSET user:renamed lasting v").into(),
+                ]);
+                client.check("TTL user:renamed", "-1");
+                wait_until_it_follows(client, "user:copy", 600);
+                client.ok("SELECT 1");
+                wait_until_it_follows(client, "user:moved", 600);
+            }
         },
     );
 }

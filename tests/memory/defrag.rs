@@ -1,4 +1,4 @@
-//! Active defragmentation moves a hash's memory and nothing else.
+//! Active defragmentation moves the memory of a hash or set and nothing else.
 
 use xhash_testkit::{Client, Server, Version, each_version, wait_until};
 
@@ -30,7 +30,7 @@ fn wasted_bytes(client: &mut Client) -> i64 {
 fn defragment(server: &Server) {
     let mut client = server.client();
     let digest = client.ok("DEBUG DIGEST");
-    let hashes = client.int("DBSIZE");
+    let keys = client.int("DBSIZE");
     wait_until("the memory is fragmented", || {
         wasted_bytes(&mut client) > 5_000_000
     });
@@ -42,7 +42,8 @@ fn defragment(server: &Server) {
     client.ok("CONFIG SET activedefrag no");
     assert!(client.info_int("active_defrag_hits") > 5000);
     assert_eq!(client.ok("DEBUG DIGEST"), digest);
-    assert_eq!(client.info_int("xhash_hashes"), hashes);
+    let values = client.info_int("xhash_hashes") + client.info_int("xhash_sets");
+    assert_eq!(values, keys);
 }
 
 #[test]
@@ -61,14 +62,19 @@ fn a_large_hash_is_defragmented_in_steps() {
 }
 
 #[test]
-fn small_hashes_keep_their_index_entries_when_they_move() {
+fn small_hashes_and_sets_keep_their_index_entries_when_they_move() {
     each_version(|version| {
-        let write = "redis.call('XHSETEX', n % 10000, 'EX', 9000, 'FIELDS', 1, n, value)";
+        let write = "local key = n % 10000
+            if key < 5000 then redis.call('XHSETEX', key, 'EX', 9000, 'FIELDS', 1, n, value)
+            else redis.call('XSADDEX', key, 'EX', 9000, 'MEMBERS', 1, value) end";
         let server = start_fragmented(version, write);
         defragment(&server);
         let mut client = server.client();
         client.wait_for_info("xhash_indexed_keys", 10_000);
-        client.load((0..10_000).map(|key| format!("XHOBJEXPIRE {key} $ PX 1")));
+        client.load((0..5000).map(|key| format!("XHOBJEXPIRE {key} $ PX 1")));
+        let expire_sets = "for key = 5000, 9999 do
+            redis.call('XSPEXPIRE', key, 1, 'MEMBERS', 4, unpack(redis.call('XSMEMBERS', key))) end";
+        client.ok(["EVAL", expire_sets, "0"]);
         client.wait_for("DBSIZE", "0");
         client.wait_for_info("xhash_indexed_keys", 0);
     });

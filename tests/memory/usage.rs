@@ -1,27 +1,26 @@
-//! The memory that a hash reports, and that it gives back.
+//! The memory that a hash or set reports, and that it gives back.
 
-use xhash_testkit::{Client, args, each_version, run_timer, start_without_timer, wait_until};
+use xhash_testkit::{
+    Client, Family, Restate, args, each_version, run_timer, start_without_timer, wait_until,
+};
 
 #[test]
 fn memory_usage_agrees_with_used_memory() {
     each_version(|version| {
         let server = version.start();
         let mut client = server.client();
-        for (keys, fields, value_length) in [(1, 30_000, 10), (1, 3000, 1000), (5000, 5, 50)] {
+        for (family, keys, fields, value_length) in [
+            (Family::Hash, 1, 30_000, 10),
+            (Family::Hash, 1, 3000, 1000),
+            (Family::Hash, 5000, 5, 50),
+            (Family::Set, 1, 30_000, 1),
+        ] {
             client.ok("FLUSHALL SYNC");
             let before = client.info_int("used_memory");
             let value = "v".repeat(value_length);
             client.load((0..keys * fields).map(|n| {
-                args![
-                    "XHSETEX",
-                    n % keys,
-                    "EX",
-                    9000,
-                    "FIELDS",
-                    1,
-                    format!("field:{n}"),
-                    value
-                ]
+                let key = n % keys;
+                family.restate(format!("XHSETEX {key} EX 9000 FIELDS 1 field:{n} {value}"))
             }));
             let usages = client.pipeline((0..keys).map(|key| args!["MEMORY", "USAGE", key]));
             let reported: i64 = usages.iter().map(|usage| usage.int()).sum();
@@ -111,5 +110,33 @@ fn info_counts_hashes_fields_and_bytes_however_they_come_and_go() {
         assert_eq!(totals(&mut client)[..2], [3, 1005]);
         client.ok("FLUSHALL ASYNC");
         wait_until("nothing is left", || totals(&mut client) == [0; 3]);
+    });
+}
+
+#[test]
+fn info_counts_sets_apart_and_their_members_among_the_fields() {
+    each_version(|version| {
+        let server = start_without_timer(version);
+        let mut client = server.client();
+        let counts = |client: &mut Client| {
+            ["hashes", "sets", "fields"].map(|name| client.info_int(&format!("xhash_{name}")))
+        };
+        client.load(["XHSET h f v", "XSADD s a b c", "SADD native a b"]);
+        client.fill_expired_as(Family::Set, "expired", "m", 5);
+        assert_eq!(counts(&mut client), [1, 2, 9]);
+        client.load([
+            "COPY s copy",
+            "XSMOVE s moved a",
+            "XSUNIONSTORE h s",
+            "XHCONVERT native FROMSET",
+            "XHCONVERT copy TOSET",
+            "DEBUG RELOAD",
+        ]);
+        run_timer(&mut client);
+        wait_until("the counts are right", || counts(&mut client) == [0, 4, 7]);
+        assert_eq!(client.info_int("xhash_expired_fields"), 5);
+        client.ok("FLUSHALL ASYNC");
+        wait_until("nothing is left", || totals(&mut client) == [0; 3]);
+        client.wait_for_info("xhash_sets", 0);
     });
 }

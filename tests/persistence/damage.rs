@@ -2,7 +2,8 @@
 
 use crate::payload::{length, payload, rdb, restore, start_trusting, strings};
 use std::collections::BTreeSet;
-use xhash_testkit::{Client, HASH_SIZES, args, each_version};
+use xhash_testkit::Family::{self, Hash, Set};
+use xhash_testkit::{Client, HASH_SIZES, Restate, args, each_version};
 
 const GOOD: &[u8] = b"\x00\x01f\x01v\x00";
 /// The bytes before and after the chunks of a `DUMP` payload.
@@ -45,11 +46,11 @@ fn damaged() -> Vec<(Vec<u8>, &'static str)> {
 fn a_damaged_payload_is_refused_with_its_reason_and_changes_nothing() {
     each_version(|version| {
         let (server, mut client) = start_trusting(version);
-        assert!(!restore(&mut client, &payload(1, &strings(&[GOOD]))).is_error());
+        assert!(!restore(&mut client, &payload(Hash, 1, &strings(&[GOOD]))).is_error());
         let peak = client.info_int("used_memory_peak");
         for (body, reason) in damaged() {
             let logged = server.log().len();
-            let reply = restore(&mut client, &payload(1, &body));
+            let reply = restore(&mut client, &payload(Hash, 1, &body));
             assert!(reply.is_error(), "{}", body.escape_ascii());
             let log = server.log().split_off(logged);
             assert!(log.contains(reason), "{}: {log}", body.escape_ascii());
@@ -60,13 +61,45 @@ fn a_damaged_payload_is_refused_with_its_reason_and_changes_nothing() {
     });
 }
 
+#[test]
+fn a_damaged_set_is_refused_with_its_reason_and_changes_nothing() {
+    let good = b"\x00\x01m\x00";
+    let damaged: [(u64, &[&[u8]], &str); 8] = [
+        (1, &[b"\x00\x01m"], "it ends too early"),
+        (1, &[b"\x01\x01m\x00"], "it ends too early"),
+        (1, &[b"\x00\xff\xff\xff\xff\x03m\x00"], "it ends too early"),
+        // The chunk of a hash.
+        (1, &[GOOD], "it ends too early"),
+        (1, &[b"\x00"], "a chunk has a bad header"),
+        (1, &[b"\x00\x01m\x02"], "a deadline is out of range"),
+        (1, &[b"\x01\x01m\x03", good], "name is repeated"),
+        (2, &[good], "format version 2 is newer"),
+    ];
+    each_version(|version| {
+        let (server, mut client) = start_trusting(version);
+        assert!(!restore(&mut client, &payload(Set, 1, &strings(&[good]))).is_error());
+        for (format, chunks, reason) in damaged {
+            let logged = server.log().len();
+            let reply = restore(&mut client, &payload(Set, format, &strings(chunks)));
+            let log = server.log().split_off(logged);
+            assert!(
+                reply.is_error() && log.contains(reason),
+                "{chunks:?}: {log}"
+            );
+        }
+        client.check("XSMEMBERS h", r#"["m"]"#);
+        assert_eq!(client.info_int("xhash_indexed_keys"), 0);
+        assert_eq!(client.info_int("xhash_sets"), 1);
+    });
+}
+
 /// The module accepts and indexes the hash before the server finds more after it.
 #[test]
 fn a_chunk_after_the_last_is_refused_and_leaves_no_index_entry() {
     each_version(|version| {
         let (_server, mut client) = start_trusting(version);
         let body = strings(&[b"\x00\x01f\x01v\x03", GOOD]);
-        assert!(restore(&mut client, &payload(1, &body)).is_error());
+        assert!(restore(&mut client, &payload(Hash, 1, &body)).is_error());
         client.check("DBSIZE", "0");
         assert_eq!(client.info_int("xhash_indexed_keys"), 0);
     });
@@ -118,7 +151,7 @@ fn another_format_version_is_refused_and_the_log_says_so() {
             (1023, "format version 1023 is newer"),
             (0, "format version 0 is unknown"),
         ] {
-            assert!(restore(&mut client, &payload(format, &body)).is_error());
+            assert!(restore(&mut client, &payload(Hash, format, &body)).is_error());
             assert!(server.log().contains(reason), "{reason}");
             let file = rdb(b"h", format, &body);
             let log = version.server().file("dump.rdb", file).start_fails();
@@ -129,21 +162,15 @@ fn another_format_version_is_refused_and_the_log_says_so() {
 }
 
 /// A real payload. Without compression, altered bytes land in the module's own form.
-fn dump(client: &mut Client, size: usize, compression: &str) -> Vec<u8> {
+fn dump(client: &mut Client, family: Family, size: usize, compression: &str) -> Vec<u8> {
     client.ok(["CONFIG", "SET", "rdbcompression", compression]);
     client.ok("DEL h");
-    client.fill("h", "timed", size, "PXAT 9000000000000");
-    client.fill("h", "lasting", 2, "");
-    client.ok(args![
-        "XHSETEX",
-        "h",
-        "PXAT",
-        8e12,
-        "FIELDS",
-        1,
-        [b'n'; 130],
-        [b'v'; 130]
-    ]);
+    client.fill_as(family, "h", "timed", size, "PXAT 9000000000000");
+    client.fill_as(family, "h", "lasting", 2, "");
+    let (name, value) = ("n".repeat(130), "v".repeat(130));
+    client.ok(family.restate(format!(
+        "XHSETEX h PXAT 8000000000000 FIELDS 1 {name} {value}"
+    )));
     client.ok("DUMP h").bytes().to_vec()
 }
 
@@ -151,9 +178,15 @@ fn dump(client: &mut Client, size: usize, compression: &str) -> Vec<u8> {
 fn every_truncation_of_a_payload_is_refused() {
     each_version(|version| {
         let (_server, mut client) = start_trusting(version);
-        // The largest has two chunks.
-        for (size, step) in [(3, 1), (300, 23), (1500, 211)] {
-            let dump = dump(&mut client, size, "no");
+        // The largest have two chunks.
+        for (family, size, step) in [
+            (Hash, 3, 1),
+            (Hash, 300, 23),
+            (Hash, 1500, 211),
+            (Set, 3, 1),
+            (Set, 2000, 211),
+        ] {
+            let dump = dump(&mut client, family, size, "no");
             let digest = client.ok("DEBUG DIGEST");
             let (value, footer) = dump.split_at(dump.len() - FOOTER);
             // The server reads on into the footer, so a cut close to the end can still parse.
@@ -207,7 +240,7 @@ fn an_altered_payload_is_refused_or_loads_as_a_consistent_hash() {
         let mut random = fastrand::Rng::with_seed(3);
         let mut outcomes = [0, 0];
         for (size, compression) in HASH_SIZES.map(|s| [(s, "no"), (s, "yes")]).concat() {
-            let dump = dump(&mut client, size, compression);
+            let dump = dump(&mut client, Hash, size, compression);
             for _ in 0..50 {
                 let mut altered = dump.clone();
                 for _ in 0..random.usize(1..=3) {

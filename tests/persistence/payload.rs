@@ -1,6 +1,6 @@
 //! Saved values built byte by byte from docs/format.md, without the module's own encoder.
 
-use xhash_testkit::{Client, Reply, Server, Version, args};
+use xhash_testkit::{Client, Family, Reply, Restate, Server, Version, args};
 
 const MODULE_VALUE: u8 = 7;
 const STRING: u8 = 5;
@@ -13,10 +13,13 @@ pub fn length(number: u64) -> Vec<u8> {
 }
 
 /// The type's name in nine six-bit digits, then ten bits of format version.
-pub fn type_id(format: u64) -> Vec<u8> {
+fn type_id(family: Family, format: u64) -> Vec<u8> {
     let digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
     let digit = |letter| digits.find(letter).expect("a digit") as u64;
-    let name = "xhash-ttl".chars().fold(0, |id, c| id << 6 | digit(c));
+    let name = family
+        .type_name()
+        .chars()
+        .fold(0, |id, c| id << 6 | digit(c));
     length(name << 10 | format)
 }
 
@@ -27,16 +30,24 @@ pub fn strings(chunks: &[&[u8]]) -> Vec<u8> {
 }
 
 /// A `RESTORE` payload with a blank checksum.
-pub fn payload(format: u64, body: &[u8]) -> Vec<u8> {
+pub fn payload(family: Family, format: u64, body: &[u8]) -> Vec<u8> {
     let footer = [RDB_VERSION, 0, 0, 0, 0, 0, 0, 0, 0, 0];
-    [&[MODULE_VALUE][..], &type_id(format), body, &footer].concat()
+    [&[MODULE_VALUE][..], &type_id(family, format), body, &footer].concat()
 }
 
-/// An RDB file of one key. A checksum of zero is not checked.
+/// An RDB file of one xhash. A checksum of zero is not checked.
 pub fn rdb(key: &[u8], format: u64, body: &[u8]) -> Vec<u8> {
     let header = [format!("REDIS000{RDB_VERSION}").as_bytes(), &[MODULE_VALUE]].concat();
     let key = [&length(key.len() as u64), key].concat();
-    [&header, &key, &type_id(format), body, &[0xff], &[0; 8]].concat()
+    [
+        &header,
+        &key,
+        &type_id(Family::Hash, format),
+        body,
+        &[0xff],
+        &[0; 8],
+    ]
+    .concat()
 }
 
 /// A server that ignores a payload's checksum, so that damage reaches the module.

@@ -1,17 +1,33 @@
 //! RDB, DUMP and RESTORE, and the AOF keep every field, value and deadline.
 
-use xhash_testkit::{AOF, Client, HASH_SIZES, Server, Snapshot, Version, args, each_version};
+use xhash_testkit::{
+    AOF, Client, Family, HASH_SIZES, Restate, Server, Snapshot, Version, args, each_version,
+};
 
 const DATABASES: [u32; 2] = [3, 0];
-const EXPIRED_FIELDS: usize = DATABASES.len() * 2 * (HASH_SIZES[0] + HASH_SIZES[1]);
+const EXPIRED_FIELDS: usize = DATABASES.len() * 4 * (HASH_SIZES[0] + HASH_SIZES[1]);
 
-/// Hashes of every shape, made by several kinds of write.
+/// Hashes and sets of every shape, made by several kinds of write.
 fn populate(client: &mut Client) {
     for db in DATABASES {
         client.ok(args!["SELECT", db]);
         for size in [1, 33, 1200] {
             client.fill(&format!("none:{size}"), "f", size, "");
             client.fill(&format!("all:{size}"), "f", size, "PX 123456789");
+            client.fill_as(
+                Family::Set,
+                &format!("set:{size}"),
+                "m",
+                size,
+                "PX 123456789",
+            );
+            client.fill_as(
+                Family::Set,
+                &format!("set:{size}"),
+                "lasting",
+                size / 3 + 1,
+                "",
+            );
             client.load((0..size).map(|number| {
                 let time = if number % 3 == 0 {
                     "".into()
@@ -48,7 +64,22 @@ fn populate(client: &mut Client) {
                 "\0"
             ],
         ]);
+        client.ok(args![
+            "XSADDEX",
+            b"\0set\xff",
+            "EX",
+            9000,
+            "MEMBERS",
+            3,
+            "",
+            long,
+            huge
+        ]);
         client.load([
+            "XSPOP set:1200 100",
+            "XSMOVE set:33 moved m7",
+            "XSPERSIST set:33 MEMBERS 1 m8",
+            "XSDIFFSTORE stored set:1200 set:33",
             "XHSETEX edited EX 9000 FIELDS 6 int 1 float 0.1 slid v kept v taken v gone v",
             "XHINCRBY edited int 5",
             "XHINCRBYFLOAT edited float 0.2",
@@ -158,14 +189,18 @@ fn a_dump_restores_under_another_name_and_on_another_server() {
     });
 }
 
-/// Leaves `EXPIRED_FIELDS` unreclaimed, half of them in hashes that have nothing else.
+/// Leaves `EXPIRED_FIELDS` unreclaimed, half of them in keys that have nothing else.
 fn plant_expired_fields(client: &mut Client) {
     for db in DATABASES {
         client.ok(args!["SELECT", db]);
-        for size in HASH_SIZES {
-            client.ok(format!("XHSET mixed:{size} lasting v"));
-            client.fill_expired(&format!("mixed:{size}"), "d", size);
-            client.fill_expired(&format!("expired:{size}"), "d", size);
+        for (family, size) in Family::ALL
+            .map(|f| HASH_SIZES.map(|size| (f, size)))
+            .concat()
+        {
+            let [mixed, expired] = ["mixed", "expired"].map(|k| format!("{k}:{family:?}:{size}"));
+            client.ok(family.restate(format!("XHSET {mixed} lasting v")));
+            client.fill_expired_as(family, &mixed, "d", size);
+            client.fill_expired_as(family, &expired, "d", size);
         }
     }
 }
@@ -173,14 +208,14 @@ fn plant_expired_fields(client: &mut Client) {
 #[track_caller]
 fn assert_timer_finds_expired_fields(server: &Server) {
     let mut client = server.client();
-    client.check("DBSIZE", "4");
+    client.check("DBSIZE", "8");
     client.ok("XHCONFIG SET active-expire yes");
     client.wait_for_info("xhash_expired_by_timer", EXPIRED_FIELDS);
     for db in DATABASES {
         client.ok(args!["SELECT", db]);
-        client.check("DBSIZE", "2");
+        client.check("DBSIZE", "4");
     }
-    assert_eq!(server.snapshot().len(), DATABASES.len() * HASH_SIZES.len());
+    assert_eq!(server.snapshot().len(), DATABASES.len() * 4);
 }
 
 #[test]
@@ -215,7 +250,7 @@ fn loading_an_aof_rebuilds_the_index_and_replays_reclaims() {
 }
 
 #[test]
-fn an_rdb_needs_the_module_only_while_it_holds_an_xhash() {
+fn an_rdb_needs_the_module_only_while_it_holds_an_xhash_or_xset() {
     each_version(|version| {
         let mut server = version.start();
         server
@@ -225,7 +260,12 @@ fn an_rdb_needs_the_module_only_while_it_holds_an_xhash() {
         assert!(refusal.is_err_and(|log| log.contains("xhash-ttl")));
 
         server.restart_with(|server| server.module_args(""));
-        server.client().load(["DEL h", "SAVE"]);
+        server.client().load(["DEL h", "XSADD s m", "SAVE"]);
+        let refusal = server.try_restart_with(|server| server.without_module());
+        assert!(refusal.is_err_and(|log| log.contains("xhash-set")));
+
+        server.restart_with(|server| server.module_args(""));
+        server.client().load(["DEL s", "SAVE"]);
         server.restart_with(|server| server.without_module());
         server.client().check("KEYS *", r#"["plain"]"#);
     });

@@ -24,7 +24,7 @@ impl Tap {
         }
     }
 
-    /// The xhash commands that the replica has received since the last call.
+    /// The xhash commands and deletions that the replica has received since the last call.
     fn received(&mut self) -> Vec<String> {
         self.client.ok("INCR end-of-effects");
         std::iter::repeat_with(|| self.monitor.read().text())
@@ -35,7 +35,11 @@ impl Tap {
                     .1
                     .replace('"', "")
             })
-            .filter(|command| command.to_uppercase().starts_with("XH"))
+            .filter(|command| {
+                ["XH", "XS", "UNLINK"]
+                    .iter()
+                    .any(|name| command.to_uppercase().starts_with(name))
+            })
             .collect()
     }
 
@@ -116,10 +120,61 @@ fn writes_replicate_as_unconditional_commands_with_absolute_times() {
 }
 
 #[test]
+fn set_writes_replicate_as_plain_effects_on_one_key_each() {
+    // T stands for the deadline that the primary has for m in s, before the command or else after it.
+    let steps: &[(&str, &[&str])] = &[
+        (
+            "XSADDEX s MNX EX 1000 MEMBERS 1 m",
+            &["XSADDEX s PXAT T MEMBERS 1 m"],
+        ),
+        (
+            "XSADDEX s MXX KEEPTTL MEMBERS 1 m",
+            &["XSADDEX s PXAT T MEMBERS 1 m"],
+        ),
+        ("XSADD s m other", &["XSADD s m other"]),
+        (
+            "XSPERSIST s MEMBERS 2 m other",
+            &["XSPERSIST s MEMBERS 1 m"],
+        ),
+        (
+            "XSEXPIRE s 2000 NX MEMBERS 2 m missing",
+            &["XSPEXPIREAT s T MEMBERS 1 m"],
+        ),
+        ("XSEXPIRE s 0 MEMBERS 1 other", &["XSREM s other"]),
+        ("XSUNIONSTORE to s missing", &["XSADDEX to MEMBERS 1 m"]),
+        (
+            "XSINTERSTORE to to s",
+            &["UNLINK to", "XSADDEX to MEMBERS 1 m"],
+        ),
+        ("XSDIFFSTORE to s to", &["UNLINK to"]),
+        (
+            "XSMOVE s to m",
+            &["XSREM s m", "XSADDEX to PXAT T MEMBERS 1 m"],
+        ),
+        ("XSADD s m", &["XSADD s m"]),
+        ("XSMOVE s to m", &["XSREM s m"]),
+        ("XSPOP to", &["XSREM to m"]),
+    ];
+    each_version(|version| {
+        let mut tap = Tap::start(version);
+        let ask = "XSPEXPIRETIME s MEMBERS 1 m";
+        for (command, effects) in steps {
+            let replies = tap.client.pipeline([ask, command, ask]);
+            let deadline = replies[0].ints()[0].max(replies[2].ints()[0]);
+            let effects = effects
+                .iter()
+                .map(|e| e.replace(" T ", &format!(" {deadline} ")));
+            assert_eq!(tap.received(), effects.collect::<Vec<_>>(), "{command}");
+            tap.assert_same();
+        }
+    });
+}
+
+#[test]
 fn what_changes_nothing_replicates_nothing() {
     each_version(|version| {
         let mut tap = Tap::start(version);
-        tap.client.ok("XHSET h f v");
+        tap.client.load(["XHSET h f v", "XSADD s m"]);
         tap.received();
         for command in [
             "XHGETALL h",
@@ -138,6 +193,15 @@ fn what_changes_nothing_replicates_nothing() {
             "XHSPEND h f wrong",
             "XHEXPIREALL h PERSIST",
             "XHDELALL h EXCEPT 1 f",
+            "XSADD s m",
+            "XSADDEX s MNX EX 100 MEMBERS 2 new m",
+            "XSPOP s 0",
+            "XSPOP missing",
+            "XSMOVE s s m",
+            "XSMOVE s to missing",
+            "XSMOVE s h m",
+            "XSINTERSTORE to s missing",
+            "XSUNIONSTORE s s h",
             "XHCONFIG SET active-expire no",
         ] {
             tap.client.run(command);

@@ -6,3 +6,4 @@ mod native_hashes;
 mod resync;
 mod same_data;
 mod scripts;
+mod several_sets;

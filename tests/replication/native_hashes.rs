@@ -14,6 +14,9 @@ fn the_aof_applies_an_xhash_write_to_a_native_hash() {
             "XHDEL del a",
             "XHSET native a 1",
             "XHASH.HSET native b 2",
+            "SADD members a b",
+            "XSREM members a",
+            "XSADDEX members MEMBERS 1 c",
         ] {
             Command::from(line).encode(&mut file);
         }
@@ -30,6 +33,7 @@ fn the_aof_applies_an_xhash_write_to_a_native_hash() {
         ] {
             client.check(["XHMGET", key, "a", "b"], values);
         }
+        client.check("XSMISMEMBER members a b c", "[0, 1, 1]");
         assert!(client.int("TTL set") > 0);
         assert_eq!(client.info_int("xhash_indexed_keys"), 1);
     });

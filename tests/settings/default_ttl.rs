@@ -235,3 +235,21 @@ fn it_is_guarded_and_checked_and_can_be_changed_with_config() {
         );
     });
 }
+
+#[test]
+fn a_member_of_a_set_takes_no_default() {
+    each_version(|version| {
+        let server = version.server().module_args("default-ttl *=1000").start();
+        let mut client = server.client();
+        client.load([
+            "XSADD s a b",
+            "XSADDEX s MEMBERS 1 c",
+            "XSADDEX s KEEPTTL MEMBERS 1 d",
+            "XSMOVE s moved a",
+            "XSUNIONSTORE stored s",
+        ]);
+        assert_eq!(client.info_int("xhash_indexed_keys"), 0);
+        client.ok("XHSET h f v");
+        assert_eq!(client.info_int("xhash_indexed_keys"), 1);
+    });
+}
