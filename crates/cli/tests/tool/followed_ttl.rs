@@ -39,5 +39,12 @@ fn an_export_has_a_clients_ttl_and_not_a_followed_one() {
         site.check("XHTTLFOLLOWS user:followed", "1");
         site.check("XHTTLFOLLOWS user:own", "0");
         assert!(site.ok("TTL user:own").int() > 365 * 86400);
+
+        site.ok("XSADDEX user:set EX 600 MEMBERS 1 a");
+        site.check("XHTTLFOLLOWS user:set", "1");
+        let exported = plain(site.first(), "export user:set --sets").stdout;
+        assert!(exported.contains("member") && !exported.contains("key_deadline_ms"));
+        (site.xhash("convert user:set --to zset --scores ms")).check(0, "converted 1");
+        site.check("TTL user:set", "-1");
     });
 }

@@ -30,7 +30,7 @@ fn bash_completes_commands_options_and_values() {
     assert_eq!(completions("mig"), "migrate");
     assert_eq!(completions("migrate --delete-so"), "--delete-source");
     assert_eq!(completions("plan --cace"), "--cacert");
-    assert_eq!(completions("convert --to x"), "xhash");
+    assert_eq!(completions("convert --to x"), "xhash xset");
 }
 
 #[test]

@@ -8,12 +8,16 @@ use crate::support::{FAR, Site, each_site_with};
 
 #[test]
 fn a_target_that_serves_the_native_names_gets_every_field() {
-    for settings in ["drop-in *", "native-names *"] {
+    for settings in [
+        "drop-in *",
+        "native-names *",
+        "native-names * default-ttl *=600",
+    ] {
         let source = Site::standalone(Version::all()[0].server().module_args("drop-in *"));
         let target = Site::standalone(Version::all()[0].server().module_args(settings));
         load_users(&source, 1);
-        source.ok("HSET native a 1");
-        run(&source, "sync *", &target).check(0, "fields_written 2, keys 2");
+        source.load(["HSET native a 1", "XHSET user:0 name ann"]);
+        run(&source, "sync *", &target).check(0, "fields_written 3, keys 2");
         assert_same(&source, &target);
         run(&source, "diff *", &target).check(0, "keys 2");
     }
