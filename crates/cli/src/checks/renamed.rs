@@ -49,7 +49,6 @@ const NEEDS: &[(&[&str], Need, &str)] = &[
     (&["HSCAN"], Need::Always, "a native hash cannot be converted to an xhash"),
     (&["DEL"], Need::Without("UNLINK"), "with UNLINK gone too, no hash can be converted and this tool cannot delete keys"),
     (&["HSET"], Need::Without("HMSET"), "with HMSET gone too, an xhash cannot be converted to a native hash"),
-    (&["SSCAN"], Need::Always, "a native set cannot be converted to an xset"),
     (&["SADD"], Need::Always, "an xset cannot be converted to a native set"),
     (&["HPEXPIRETIME"], Need::NativeExpiry, "a native hash cannot be converted to an xhash"),
     (&["HPEXPIREAT"], Need::NativeExpiry, "an xhash with deadlines cannot be converted to a native hash"),
@@ -57,7 +56,7 @@ const NEEDS: &[(&[&str], Need, &str)] = &[
     (&["SORT"], Need::With(&["drop-in"]), "under a new name it does not take an xhash for a hash"),
     (&["HDEL", "HEXISTS", "HGET", "HGETALL", "HINCRBY", "HINCRBYFLOAT", "HKEYS", "HLEN", "HMGET", "HMSET", "HSET", "HSETNX", "HSTRLEN", "HVALS"],
         Need::With(&["drop-in", "native-names"]), "under a new name it does not work on an xhash"),
-    (&["SCARD", "SDIFF", "SDIFFSTORE", "SINTER", "SINTERSTORE", "SISMEMBER", "SMEMBERS", "SMOVE", "SPOP", "SRANDMEMBER", "SREM", "SUNION", "SUNIONSTORE"],
+    (&["SCARD", "SDIFF", "SDIFFSTORE", "SINTER", "SINTERSTORE", "SISMEMBER", "SMEMBERS", "SMOVE", "SPOP", "SRANDMEMBER", "SREM", "SSCAN", "SUNION", "SUNIONSTORE"],
         Need::With(&["drop-in"]), "under a new name it does not work on an xset"),
     (&["EVAL", "EVALSHA", "EXISTS", "GET", "PTTL", "SCAN", "TIME", "TYPE"], Need::Always, "this tool cannot migrate keys"),
 ];

@@ -89,11 +89,11 @@ fn only_renamed_commands_that_matter_are_named() {
         );
         findings(
             "",
-            &["PEXPIREAT", "HSCAN", "SSCAN", "SADD", "EVAL"],
-            &["PEXPIREAT", "HSCAN", "SSCAN", "SADD", "EVAL"],
+            &["PEXPIREAT", "HSCAN", "SADD", "EVAL"],
+            &["PEXPIREAT", "HSCAN", "SADD", "EVAL"],
         );
         findings("", &["HSET", "HMSET"], &["HSET"]);
-        findings("", &["UNLINK", "SMEMBERS"], &[]);
+        findings("", &["UNLINK", "SSCAN"], &[]);
         findings("", &["UNLINK", "DEL"], &["DEL"]);
         findings("expiry-stream a=b", &["XADD"], &["XADD"]);
         findings(
