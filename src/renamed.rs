@@ -21,6 +21,7 @@ pub fn warn(host: &mut ServerHost) {
         (c"HPEXPIRETIME", has_deadlines, "a native hash cannot be converted to an xhash"),
         (c"HPEXPIREAT", has_deadlines, "an xhash with deadlines cannot be converted to a native hash"),
         (c"SADD", true, "an xset cannot be converted to a native set"),
+        (c"SREM", in_cluster, "an xset cannot be converted to a native set"),
         (c"SISMEMBER", true, "commands that xhash serves cannot look into a native set"),
         (c"XADD", true, "fields bound for an expiry stream stay hidden, and are never removed"),
         (c"XTRIM", in_cluster, "each check of an expiry stream's slot counts as a failed XADD"),

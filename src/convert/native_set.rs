@@ -58,16 +58,23 @@ pub fn named(host: &mut ServerHost, key: &Str, names: &[&[u8]]) -> Result<Hash, 
     Ok(copy)
 }
 
+pub fn need(host: &mut ServerHost, command: &CStr) -> Result<(), Error> {
+    let name = command.to_string_lossy();
+    let error = || {
+        Error::new(format!(
+            "ERR a native set needs {name}, which this server has renamed"
+        ))
+    };
+    host.has_command(command).then_some(()).ok_or_else(error)
+}
+
 /// Fails if the server would refuse `SADD` on this key once it is missing.
 pub fn check_creatable(host: &mut ServerHost, key: &Str) -> Result<(), Error> {
-    if !host.has_command(c"SADD") {
-        return Err(Error::fixed(
-            "ERR a native set needs SADD, which this server has renamed",
-        ));
-    }
+    need(host, c"SADD")?;
     if !host.server.is_cluster() {
         return Ok(());
     }
+    need(host, c"SREM")?;
     // The server routes a call before it runs it, and this one removes nothing.
     let missing = stream_in_slot(b"xhash:no-such-key", slot_of(key.bytes()));
     match host.call(c"SREM", &[&missing, b""]) {

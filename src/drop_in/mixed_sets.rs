@@ -1,6 +1,5 @@
 //! Commands over several sets, any of which may be native.
 
-use super::keyspace::refusal;
 use super::{Holding, Twin, holding};
 use crate::convert::{self, native_set, write::in_batches};
 use crate::host::ServerHost;
@@ -99,11 +98,6 @@ impl<'s> MixedSets<'_, 's, '_> {
         native_set::write(host, command, name, members);
         host.replicator().replicate(command, name.bytes(), members);
     }
-
-    fn need(&mut self, command: &CStr) -> Result<(), Error> {
-        let is_there = self.xsets.host.has_command(command);
-        is_there.then_some(()).ok_or_else(|| refusal(command))
-    }
 }
 
 impl Sets for MixedSets<'_, '_, '_> {
@@ -148,7 +142,9 @@ impl Sets for MixedSets<'_, '_, '_> {
         let name = self.name(key);
         match (self.adds_natively(key), deadline) {
             (false, _) => self.xsets.prepare_to_add(key, member, deadline),
-            (true, Deadline::NEVER) if self.native(key).is_some() => self.need(c"SADD"),
+            (true, Deadline::NEVER) if self.native(key).is_some() => {
+                native_set::need(self.xsets.host, c"SADD")
+            }
             (true, Deadline::NEVER) => native_set::check_creatable(self.xsets.host, name),
             (true, _) if self.is_covered(key) => {
                 convert::from_native(self.xsets.host, name, Family::Set).map(drop)
@@ -171,7 +167,7 @@ impl Sets for MixedSets<'_, '_, '_> {
         if self.native(key).is_none() {
             return self.xsets.remove(key, member);
         }
-        self.need(c"SREM")?;
+        native_set::need(self.xsets.host, c"SREM")?;
         self.write(c"SREM", key, &[member]);
         Ok(())
     }
