@@ -121,6 +121,7 @@ fn assert_twins_agree(client: &mut Client, case: usize, command: &str) {
         let has_order = !["XHKEYS", "XHVALS", "XHGETALL", "XHRANDFIELD", "XHSCAN"]
             .iter()
             .chain(&["XSMEMBERS", "XSRANDMEMBER", "XSSCAN", "XSPOP"])
+            .chain(&["XSINTER ", "XSUNION ", "XSDIFF "])
             .any(|name| command.starts_with(name))
             && !command.contains(" EVICT ");
         if has_order { reply } else { reply.sorted() }

@@ -149,3 +149,19 @@ fn a_store_needs_unlink_or_del() {
         }
     });
 }
+
+/// Otherwise a crash could keep the removal and lose the addition.
+#[test]
+fn the_aof_holds_a_move_or_a_store_as_one_transaction() {
+    each_version(|version| {
+        let mut server = version.server().config(AOF).start();
+        let calls = ["XSADD s a b", "XSMOVE s to a", "XSUNIONSTORE to s"];
+        server.client().load(calls);
+        server.stop();
+        let commands = server.aof_commands();
+        let names = commands.iter().map(|c| c.items()[0].text().to_uppercase());
+        let names = names.collect::<Vec<_>>().join(" ");
+        let expected = "MULTI XSREM XSADDEX EXEC MULTI UNLINK XSADDEX EXEC";
+        assert!(names.ends_with(expected), "{names}");
+    });
+}
