@@ -190,6 +190,7 @@ fn emptied_servers(soak: &Soak) -> [Client; 2] {
     [primary, replica].map(|server| {
         let mut client = server.client();
         for gauge in [
+            "xhash_sets",
             "xhash_indexed_keys",
             "xhash_index_bytes",
             "xhash_shared_names",

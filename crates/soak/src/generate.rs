@@ -2,8 +2,9 @@
 //! option joins the mix by itself.
 
 use fastrand::Rng;
+use xhash_commands::Family::{Hash, Set};
 use xhash_commands::syntax::{Argument, Kind};
-use xhash_commands::{Age, COMMANDS};
+use xhash_commands::{Age, COMMANDS, Keys};
 use xhash_testkit::{Command, args, calls, now_ms};
 
 /// The databases that the traffic uses are those below this number.
@@ -11,6 +12,9 @@ pub const DATABASES: u32 = 2;
 
 /// A time either passes within a second, or is this far off and outlasts the run.
 const FAR_SECONDS: i64 = 365 * 24 * 3600;
+
+/// The name of each key that holds a set has this in it.
+pub const SET_MARK: &str = ":set:";
 
 /// Keys that are used alike. A key is renamed and copied only within its family.
 pub struct Family {
@@ -42,10 +46,20 @@ const NATIVE_NAMES: Family = family("named:", 30, 60, 8);
 pub const DROP_IN: Family = family("dropin:", 30, 12, 6);
 const CONVERTED: Family = family("converted:", 10, 200, 40);
 
+// The settings go by prefix, so these get those of the hashes above.
+const SMALL_SETS: Family = family("small:set:", 30, 6, 3);
+const WIDE_SETS: Family = family("wide:set:", 3, 1000, 120);
+pub const DROP_IN_SETS: Family = family("dropin:set:", 12, 12, 6);
+const CONVERTED_SETS: Family = family("converted:set:", 6, 200, 40);
+
 impl Family {
-    /// Whether such a key is sometimes a native hash that no setting covers.
-    pub fn may_refuse_xh_names(key: &[u8]) -> bool {
+    /// Whether such a key is sometimes a native value that no setting covers.
+    pub fn may_refuse_x_names(key: &[u8]) -> bool {
         key.starts_with(CONVERTED.prefix.as_bytes())
+    }
+
+    fn holds_sets(&self) -> bool {
+        self.prefix.contains(SET_MARK)
     }
 }
 
@@ -58,7 +72,7 @@ pub struct Generator {
 impl Generator {
     /// A few commands that belong together.
     pub fn next(&mut self) -> Vec<Command> {
-        match self.rng.u32(..260) {
+        match self.rng.u32(..340) {
             0 => vec![self.field_command(&HEAVY)],
             1..80 => vec![self.field_command(&SMALL)],
             80..100 => vec![self.field_command(&WIDE)],
@@ -66,15 +80,19 @@ impl Generator {
             106..112 => vec![self.field_command(&NATIVE_NAMES)],
             112..160 => vec![self.native_command(&NATIVE_NAMES, |row| row.has_native_twin())],
             160..184 => vec![self.object_command()],
-            184..190 => self.conversion(),
-            190..200 => vec![self.key_command()],
-            _ => self.drop_in_commands(),
+            184..193 => self.conversion(),
+            193..206 => vec![self.key_command()],
+            206..266 => self.drop_in_commands(),
+            266..292 => vec![self.field_command(&SMALL_SETS)],
+            292..298 => vec![self.field_command(&WIDE_SETS)],
+            298..302 => vec![self.field_command(&CONVERTED_SETS)],
+            _ => vec![self.drop_in_set_command()],
         }
     }
 
-    /// A key that is an xhash if it exists.
-    pub fn xhash_key(&mut self) -> String {
-        let family = self.pick(&[&SMALL, &WIDE, &OBJECT]);
+    /// A key that is an xhash or an xset if it exists.
+    pub fn module_key(&mut self) -> String {
+        let family = self.pick(&[&SMALL, &WIDE, &OBJECT, &SMALL_SETS, &WIDE_SETS]);
         self.key(family)
     }
 
@@ -112,13 +130,35 @@ impl Generator {
         vec![command]
     }
 
+    /// As for hashes. The keys of one call are any mix of native sets and xsets.
+    fn drop_in_set_command(&mut self) -> Command {
+        let family = &DROP_IN_SETS;
+        match self.rng.u32(..30) {
+            0 => {
+                let key = self.key(family);
+                self.sort_of(&key)
+            }
+            1 => args!["DEL", self.key(family)],
+            2 => {
+                let (source, uncovered) = (self.key(family), self.key(&CONVERTED_SETS));
+                args!["SMOVE", source, uncovered, self.field(family)]
+            }
+            3..10 => self.field_command(family),
+            _ => self.native_command(family, |row| row.has_native_twin()),
+        }
+    }
+
     /// Sorts a list of key numbers by a field of those keys.
     fn sort(&mut self) -> Vec<Command> {
         let mut fill = args!["RPUSH", "numbers"];
         for _ in 0..self.rng.u32(1..20) {
             fill.push(self.rng.u32(..DROP_IN.keys));
         }
-        let mut sort = args!["SORT", "numbers"];
+        vec![args!["DEL", "numbers"], fill, self.sort_of("numbers")]
+    }
+
+    fn sort_of(&mut self, key: &str) -> Command {
+        let mut sort = args!["SORT", key];
         for option in ["BY", "GET", "GET"] {
             if self.rng.u32(..4) > 0 {
                 sort.push(option);
@@ -130,7 +170,7 @@ impl Generator {
                 option.split(' ').for_each(|word| sort.push(word));
             }
         }
-        vec![args!["DEL", "numbers"], fill, sort]
+        sort
     }
 
     /// A command under its native name, with only the options that Redis has.
@@ -155,18 +195,25 @@ impl Generator {
     ) -> Command {
         // Without a bias to writes that add, most hashes would be empty.
         let must_grow = self.rng.u32(..4) == 0;
-        // A wide hash would not last if it were often emptied at one stroke.
+        // A wide key would not last if it were often emptied or replaced at one stroke.
         let may_sweep = family.fields < 100 || self.rng.u32(..16) == 0;
+        let sweeps = |row: &xhash_commands::Command| {
+            row.keys == Keys::DestinationAndSources
+                || ["xhdelall", "xhexpireall"].contains(&row.name)
+        };
+        let kind = if family.holds_sets() { Set } else { Hash };
         let rows = COMMANDS
             .iter()
-            .filter(|row| suits(row) && (row.grows || !must_grow))
-            .filter(|row| may_sweep || !["xhdelall", "xhexpireall"].contains(&row.name));
+            .filter(|row| row.family == kind && suits(row) && (row.grows || !must_grow))
+            .filter(|row| !sweeps(row) || (may_sweep && !must_grow));
         let row = self.pick(&rows.collect::<Vec<_>>());
-        let mut command = args![row.name, self.key(family)];
+        let mut command = args![row.name];
         let count = match self.rng.u32(..3) {
             0 => 1,
+            _ if row.keys != Keys::First => self.rng.usize(2..4),
             _ => self.rng.usize(1..=family.most_fields_at_once),
         };
+        self.append(&mut command, &row.keys.first_argument(), family, count);
         for argument in row.arguments {
             self.append(&mut command, argument, family, count);
         }
@@ -201,7 +248,8 @@ impl Generator {
                         self.append(command, part, family, count);
                     }
                 }
-                _ if argument.name == "numfields" => command.push(count),
+                Kind::Key => command.push(self.key(family)),
+                _ if argument.name.starts_with("num") => command.push(count),
                 _ => command.push(self.word(argument, family)),
             }
         }
@@ -209,8 +257,8 @@ impl Generator {
 
     fn word(&mut self, argument: &Argument, family: &Family) -> String {
         match argument.name {
-            "field" | "counter" => self.field(family),
-            "tries" => self.rng.u32(1..5).to_string(),
+            "field" | "counter" | "member" => self.field(family),
+            "tries" | "limit" => self.rng.u32(1..5).to_string(),
             "value" | "ifeq-value" | "ifne-value" => self.value(family),
             "seconds" => self.seconds().to_string(),
             "milliseconds" => self.milliseconds().to_string(),
@@ -238,10 +286,12 @@ impl Generator {
     }
 
     /// Mostly names that recur, and so are shared, and a few that are too long for a page.
+    /// Members are numbers, which a native set stores in a form of its own.
     fn field(&mut self, family: &Family) -> String {
         let number = self.rng.u32(..family.fields);
         let width = if number % 50 == 5 { 150 } else { 1 };
-        format!("f{number:0width$}")
+        let letter = if family.holds_sets() { "" } else { "f" };
+        format!("{letter}{number:0width$}")
     }
 
     fn value(&mut self, family: &Family) -> String {
@@ -282,15 +332,26 @@ impl Generator {
     }
 
     fn conversion(&mut self) -> Vec<Command> {
-        let family = self.pick(&[&NATIVE_NAMES, &DROP_IN, &CONVERTED]);
+        let family = self.pick(&[
+            &NATIVE_NAMES,
+            &DROP_IN,
+            &CONVERTED,
+            &DROP_IN_SETS,
+            &CONVERTED_SETS,
+        ]);
         let key = self.key(family);
-        let to_native = args!["XHCONVERT", key, "TOHASH"];
+        let (from, to) = match family.holds_sets() {
+            true => ("FROMSET", "TOSET"),
+            false => ("FROMHASH", "TOHASH"),
+        };
+        let to_native = args!["XHCONVERT", key, to];
         match self.rng.u32(..3) {
-            0 => vec![args!["XHCONVERT", key, "FROMHASH"]],
-            1 if self.native_deadlines => vec![to_native],
-            // A hash with no deadline can become native on every server.
+            0 => vec![args!["XHCONVERT", key, from]],
+            1 if self.native_deadlines || family.holds_sets() => vec![to_native],
+            // A value with no deadline can become native on every server.
             _ => {
-                let mut fill = self.table_command(family, |row| row.name == "xhset");
+                let mut fill =
+                    self.table_command(family, |row| ["xhset", "xsadd"].contains(&row.name));
                 fill.0[1] = key.clone().into();
                 vec![args!["DEL", key], fill, to_native]
             }
@@ -307,6 +368,10 @@ impl Generator {
             &NATIVE_NAMES,
             &DROP_IN,
             &CONVERTED,
+            &SMALL_SETS,
+            &WIDE_SETS,
+            &DROP_IN_SETS,
+            &CONVERTED_SETS,
         ]);
         let (key, other) = (self.key(family), self.key(family));
         let db = self.rng.u32(..DATABASES);

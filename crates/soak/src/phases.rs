@@ -2,7 +2,7 @@
 
 use xhash_testkit::{Client, Command, args, now_ms, wait_until};
 
-use crate::generate::DATABASES;
+use crate::generate::{DATABASES, SET_MARK};
 use crate::traffic::{STREAM, Soak};
 
 const BURST_KEYS: usize = 5000;
@@ -66,7 +66,7 @@ impl Soak {
             for key in self.admin.ok("KEYS *").texts() {
                 self.remove(&key);
             }
-            wait_until("every hash has expired", || {
+            wait_until("every key has expired", || {
                 self.admin.ok(["DEL", STREAM]);
                 self.admin.int("DBSIZE") == 0
             });
@@ -75,14 +75,18 @@ impl Soak {
     }
 
     fn remove(&mut self, key: &str) {
-        let names = match self.admin.run(["XHKEYS", key]) {
+        let (list, expire, keyword) = match key.contains(SET_MARK) {
+            true => ("XSMEMBERS", "XSPEXPIRE", "MEMBERS"),
+            false => ("XHKEYS", "XHPEXPIRE", "FIELDS"),
+        };
+        let names = match self.admin.run([list, key]) {
             reply if reply.is_error() => Vec::new(),
             reply => reply.texts(),
         };
         let command = match self.generator.rng.u32(..4) {
             0 => args!["PEXPIRE", key, 1],
             1.. if !names.is_empty() => {
-                let mut expire = args!["XHPEXPIRE", key, 1, "FIELDS", names.len()];
+                let mut expire = args![expire, key, 1, keyword, names.len()];
                 names.iter().for_each(|name| expire.push(name));
                 expire
             }
@@ -160,7 +164,7 @@ impl Soak {
         let prefix = self.generator.pick(&["logged:burst:", "burst:"]);
         let deadline = now_ms() + 300;
         self.admin
-            .load((0..BURST_KEYS).map(|number| one_field(prefix, number, "PXAT", deadline)));
+            .load((0..BURST_KEYS).map(|number| one_item(prefix, number, "PXAT", deadline)));
         self.mix(5);
         for db in 0..DATABASES {
             self.admin.ok(args!["SELECT", db]);
@@ -178,7 +182,7 @@ impl Soak {
         for window in 0..MOST_FLOOD_WINDOWS {
             let numbers = window * FLOOD_WINDOW..(window + 1) * FLOOD_WINDOW;
             self.admin
-                .load(numbers.map(|number| one_field(prefix, number, "PX", 1)));
+                .load(numbers.map(|number| one_item(prefix, number, "PX", 1)));
             let backlog = self.admin.info_int("xhash_expire_backlog_keys");
             let lag = self.admin.info_int("xhash_expire_lag_ms");
             self.tally.peak_backlog_keys = self.tally.peak_backlog_keys.max(backlog);
@@ -248,7 +252,12 @@ pub fn wait_for_rewrite(client: &mut Client) {
     assert_eq!(client.info("aof_last_bgrewrite_status"), "ok");
 }
 
-fn one_field(prefix: &str, number: usize, unit: &str, time: i64) -> Command {
+/// Writes a hash of one field or, one time in four, a set of one member.
+fn one_item(prefix: &str, number: usize, unit: &str, time: i64) -> Command {
+    if number.is_multiple_of(4) {
+        let key = format!("{prefix}{number}{SET_MARK}");
+        return args!["XSADDEX", key, unit, time, "MEMBERS", 1, number];
+    }
     args![
         "XHSETEX",
         format!("{prefix}{number}"),

@@ -8,9 +8,11 @@ use xhash_commands::syntax::{Argument, Kind};
 use xhash_testkit::{Command, Reply};
 
 /// Commands outside the table that must have taken effect, and not merely replied 0.
-const OTHER_COMMANDS: [&str; 14] = [
+const OTHER_COMMANDS: [&str; 16] = [
     "xhconvert FROMHASH",
     "xhconvert TOHASH",
+    "xhconvert FROMSET",
+    "xhconvert TOSET",
     "rename",
     "move",
     "copy",

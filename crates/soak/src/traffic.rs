@@ -3,12 +3,12 @@
 use fastrand::Rng;
 use xhash_testkit::{Client, Command, Hardened, Reply, Subscriber, Version, args, now_ms};
 
-use crate::generate::{DATABASES, Family, Generator};
+use crate::generate::{DATABASES, Family, Generator, SET_MARK};
 use crate::tally::Tally;
 
 pub const STREAM: &str = "expired";
 
-/// Objects and converted hashes have no stream, so both ways of reclaiming are used.
+/// Objects and converted keys have no stream, so both ways of reclaiming are used.
 pub const MODULE_ARGS: &str = "drop-in dropin: native-names named: \
     key-ttl-follows small:,wide:,object:,dropin:,converted: \
     default-ttl small:1=1,small:14=31536000,object:1=1,named:1=31536000,dropin:1=31536000 \
@@ -43,6 +43,9 @@ const EARNED_ERRORS: &[(&str, &str)] = &[
     ("xhobjset", "INSERT needs a path"),
     ("xhobjset", "is before the first element"),
     ("XHCONVERT", "a native hash cannot hold"),
+    ("XHCONVERT", "a native set cannot hold"),
+    ("spop", "must be positive"),
+    ("SMOVE", "the destination has no prefix of drop-in"),
     ("SORT", "scores can't be converted into double"),
     ("RENAME", "no such key"),
     ("MOVE", "source and destination objects are the same"),
@@ -125,7 +128,7 @@ impl Soak {
     }
 
     fn dump_and_restore(&mut self, client: &mut Client) {
-        let key = self.generator.xhash_key();
+        let key = self.generator.module_key();
         if let Reply::Bulk(payload) = client.ok(["DUMP", &key]) {
             let restore = args!["RESTORE", key, 0, payload, "REPLACE"];
             self.judge(&restore, &client.run(&restore));
@@ -171,10 +174,18 @@ impl Soak {
                 deadline.is_some_and(|time| time <= now_ms()),
                 "logged before its deadline: {entry}"
             );
+            let words = fields.texts();
+            let is_member = words[1].contains(SET_MARK);
+            let names: &[&str] = match is_member {
+                true => &["key", "member", "deadline"],
+                false => &["key", "field", "value", "deadline"],
+            };
+            assert!(words.iter().step_by(2).eq(names), "wrong names: {entry}");
+            self.tally.count("logged members consumed", is_member);
+            self.tally.count("logged fields consumed", !is_member);
             acknowledge.push(id.bytes());
         }
         client.ok(acknowledge);
-        self.tally.count("stream entries consumed", entries.len());
     }
 
     fn consume_events(&mut self, subscriber: &mut Subscriber) {
@@ -213,14 +224,17 @@ impl Soak {
         let name = String::from_utf8_lossy(&command.0[0]);
         let is_earned =
             (EARNED_ERRORS.iter()).any(|(of, error)| name.contains(of) && text.contains(error));
-        let met_native_hash = text.contains("WRONGTYPE")
-            && name.starts_with("xh")
-            && Family::may_refuse_xh_names(&command.0[1]);
+        let met_native_value = text.contains("WRONGTYPE")
+            && name.starts_with('x')
+            && command
+                .0
+                .iter()
+                .any(|word| Family::may_refuse_x_names(word));
         let is_provoked = self
             .provoked_error
             .is_some_and(|error| text.contains(error));
         assert!(
-            is_earned || met_native_hash || is_provoked,
+            is_earned || met_native_value || is_provoked,
             "{:.300} replied {reply}",
             command.to_string()
         );
