@@ -28,7 +28,8 @@ pub fn run(host: &mut ServerHost, command: &Command, twin: Option<&Twin>) -> Res
         let meets_xset = keys
             .iter()
             .any(|key| holding(host, key, Family::Set) == Holding::Ours);
-        if !meets_xset && twin.forward(host, client) {
+        // A server may still find keys after a bad count, and one cross-slot call breaks all later ones on Valkey 9.1.
+        if !meets_xset && !keys.is_empty() && twin.forward(host, client) {
             return Ok(());
         }
     }

@@ -114,6 +114,20 @@ fn commands_over_several_keys_see_no_expired_member_and_lose_no_deadline() {
 }
 
 #[test]
+fn keys_in_two_slots_are_refused_and_later_calls_still_work() {
+    each_version(|version| {
+        let cluster = drop_in(version).start_cluster(1, 0);
+        let mut client = cluster.nodes[0].client();
+        client.ok("HSET user:1 f v");
+        for count in ["2", "+2", "02"] {
+            client.error(format!("SINTERCARD {count} user:a user:b"));
+            client.error(format!("XHASH.SINTERCARD {count} user:a user:b"));
+            client.check("HLEN user:1", "1");
+        }
+    });
+}
+
+#[test]
 fn sorted_set_commands_refuse_an_xset() {
     each_version(|version| {
         let server = drop_in(version).start();
