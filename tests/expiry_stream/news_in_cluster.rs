@@ -74,5 +74,9 @@ fn each_primary_names_its_streams_wherever_they_came_from() {
         assert!(worker.client.read().is_error());
         worker.client = replica.client();
         assert_eq!(worker.hear_of(streams.len()), streams);
+
+        worker.block(replica);
+        replica.client().ok("CLUSTER DELSLOTS 0");
+        assert!(worker.client.read().to_string().starts_with("-CLUSTERDOWN"));
     });
 }

@@ -32,6 +32,8 @@ impl Servers {
         }
         (self.nodes).retain(|node| is_usable(node) && primaries.contains(node.address()));
         self.nodes.extend(opened);
+        // The first node is the one asked, and a node that is cut off from the others would mislead for ever.
+        self.nodes.rotate_left(1);
         self.primary_count = self.nodes.len();
         if let Some(ranges) = ranges {
             self.assign_slots(ranges)?;

@@ -1,23 +1,13 @@
 //! What is printed, and when it is acknowledged.
 
-use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 
-use serde_json::{Value, json};
+use serde_json::json;
 use xhash_testkit::{Server, Version, args, each_version, sorted, wait_until};
 
 use super::watcher::Watcher;
-use super::{ROUTE, expire, keys, length, on_every_stream, pending};
+use super::{ROUTE, documented_user, expire, keys, length, on_every_stream, pending};
 use crate::support::{Run, Site, each_site_with, plain, spawn};
-
-/// The login of the user that docs/expiry-stream.md makes for a worker.
-fn documented_user(site: &Site) -> &'static str {
-    let page = include_str!("../../../../../docs/expiry-stream.md");
-    let (_, rest) = page.split_once("ACL SETUSER worker").unwrap();
-    let rules = rest.split_once("```").unwrap().0.replace(['\\', '\n'], " ");
-    site.on_every_node(&format!("ACL SETUSER worker {rules}"));
-    "--user worker -a secret"
-}
 
 /// The calls so far on all nodes, without those that the test itself makes.
 fn calls(site: &Site) -> u64 {
@@ -35,7 +25,7 @@ fn calls(site: &Site) -> u64 {
 #[test]
 fn workers_share_the_entries_and_then_fall_silent() {
     each_site_with(ROUTE, |site| {
-        let options = format!("{} --trim --claim-after 600", documented_user(site));
+        let options = format!("{} --trim --claim-after 600", documented_user(site.nodes()));
         expire(site, &keys(0..1200));
         let workers = [(); 2].map(|()| Watcher::start(site.first(), &options));
         for node in site.nodes() {
@@ -64,11 +54,11 @@ fn workers_share_the_entries_and_then_fall_silent() {
 #[test]
 fn what_a_worker_did_not_print_goes_to_the_next() {
     each_site_with(ROUTE, |site| {
-        let login = documented_user(site);
-        // These fill a pipe many times over.
-        let (all, value) = (keys(0..200), "v".repeat(10_000));
-        site.load((all.iter()).map(|key| format!("XHSETEX {key} PX 1 FIELDS 1 f {value}")));
-        wait_until("all have expired", || length(site) == 200);
+        let login = documented_user(site.nodes());
+        // Not one of these fits into a pipe.
+        let (all, value) = (keys(0..10), "v".repeat(200_000));
+        site.load((all.iter()).map(|key| args!["XHSETEX", key, "PX", 1, "FIELDS", 1, "f", value]));
+        wait_until("all have expired", || length(site) == 10);
         let line = "watch expired --group g --json --consumer first --claim-after 0.001";
         let start_and_stall = || {
             let mut child = spawn(site.first(), line);
@@ -77,14 +67,10 @@ fn what_a_worker_did_not_print_goes_to_the_next() {
             (child, stdout)
         };
 
-        let (mut child, stdout) = start_and_stall();
+        let (mut child, _stdout) = start_and_stall();
         child.kill().and_then(|()| child.wait()).unwrap();
-        // The last line may be cut short.
-        let events = (stdout.lines()).filter_map(|line| serde_json::from_str(&line.unwrap()).ok());
-        let key = |event: Value| event["key"].as_str().unwrap().to_owned();
-        let printed = BTreeSet::from_iter(events.map(key));
         let next = Watcher::start(site.first(), &format!("{login} --claim-after 0.2"));
-        next.wait_for_keys(&(&all - &printed));
+        next.wait_for_keys(&all);
         wait_until("nothing is pending", || pending(site, "g") == 0);
         assert!(next.finish().events("summary")[0]["claimed"].as_u64() > Some(0));
 
@@ -127,7 +113,7 @@ expired 9999999999999-0 member=m event=x deadline=soon member=n"#
     );
     assert_eq!((run.stdout, &run.stderr[..]), (expected, "printed 2\n"));
 
-    let json = Watcher::start(&server, "-n 2");
+    let json = Watcher::start(&server, &format!("-n 2 {}", documented_user([&server])));
     json.wait_for("soon");
     let expected = [
         json!({"event": "expired", "stream": "expired", "id": id, "key": {"base64": "dXNlcjr/"},

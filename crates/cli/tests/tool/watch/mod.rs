@@ -8,11 +8,22 @@ mod watcher;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use xhash_testkit::Reply;
+use xhash_testkit::{Reply, Server};
 
 use crate::support::Site;
 
 const ROUTE: &str = "expiry-stream user:=expired";
+
+/// Makes the user that docs/expiry-stream.md gives a worker, and returns its login.
+fn documented_user<'a>(nodes: impl IntoIterator<Item = &'a Server>) -> &'static str {
+    let page = include_str!("../../../../../docs/expiry-stream.md");
+    let (_, rest) = page.split_once("ACL SETUSER worker").unwrap();
+    let rules = rest.split_once("```").unwrap().0.replace(['\\', '\n'], " ");
+    for node in nodes {
+        node.client().ok(format!("ACL SETUSER worker {rules}"));
+    }
+    "--user worker -a secret"
+}
 
 fn keys(numbers: Range<usize>) -> BTreeSet<String> {
     numbers.map(|number| format!("user:{number}")).collect()

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use xhash_testkit::{SentinelGroup, Server, Version, args, each_version, wait_until};
 
 use super::watcher::Watcher;
-use super::{ROUTE, keys};
+use super::{ROUTE, documented_user, keys};
 
 fn expire_in(server: &Server, key: &str) {
     let set = format!("XHSETEX {key} PX 1 FIELDS 1 f v");
@@ -83,7 +83,8 @@ fn it_follows_slots_and_failovers_in_a_cluster() {
         source.wait_for(["XLEN", stream], "1");
         source.ok(["XGROUP", "CREATE", stream, "g", "0"]);
         source.ok(format!("XREADGROUP GROUP g gone STREAMS {stream} >"));
-        let watcher = Watcher::start(&cluster.nodes[0], "--claim-after 600");
+        let options = format!("{} --claim-after 600", documented_user(&cluster.nodes));
+        let watcher = Watcher::start(&cluster.nodes[0], &options);
         expire(&cluster.nodes[0], "before");
         watcher.wait_for("before");
 
