@@ -17,6 +17,13 @@ fn expire_fields(node: &Server, keys: usize) {
     client.wait_for_info("xhash_stream_entries", before + written as i64);
 }
 
+/// A call blocks only once its node has looked at every slot. There must be no further news.
+fn see_every_slot(worker: &mut Worker) {
+    for _ in 0..8 {
+        assert_eq!(worker.ask(""), [""; 0]);
+    }
+}
+
 /// One cluster serves every step, since it takes seconds to form.
 #[test]
 fn each_primary_names_its_streams_wherever_they_came_from() {
@@ -32,7 +39,7 @@ fn each_primary_names_its_streams_wherever_they_came_from() {
         assert!(streams.len() > 1024);
         let mut worker = Worker::on(first);
         assert_eq!(worker.hear_of(streams.len()), streams);
-        assert_eq!(worker.ask("BLOCK 1"), [""; 0]);
+        see_every_slot(&mut worker);
 
         // A user who may read only some slots' streams hears of none.
         let mut limited = first.client();
@@ -50,9 +57,7 @@ fn each_primary_names_its_streams_wherever_they_came_from() {
 
         // A stream arrives by resharding. The sweep has passed its slot, and comes to it again soon.
         let mut receiver = Worker::on(second);
-        for _ in 0..7 {
-            assert_eq!(receiver.ask("BLOCK 0"), [""; 0]);
-        }
+        see_every_slot(&mut receiver);
         receiver.block(second);
         cluster.open_slot(slot, 0, 1);
         let migrate = args!["MIGRATE", "127.0.0.1", second.port(), stream, 0, 60_000];
@@ -74,9 +79,20 @@ fn each_primary_names_its_streams_wherever_they_came_from() {
         assert!(worker.client.read().is_error());
         worker.client = replica.client();
         assert_eq!(worker.hear_of(streams.len()), streams);
+        see_every_slot(&mut worker);
 
+        // Only some servers end a wait when the cluster goes down.
+        let (id, mut admin) = (worker.client.int("CLIENT ID"), replica.client());
         worker.block(replica);
-        replica.client().ok("CLUSTER DELSLOTS 0");
-        assert!(worker.client.read().to_string().starts_with("-CLUSTERDOWN"));
+        admin.ok("CLUSTER DELSLOTS 0");
+        if version.at_least(7, 0) && !version.is_valkey() {
+            assert!(worker.client.read().to_string().starts_with("-CLUSTERDOWN"));
+        } else {
+            wait_until("the cluster is down", || {
+                admin.text("CLUSTER INFO").contains("cluster_state:fail")
+            });
+            admin.check(format!("CLIENT UNBLOCK {id}"), "1");
+            assert_eq!(worker.read(), [""; 0]);
+        }
     });
 }
