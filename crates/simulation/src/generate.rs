@@ -1,11 +1,14 @@
-//! Random servers and requests. Each seed has its own mix, so that some runs have many small hashes and others
-//! a few that grow past one page and shrink again.
+//! Random servers and requests. Each seed has its own mix, so that some runs have many small keys and others
+//! a few that grow past one page and shrink again. A run has hashes, sets or both.
 
 use crate::node::Config;
-use crate::request::{Bytes, Cap, Guard, IncrEx, Prefix, Request, SetEx, Time, Unit, Verb, When};
+use crate::request::{
+    Bytes, Cap, Guard, IncrEx, Operation, OverSets, Prefix, Request, SetEx, Time, Unit, Verb, When,
+};
 use fastrand::Rng;
 use std::sync::LazyLock;
 use std::time::Duration;
+use xhash_commands::Family;
 use xhash_engine::Abilities;
 
 /// With the empty name, raw bytes, and lengths on both sides of what a page stores inline.
@@ -78,7 +81,6 @@ pub fn config(rng: &mut Rng) -> Config {
         stream_maxlen: one_of(rng, &[0, 0, 1, 20]),
         default_ttls: one_of(rng, &["", "", DEFAULT_TTLS]),
         in_cluster: rng.u8(..4) == 0,
-        ..Config::default()
     }
 }
 
@@ -87,6 +89,8 @@ pub struct Mix {
     names: usize,
     /// The longest time to live, in milliseconds.
     span: u64,
+    /// How many of four new keys are sets.
+    sets_in_four: u8,
 }
 
 impl Mix {
@@ -94,7 +98,35 @@ impl Mix {
         let shapes = [(1, 2), (3, 4), (8, 12), (100, 3), (2, 70), (1, 400)];
         let (keys, names) = shapes[rng.usize(..shapes.len())];
         let span = [20, 300, 5000][rng.usize(..3)];
-        Self { keys, names, span }
+        let sets_in_four = one_of(rng, &[0, 0, 1, 2, 2, 4]);
+        Self {
+            keys,
+            names,
+            span,
+            sets_in_four,
+        }
+    }
+
+    /// The family of a command for a key that holds `held`. Now and then it is the wrong one.
+    pub fn family(&self, rng: &mut Rng, held: Option<Family>) -> Family {
+        match held.filter(|_| rng.u8(..16) > 0) {
+            Some(held) => held,
+            None if rng.u8(..4) < self.sets_in_four => Family::Set,
+            None => Family::Hash,
+        }
+    }
+
+    /// Sometimes gives a command over several sets, and its number of keys.
+    pub fn over_sets(&self, rng: &mut Rng) -> Option<(OverSets, usize)> {
+        let operation = one_of(rng, &[Operation::Inter, Operation::Union, Operation::Diff]);
+        // Those that read whole sets are rarer on large ones, where they take long.
+        Some(match rng.usize(..40 + self.names) {
+            0..2 => (OverSets::List(operation), rng.usize(1..4)),
+            2..4 => (OverSets::Store(operation), rng.usize(2..5)),
+            4 => (OverSets::Count(rng.usize(..4)), rng.usize(1..4)),
+            _ if rng.u8(..8) == 0 => (OverSets::Move(self.name(rng)), 2),
+            _ => return None,
+        })
     }
 
     pub fn jump(&self, rng: &mut Rng) -> u64 {
@@ -123,12 +155,63 @@ impl Mix {
         }
     }
 
-    pub fn request(&self, rng: &mut Rng, now: u64) -> Request {
+    pub fn request(&self, rng: &mut Rng, family: Family, now: u64) -> Request {
         let several = match rng.u8(..32) {
             0 => rng.usize(1..=self.names.min(48)),
             _ => rng.usize(1..4),
         };
-        let (verb, count) = match rng.u8(..68) {
+        let (verb, count) = match family {
+            Family::Hash => self.hash_verb(rng, now, several),
+            Family::Set => self.set_verb(rng, now, several),
+        };
+        let field = |_| match family {
+            Family::Hash => (self.name(rng), value(rng)),
+            Family::Set => (self.name(rng), Bytes::default()),
+        };
+        let fields = (0..count).map(field).collect();
+        Request {
+            family,
+            verb,
+            fields,
+        }
+    }
+
+    /// With the number of members that it names.
+    fn set_verb(&self, rng: &mut Rng, now: u64, several: usize) -> (Verb, usize) {
+        match rng.u8(..40) {
+            0..15 => {
+                let options = SetEx {
+                    key_exists: None,
+                    guard: *[Guard::Fnx, Guard::Fxx]
+                        .get(rng.usize(..8))
+                        .unwrap_or(&Guard::None),
+                    get: false,
+                    cap: None,
+                    time: self.time(rng, now, -2),
+                    until: None,
+                };
+                (Verb::SetEx(options), several)
+            }
+            15..19 => (Verb::Add, several),
+            19..21 => (Verb::Del, several),
+            21..23 => (Verb::Pop(rng.bool().then(|| rng.usize(..5))), 0),
+            23..28 => {
+                let (unit, time) = self.moment(rng, now, -2);
+                (Verb::Expire(unit, time, when(rng)), several)
+            }
+            28..30 => (Verb::Persist, several),
+            30..33 => (Verb::Ttl(unit(rng)), several),
+            33 | 34 => (Verb::IsMember, 1),
+            35 | 36 => (Verb::AreMembers, several),
+            37 => (Verb::RandField(rng.i64(-4..5)), 0),
+            38 if rng.bool() => (Verb::Members, 0),
+            _ => (Verb::Len, 0),
+        }
+    }
+
+    /// With the number of fields that it names.
+    fn hash_verb(&self, rng: &mut Rng, now: u64, several: usize) -> (Verb, usize) {
+        match rng.u8(..68) {
             0..20 => self.setex(rng, now, several),
             20..23 => (Verb::Set, several),
             23..25 => (Verb::SetNx, 1),
@@ -162,10 +245,7 @@ impl Mix {
                 1 | 2 => (Verb::RandField(rng.i64(-4..5)), 0),
                 _ => (Verb::Len, 0),
             },
-        };
-        let field = |_| (self.name(rng), value(rng));
-        let fields = (0..count).map(field).collect();
-        Request { verb, fields }
+        }
     }
 
     fn name(&self, rng: &mut Rng) -> Bytes {

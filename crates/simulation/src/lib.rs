@@ -10,7 +10,7 @@ mod fault;
 mod generate;
 mod link;
 mod model;
-pub mod node;
+mod node;
 mod request;
 mod totals;
 mod world;

@@ -1,14 +1,13 @@
 //! The replication link, with the model's expectations travelling beside the commands.
 
 use crate::model::Fields;
-use crate::node::{Call, Key, KeyCommand, Node, Stream, StreamId};
+use crate::node::{Call, Key, KeyCommand, Node, Outline, Stream, StreamId};
 use std::rc::Rc;
 
 pub enum Message {
     Replicated(Rc<Call>),
     Key(KeyCommand),
-    /// At this point the key has so many fields and this TTL.
-    ExpectOutline(Key, (usize, Option<u64>)),
+    ExpectOutline(Key, Outline),
     ExpectFields(Key, Fields),
     /// At this point the stream has so many entries and this last id.
     ExpectStream(Key, Option<(usize, StreamId)>),
@@ -19,10 +18,11 @@ impl Message {
         match self {
             Self::Replicated(call) => replica.replay(&call),
             Self::Key(command) => replica.apply(&command),
-            Self::ExpectOutline(key, (length, ttl)) => {
+            Self::ExpectOutline(key, outline) => {
                 let found = replica.outline(&key);
-                assert_eq!(found.0, length, "the replica has other fields");
-                assert_eq!(found.1, ttl, "the replica's key lost its TTL");
+                assert_eq!(found.length, outline.length, "the replica has other fields");
+                assert_eq!(found.family, outline.family, "the replica has another type");
+                assert_eq!(found.ttl, outline.ttl, "the replica's key lost its TTL");
             }
             Self::ExpectFields(key, fields) => {
                 assert!(replica.holds(&key, &fields), "the replica has other fields");

@@ -1,5 +1,7 @@
 //! Commands as the model takes them, and their spelling for the parser.
 
+use xhash_commands::Family;
+
 pub type Bytes = &'static [u8];
 
 /// `EX`, `PX`, `EXAT` or `PXAT`.
@@ -66,7 +68,7 @@ pub struct IncrEx {
     pub with_pttl: bool,
 }
 
-/// What to do with the fields of a [`Request`].
+/// What to do with the fields or members of a [`Request`].
 #[derive(Debug)]
 pub enum Verb {
     Set,
@@ -93,12 +95,37 @@ pub enum Verb {
     Len,
     GetAll,
     RandField(i64),
+    // The rest are only for sets.
+    Add,
+    Pop(Option<usize>),
+    IsMember,
+    AreMembers,
+    Members,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Operation {
+    Inter,
+    Union,
+    Diff,
+}
+
+/// What to do with several sets.
+#[derive(Clone, Copy, Debug)]
+pub enum OverSets {
+    Move(Bytes),
+    List(Operation),
+    /// The first key is the destination.
+    Store(Operation),
+    /// `XSINTERCARD`, with its `LIMIT`.
+    Count(usize),
 }
 
 #[derive(Debug)]
 pub struct Request {
+    pub family: Family,
     pub verb: Verb,
-    /// Names, with values for the verbs that take them.
+    /// Names, with values for the verbs that take them. A member's value is empty.
     pub fields: Vec<(Bytes, Bytes)>,
 }
 
@@ -184,7 +211,11 @@ impl Words {
     }
 
     fn count(&mut self, request: &Request) -> &mut Self {
-        self.push("FIELDS").number(request.fields.len())
+        let keyword = match request.family {
+            Family::Hash => "FIELDS",
+            Family::Set => "MEMBERS",
+        };
+        self.push(keyword).number(request.fields.len())
     }
 
     fn names(&mut self, request: &Request) -> &mut Self {
@@ -199,6 +230,42 @@ impl Words {
 impl Request {
     /// Writes the command's name and the arguments after its key.
     pub fn spell(&self, words: &mut Words) {
+        match self.family {
+            Family::Hash => self.spell_for_hash(words),
+            Family::Set => self.spell_for_set(words),
+        }
+    }
+
+    fn spell_for_set(&self, words: &mut Words) {
+        match self.verb {
+            Verb::Add => words.push("XSADD").names(self),
+            Verb::SetEx(it) => {
+                words.push("XSADDEX").time(it.time, "KEEPTTL");
+                words.flag("MNX", matches!(it.guard, Guard::Fnx));
+                words.flag("MXX", matches!(it.guard, Guard::Fxx));
+                words.count(self).names(self)
+            }
+            Verb::Del => words.push("XSREM").names(self),
+            Verb::Pop(count) => count.into_iter().fold(words.push("XSPOP"), Words::number),
+            Verb::Expire(unit, time, when) => {
+                words.unit(unit, ["XSEXPIRE", "XSPEXPIRE", "XSEXPIREAT", "XSPEXPIREAT"]);
+                words.number(time).when(when).count(self).names(self)
+            }
+            Verb::Persist => words.push("XSPERSIST").count(self).names(self),
+            Verb::Ttl(unit) => {
+                words.unit(unit, ["XSTTL", "XSPTTL", "XSEXPIRETIME", "XSPEXPIRETIME"]);
+                words.count(self).names(self)
+            }
+            Verb::IsMember => words.push("XSISMEMBER").names(self),
+            Verb::AreMembers => words.push("XSMISMEMBER").names(self),
+            Verb::Len => words.push("XSCARD"),
+            Verb::Members => words.push("XSMEMBERS"),
+            Verb::RandField(count) => words.push("XSRANDMEMBER").number(count),
+            ref verb => panic!("sets have no {verb:?}"),
+        };
+    }
+
+    fn spell_for_hash(&self, words: &mut Words) {
         match self.verb {
             Verb::Set => words.push("XHSET").pairs(self),
             Verb::SetNx => words.push("XHSETNX").pairs(self),
@@ -274,6 +341,25 @@ impl Request {
             Verb::Len => words.push("XHLEN"),
             Verb::GetAll => words.push("XHGETALL").push("WITHPTTL"),
             Verb::RandField(count) => words.push("XHRANDFIELD").number(count),
+            ref verb => panic!("hashes have no {verb:?}"),
+        };
+    }
+}
+
+impl OverSets {
+    /// Writes the command's name and its arguments, apart from the first key.
+    pub fn spell(self, other_keys: &[&[u8]], words: &mut Words) {
+        match self {
+            Self::Move(_) => words.push("XSMOVE"),
+            Self::List(operation) => words.push(format!("XS{operation:?}")),
+            Self::Store(operation) => words.push(format!("XS{operation:?}STORE")),
+            Self::Count(_) => words.push("XSINTERCARD").number(1 + other_keys.len()),
+        };
+        let words = other_keys.iter().fold(words, Words::push);
+        match self {
+            Self::Move(member) => words.push(member),
+            Self::Count(limit) => words.push("LIMIT").number(limit),
+            _ => words,
         };
     }
 }

@@ -20,6 +20,12 @@ fn both_nodes_agree_with_the_model() {
     let totals = run_seeds(SEEDS);
     let reached = [
         totals.commands_on_many_pages,
+        totals.commands_on_sets_of_many_pages,
+        totals.wrong_types,
+        totals.members_popped,
+        totals.members_moved,
+        totals.members_stored,
+        totals.members_expired,
         totals.replicated,
         totals.expired_in_background,
         totals.expired_by_writes,

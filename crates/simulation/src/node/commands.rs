@@ -3,9 +3,9 @@
 use super::keyspace::{Content, Entry, Key};
 use super::{Call, Node};
 use std::rc::Rc;
-use xhash_commands::{Command, Error, Value};
-use xhash_engine::follow;
-use xhash_store::Hash;
+use xhash_commands::{Command, Error, Keys, Value};
+use xhash_engine::{Paged, follow};
+use xhash_store::{Hash, Set};
 
 /// The most bytes that an increment stores beyond those of its arguments.
 const LONGEST_SUM: usize = 32;
@@ -40,6 +40,9 @@ impl Node {
             assert!(id.is_some(), "the replica cannot append to its stream");
             return;
         }
+        if call.words.first() == b"UNLINK" {
+            return self.delete(&call.key, true);
+        }
         self.is_replaying = true;
         let reply = self.dispatch(call);
         self.is_replaying = false;
@@ -57,7 +60,8 @@ impl Node {
         (self.selected, self.command_time) = (call.key.db, self.wall_clock());
         let (mut reply, sent) = (Vec::with_capacity(4), self.output.borrow().replicated.len());
         self.running = Some(call.clone());
-        let arguments = [&[&call.key.name[..]], &words[1..]].concat();
+        let (count, rest) = words[1..].split_at((command.keys == Keys::Counted).into());
+        let arguments = [count, &[&call.key.name[..]], rest].concat();
         let outcome = xhash_engine::run(self, command, &arguments, &arguments, &mut reply);
         self.running = None;
         assert!(
@@ -67,10 +71,15 @@ impl Node {
         if self.output.borrow().replicated.len() > sent {
             assert!(
                 outcome.is_ok() && command.writes(),
-                "a read or an error changed the hash"
+                "a read or an error changed a key"
             );
             let bytes: usize = words.iter().map(|word| word.len()).sum();
             self.pace.note_written(words.len() - 1, bytes + LONGEST_SUM);
+            if command.keys == Keys::DestinationAndSources
+                && let Some(stored) = self.hash(&call.key)
+            {
+                self.pace.note_written(stored.len(), stored.memory(1));
+            }
         }
         outcome.map(|()| reply)
     }
@@ -84,8 +93,11 @@ impl Node {
                 self.report_arrival(to);
             }
             KeyCommand::Copy(from, to) => {
-                let (hash, ttl) = (self.hash(from).cloned(), self.outline(from).1);
-                self.create(to, to.db, hash.expect("the key exists"), ttl);
+                let entry = &self.databases[from.db as usize][&from.name];
+                match (entry.collection::<Hash>(), entry.collection::<Set>()) {
+                    (Some(hash), _) => self.create(to, to.db, hash.clone(), entry.ttl),
+                    (_, set) => self.create(to, to.db, set.expect("a set").clone(), entry.ttl),
+                }
                 self.report_arrival(to);
             }
             KeyCommand::Delete(key) => self.delete(key, false),
@@ -105,16 +117,25 @@ impl Node {
         self.selected = key.db;
         if !self.config.abilities.reports_moves {
             self.awaits_review = true;
-        } else if follow::refile::<_, Hash>(self, &key.name) {
+        } else if follow::refile::<_, Hash>(self, &key.name)
+            || follow::refile::<_, Set>(self, &key.name)
+        {
             xhash_engine::schedule(self);
         }
     }
 
-    /// Stores a hash that was copied or loaded. The engine is told that it is in `reported_db`.
-    pub(super) fn create(&mut self, key: &Key, reported_db: u32, mut hash: Hash, ttl: Option<u64>) {
-        self.pace.note_written(hash.len(), hash.memory(1));
-        follow::created(&self.engine, &mut hash, Some((reported_db, &key.name)));
-        let value = Content::Collection(Box::new(Some(hash)));
+    /// Stores a value that was copied or loaded. The engine is told that it is in `reported_db`.
+    pub(super) fn create(
+        &mut self,
+        key: &Key,
+        reported_db: u32,
+        mut value: impl Paged + 'static,
+        ttl: Option<u64>,
+    ) {
+        self.pace
+            .note_written(value.hash().len(), value.hash().memory(1));
+        follow::created(&self.engine, &mut value, Some((reported_db, &key.name)));
+        let value = Content::Collection(Box::new(Some(value)));
         self.put(key, Entry { value, ttl });
     }
 

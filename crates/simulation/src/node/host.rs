@@ -7,7 +7,7 @@ use std::ffi::CStr;
 use std::ops::Bound::{Excluded, Unbounded};
 use std::rc::Rc;
 use std::time::Duration;
-use xhash_commands::WrongType;
+use xhash_commands::{Family, WrongType};
 use xhash_engine::{
     Abilities, Append, Collection, Engine, EventClass, Fault, Freed, Holds, Host, StreamKey, Touch,
 };
@@ -192,17 +192,19 @@ impl Host for Node {
         }
     }
 
-    fn notify(&mut self, _: EventClass, event: &CStr, key: &[u8], members: &[&[u8]]) {
-        if event != c"hexpired" {
-            return;
-        }
+    fn notify(&mut self, class: EventClass, event: &CStr, key: &[u8], members: &[&[u8]]) {
+        let family = match (class, event.to_bytes()) {
+            (EventClass::Hash, b"hexpired") => Family::Hash,
+            (EventClass::Set, b"sexpired") => Family::Set,
+            _ => return,
+        };
         self.spend(self.config.cost * members.len() as u32 / 4);
         if self.is_ticking {
             self.pace.note_visit(self.uptime.get(), members);
         }
         let named = members
             .iter()
-            .map(|name| (Key::new(self.selected, key), name.to_vec()));
+            .map(|name| (Key::new(self.selected, key), family, name.to_vec()));
         self.output.borrow_mut().expired.extend(named);
     }
 

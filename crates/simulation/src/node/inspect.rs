@@ -4,7 +4,17 @@ use super::Node;
 use super::keyspace::{Content, Entry, Key, Stream};
 use crate::model::{Field, Fields, NEVER};
 use std::collections::BTreeSet;
+use xhash_commands::Family;
 use xhash_store::{Deadline, Hash};
+
+/// What can be compared of a key in constant time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outline {
+    pub family: Option<Family>,
+    /// Expired fields included.
+    pub length: usize,
+    pub ttl: Option<u64>,
+}
 
 impl Node {
     pub(super) fn entries(&self) -> impl Iterator<Item = (Key, &Entry)> {
@@ -19,12 +29,9 @@ impl Node {
         self.databases[key.db as usize].get(&key.name)
     }
 
-    pub fn has_key(&self, key: &Key) -> bool {
-        self.entry(key).is_some()
-    }
-
+    /// A hash's fields, or a set's members.
     pub fn hash(&self, key: &Key) -> Option<&Hash> {
-        self.entry(key)?.collection()
+        Some(self.entry(key)?.fields()?.1)
     }
 
     pub fn stream(&self, key: &Key) -> Option<&Stream> {
@@ -43,17 +50,14 @@ impl Node {
         self.scan_cursor.is_some()
     }
 
-    /// A field of `INFO xhash`.
-    pub fn info(&self, name: &str) -> u64 {
-        let mut report = self.engine.report(self.wall_clock()).into_iter();
-        let found = report.find(|(known, _)| known.to_bytes() == name.as_bytes());
-        found.expect("a known field").1
-    }
-
-    /// The number of fields, expired ones included, and the key's TTL.
-    pub fn outline(&self, key: &Key) -> (usize, Option<u64>) {
-        let ttl = self.entry(key).and_then(|entry| entry.ttl);
-        (self.hash(key).map_or(0, Hash::len), ttl)
+    pub fn outline(&self, key: &Key) -> Outline {
+        let entry = self.entry(key);
+        let fields = entry.and_then(Entry::fields);
+        Outline {
+            family: fields.map(|(family, _)| family),
+            length: fields.map_or(0, |(_, hash)| hash.len()),
+            ttl: entry.and_then(|entry| entry.ttl),
+        }
     }
 
     /// Whether the hash has exactly `expected` under this name, expired or not.
@@ -68,7 +72,7 @@ impl Node {
     }
 
     pub(crate) fn holds(&self, key: &Key, fields: &Fields) -> bool {
-        self.outline(key).0 == fields.len()
+        self.outline(key).length == fields.len()
             && (fields.iter()).all(|(name, field)| self.agrees_on(key, name, Some(field)))
     }
 
@@ -78,7 +82,7 @@ impl Node {
         let (index, mut owned) = (self.engine.index(), BTreeSet::new());
         index.validate();
         for (key, entry) in self.entries() {
-            entry.collection().map(Hash::validate);
+            entry.fields().inspect(|(_, hash)| hash.validate());
             let Some((id, earliest)) = entry.stored().map(|stored| stored.filing()) else {
                 continue;
             };

@@ -1,9 +1,10 @@
-//! What a node's keys hold: collections of any kind, streams, and strings.
+//! What a node's keys hold: hashes, sets, streams, and strings.
 
 use std::any::Any;
 use std::collections::{BTreeMap, VecDeque};
+use xhash_commands::Family;
 use xhash_engine::{Collection, Engine, Freed, follow};
-use xhash_store::{Deadline, EntryId};
+use xhash_store::{Deadline, EntryId, Hash, Set};
 
 pub const DATABASES: u32 = 3;
 
@@ -63,6 +64,14 @@ impl Entry {
         match &self.value {
             Content::Collection(stored) => Some(&**stored),
             _ => None,
+        }
+    }
+
+    /// A hash's fields, or a set's members.
+    pub fn fields(&self) -> Option<(Family, &Hash)> {
+        match self.collection::<Set>() {
+            Some(Set(members)) => Some((Family::Set, members)),
+            None => Some((Family::Hash, self.collection()?)),
         }
     }
 

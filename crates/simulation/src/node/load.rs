@@ -4,7 +4,7 @@ use super::keyspace::{Content, Entry, Key};
 use super::{Call, Node};
 use xhash_commands::{Family, encode_whole};
 use xhash_engine::follow;
-use xhash_store::{Hash, saved};
+use xhash_store::saved;
 
 impl Node {
     /// A node started from this one's RDB, or from its rewritten AOF.
@@ -15,9 +15,9 @@ impl Node {
         node.moving_slots = self.moving_slots.clone();
         follow::loading_from_disk(&node.engine, self.is_primary);
         for (key, entry) in self.entries() {
-            match entry.collection::<Hash>().filter(|_| from_aof) {
-                Some(hash) => {
-                    encode_whole(Family::Hash, hash, &mut |command, words| {
+            match entry.fields().filter(|_| from_aof) {
+                Some((family, hash)) => {
+                    encode_whole(family, hash, &mut |command, words| {
                         node.replay(&Call::new(key.clone(), command.to_bytes(), words))
                     });
                     node.set_ttl(&key, entry.ttl);
@@ -48,11 +48,20 @@ impl Node {
             Content::Stream(stream) => self.put(key, Entry::new(Content::Stream(stream.clone()))),
             Content::Collection(_) => {
                 let mut chunks = Vec::new();
-                let hash = entry.collection().expect("only hashes can be saved");
-                saved::save(hash, |chunk| chunks.push(chunk.to_vec()));
+                let (family, hash) = entry.fields().expect("a hash or a set");
+                let write = |chunk: &[u8]| chunks.push(chunk.to_vec());
+                match family {
+                    Family::Hash => saved::save(hash, write),
+                    Family::Set => saved::save_set(hash, write),
+                }
                 let mut chunks = chunks.into_iter();
-                let hash = saved::load(|| chunks.next()).expect("what was saved loads");
-                self.create(key, reported_db, hash, entry.ttl);
+                let loaded = match family {
+                    Family::Hash => saved::load(|| chunks.next())
+                        .map(|hash| self.create(key, reported_db, hash, entry.ttl)),
+                    Family::Set => saved::load_set(|| chunks.next())
+                        .map(|set| self.create(key, reported_db, set, entry.ttl)),
+                };
+                loaded.expect("what was saved loads");
             }
         }
     }

@@ -12,6 +12,7 @@ mod output;
 mod pace;
 
 pub use commands::KeyCommand;
+pub use inspect::Outline;
 pub use keyspace::{DATABASES, Key, Stream, StreamId};
 pub use output::{Call, Output};
 
@@ -21,11 +22,11 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
-use xhash_engine::{Abilities, DefaultTtls, Engine, Freed, Kind, Routes, Settings};
-use xhash_store::Hash;
+use xhash_engine::{Abilities, DefaultTtls, Engine, Freed, Kind, Routes};
+use xhash_store::{Hash, Set};
 
 /// The wall clock of a new node, in Unix milliseconds.
-pub const START: u64 = 1_700_000_000_000;
+const START: u64 = 1_700_000_000_000;
 
 /// Timers count whole milliseconds, and a server leaves one between two ticks.
 const TIMER_SLACK: Duration = Duration::from_millis(3);
@@ -47,33 +48,6 @@ pub struct Config {
     pub stream_maxlen: u64,
     pub default_ttls: &'static str,
     pub in_cluster: bool,
-    /// The kinds of collection that the node holds.
-    pub kinds: fn() -> Vec<Kind<Node>>,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        let settings = Settings::DEFAULT;
-        Self {
-            abilities: Abilities {
-                reports_moves: true,
-                replicates_in_order: true,
-                timers_wake_clients: true,
-            },
-            resync_hides_databases: false,
-            cost: Duration::from_micros(2),
-            cron_period: Duration::from_millis(100),
-            keys_per_scan: 4,
-            active_expire: settings.active_expire,
-            slice_micros: settings.slice_micros,
-            share_percent: settings.share_percent,
-            routes: "",
-            stream_maxlen: settings.stream_maxlen,
-            default_ttls: "",
-            in_cluster: settings.in_cluster,
-            kinds: || vec![Kind::of::<Hash>()],
-        }
-    }
 }
 
 pub struct Node {
@@ -239,7 +213,7 @@ impl Node {
         };
         let (began, sent) = (self.elapsed(), self.output.borrow().replicated.len());
         self.is_ticking = true;
-        xhash_engine::tick(self, &(self.config.kinds)());
+        xhash_engine::tick(self, &[Kind::of::<Hash>(), Kind::of::<Set>()]);
         (self.is_ticking, self.awaits_review) = (false, false);
         self.pace.check_tick(began, self.uptime.get(), &limits);
         if self.output.borrow().replicated.len() > sent {

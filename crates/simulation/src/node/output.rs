@@ -5,8 +5,9 @@ use crate::request::Words;
 use std::cell::RefCell;
 use std::ffi::CStr;
 use std::rc::Rc;
+use xhash_commands::Family;
 
-/// A command on one key. `words` are its name and the arguments after the key.
+/// A command and its first key. `words` are its name and its other arguments.
 pub struct Call {
     pub key: Key,
     pub words: Words,
@@ -27,8 +28,8 @@ impl Call {
 #[derive(Default)]
 pub struct Output {
     pub replicated: Vec<Rc<Call>>,
-    /// Each field that an `hexpired` event named, with its key.
-    pub expired: Vec<(Key, Vec<u8>)>,
+    /// Each field that an `hexpired` or `sexpired` event named, with its key.
+    pub expired: Vec<(Key, Family, Vec<u8>)>,
     /// Each entry that the engine appended, with its stream.
     pub logged: Vec<(Key, Vec<Vec<u8>>)>,
 }

@@ -3,15 +3,25 @@
 use super::World;
 use crate::generate::{LOGGED_PREFIX, STREAM};
 use crate::link::Message;
-use crate::node::{Key, KeyCommand, Node, Output, Stream};
+use crate::model::ModelKey;
+use crate::node::{Key, KeyCommand, Node, Outline, Output, Stream};
 use std::collections::BTreeSet;
 use std::time::Duration;
+use xhash_commands::Family;
 use xhash_engine::Host;
 use xhash_slots::{least_tag, slot_of};
 
 /// How long an idle primary may take over its next reclaim. It covers two rounds of retries, a
 /// second apart, and a search of the keyspace after each.
 const PATIENCE: Duration = Duration::from_secs(5);
+
+fn outline_of(known: &ModelKey) -> Outline {
+    Outline {
+        family: known.family(),
+        length: known.fields.len(),
+        ttl: known.ttl,
+    }
+}
 
 impl World<'_> {
     /// Where the manual says that the expired fields of a key go.
@@ -41,30 +51,36 @@ impl World<'_> {
     /// stream once, and nothing else may have.
     pub(super) fn check_expired(&mut self, output: &Output, now: u64) {
         let mut expected = Vec::new();
-        for (key, name) in &output.expired {
+        for (key, family, name) in &output.expired {
             assert!(
                 !self.cannot_log(key),
                 "a field that cannot be logged was reclaimed"
             );
-            let field = self.model_of(key).fields.remove(&name[..]);
+            let fields = self.model_of(key).open(*family);
+            let field = fields
+                .expect("the event is of another type")
+                .remove(&name[..]);
+            self.totals.members_expired += u64::from(*family == Family::Set);
             let field = field.expect("a field was announced twice");
             assert!(field.deadline < now, "a live field was announced");
             if let Some(stream) = self.stream_of(key) {
                 let deadline = field.deadline.to_string().into_bytes();
-                #[rustfmt::skip]
-                let entry: [&[u8]; 8] =
-                    [b"key", &key.name, b"field", name, b"value", &field.value, b"deadline", &deadline];
-                expected.push((stream, entry.map(<[u8]>::to_vec).to_vec()));
+                let what: &[&[u8]] = match family {
+                    Family::Hash => &[b"field", name, b"value", &field.value],
+                    Family::Set => &[b"member", name],
+                };
+                let entry = [&[b"key", &key.name[..]], what, &[b"deadline", &deadline]].concat();
+                expected.push((stream, entry.into_iter().map(<[u8]>::to_vec).collect()));
             }
         }
         assert!(output.logged == expected, "the stream got other entries");
         self.totals.stream_entries += expected.len() as u64;
     }
 
-    pub(super) fn check_outline(&mut self, key: &Key) -> (usize, Option<u64>) {
+    pub(super) fn check_outline(&mut self, key: &Key) -> Outline {
         let known = self.model_of(key);
         known.ttl.take_if(|_| known.fields.is_empty());
-        let outline = (known.fields.len(), known.ttl);
+        let outline = outline_of(known);
         assert_eq!(
             self.primary.outline(key),
             outline,
@@ -76,13 +92,13 @@ impl World<'_> {
     /// Sends what the primary has replicated, and then what the replica must hold after it.
     pub(super) fn send(&mut self, output: Output) {
         let mut streams: BTreeSet<_> = output.logged.into_iter().map(|(key, _)| key).collect();
-        let mut hashes: BTreeSet<_> = output.expired.into_iter().map(|(key, _)| key).collect();
+        let mut values: BTreeSet<_> = output.expired.into_iter().map(|(key, ..)| key).collect();
         self.totals.replicated += output.replicated.len() as u64;
         for call in output.replicated {
             let changed = if call.is_xadd() {
                 &mut streams
             } else {
-                &mut hashes
+                &mut values
             };
             changed.insert(call.key.clone());
             self.link.push_back(Message::Replicated(call));
@@ -91,10 +107,10 @@ impl World<'_> {
             let outline = self.primary.stream(&key).map(Stream::outline);
             self.link.push_back(Message::ExpectStream(key, outline));
         }
-        for key in hashes {
-            let (length, ttl) = self.check_outline(&key);
+        for key in values {
+            let outline @ Outline { length, ttl, .. } = self.check_outline(&key);
             self.link
-                .push_back(Message::ExpectOutline(key.clone(), (length, ttl)));
+                .push_back(Message::ExpectOutline(key.clone(), outline));
             // A whole comparison costs as much as the hash is long, so it is that much rarer.
             if self.rng.usize(..4 + 2 * length) == 0 {
                 let fields = self.model[&key].fields.clone();
@@ -157,7 +173,7 @@ impl World<'_> {
     pub(super) fn check_all(&self, node: &Node, complaint: &str) {
         for (key, known) in &self.model {
             assert!(
-                node.holds(key, &known.fields) && node.outline(key).1 == known.ttl,
+                node.holds(key, &known.fields) && node.outline(key) == outline_of(known),
                 "{complaint}"
             );
         }

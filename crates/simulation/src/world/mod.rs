@@ -1,26 +1,19 @@
 //! One run: a primary, a replica and the model, and the choice of each step.
 
 mod check;
+mod commands;
 mod upsets;
 
 use crate::generate::{self, Mix};
 use crate::link::Message;
-use crate::model::{Fields, Model};
+use crate::model::ModelKey;
 use crate::node::{Call, Config, DATABASES, Key, Node};
-use crate::request::{Verb, Words};
 use crate::totals::Totals;
 use fastrand::Rng;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
-use xhash_commands::Command;
 use xhash_engine::Host;
-
-#[derive(Clone, Default)]
-struct ModelKey {
-    fields: Fields,
-    ttl: Option<u64>,
-}
 
 pub struct World<'t> {
     seed: u64,
@@ -28,7 +21,7 @@ pub struct World<'t> {
     rng: Rng,
     mix: Mix,
     config: Config,
-    /// Every key that may hold a hash. The model has an item for each, even while it is missing.
+    /// Every key that may hold a hash or a set. The model has an item for each, even while it is missing.
     keys: Vec<Key>,
     primary: Node,
     replica: Node,
@@ -116,54 +109,6 @@ impl<'t> World<'t> {
 
     fn model_of(&mut self, key: &Key) -> &mut ModelKey {
         self.model.get_mut(key).expect("a key that the run uses")
-    }
-
-    fn command(&mut self) {
-        let (key, now) = (self.any_key(), self.primary.wall_clock());
-        let (request, mut words) = (self.mix.request(&mut self.rng, now), Words::with_room());
-        request.spell(&mut words);
-        if self.primary.writes_are_paused()
-            && Command::named(words.first()).is_some_and(|it| it.writes())
-        {
-            return;
-        }
-        let call = Rc::new(Call { key, words });
-        self.last_call = Some(call.clone());
-        let key = &call.key;
-        let pages = self.primary.hash(key).map(|hash| hash.page_count());
-        self.totals.commands += 1;
-        self.totals.commands_on_many_pages += u64::from(pages > Some(1));
-
-        let reply = self.primary.run(&call);
-        let output = self.primary.take_output();
-        self.totals.expired_by_writes += output.expired.len() as u64;
-        self.check_expired(&output, now);
-        let mut model = Model {
-            cannot_log: self.cannot_log(key),
-            default_ttl: generate::default_ttl(&self.config, &key.name),
-            fields: &mut self.model_of(key).fields,
-            now,
-            reply: reply.as_deref().unwrap_or_default(),
-        };
-        match (model.apply(&request), &reply) {
-            (Err(words), Err(error)) => {
-                let text = String::from_utf8_lossy(error.text());
-                assert!(text.contains(words), "wrong error: {text}");
-            }
-            (Ok(expected), Ok(reply)) if expected == *reply => {
-                if matches!(request.verb, Verb::SetEx(it) if !it.get) {
-                    self.totals.evicted += reply.len().saturating_sub(3) as u64;
-                }
-            }
-            (expected, reply) => panic!("wrong reply: {reply:?}, expected {expected:?}"),
-        }
-        let fields = &self.model[key].fields;
-        for (name, _) in &request.fields {
-            let agrees = self.primary.agrees_on(key, name, fields.get(name));
-            assert!(agrees, "the primary has other fields");
-        }
-        self.check_outline(key);
-        self.send(output);
     }
 
     /// Lets the primary's event loop run, and checks what its timer has done.

@@ -1,7 +1,8 @@
 //! All that happens to the nodes besides xhash's own commands.
 
-use super::{ModelKey, World};
+use super::World;
 use crate::link::Message;
+use crate::model::ModelKey;
 use crate::node::{DATABASES, Key, KeyCommand};
 use std::mem;
 

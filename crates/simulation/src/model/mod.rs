@@ -3,9 +3,14 @@
 //! When an expired field is reclaimed is the node's choice, so the model keeps one until it is
 //! announced. That makes a second announcement, or a removal with none, a disagreement.
 
+mod over_sets;
+
+pub use over_sets::SetsModel;
+
 use crate::request::{Bytes, Cap, Guard, IncrEx, Prefix, Request, SetEx, Time, Unit, Verb, When};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use xhash_commands::Family;
 use xhash_commands::Value::{self, Array, Bulk, Integer, Null};
 
 pub const NEVER: u64 = u64::MAX;
@@ -18,8 +23,37 @@ pub struct Field {
 
 pub type Fields = BTreeMap<Bytes, Field>;
 
+/// A key, which is missing while it has no fields. A set's members are fields with empty values.
+#[derive(Clone, Default)]
+pub struct ModelKey {
+    pub fields: Fields,
+    pub ttl: Option<u64>,
+    /// That of the last command that the key did not refuse.
+    family: Option<Family>,
+}
+
+impl ModelKey {
+    pub fn family(&self) -> Option<Family> {
+        self.family.filter(|_| !self.fields.is_empty())
+    }
+
+    fn check(&self, family: Family) -> Result<(), &'static str> {
+        let suits = self.family().is_none_or(|held| held == family);
+        suits.then_some(()).ok_or(WRONG_TYPE)
+    }
+
+    /// The fields, for a command of this family.
+    pub fn open(&mut self, family: Family) -> Result<&mut Fields, &'static str> {
+        self.check(family)?;
+        self.family = Some(family);
+        Ok(&mut self.fields)
+    }
+}
+
+pub const WRONG_TYPE: &str = "WRONGTYPE";
+
 /// A reply, or some words of the error.
-type Outcome = Result<Vec<Value>, &'static str>;
+pub type Outcome = Result<Vec<Value>, &'static str>;
 
 const PTTL: Unit = Unit {
     seconds: false,
@@ -38,7 +72,17 @@ enum Lifetime {
 
 const CANNOT_LOG: &str = "an expired field cannot be logged";
 
-/// One hash during one command.
+/// The errors that come before the key is looked at.
+pub fn check_arguments(request: &Request) -> Result<(), &'static str> {
+    match (&request.verb, &request.fields[..]) {
+        (Verb::Spend(Some(_)), [(code, _), (counter, _)]) if code == counter => {
+            Err("another field than the code")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// One hash or set during one command.
 pub struct Model<'a> {
     pub fields: &'a mut Fields,
     pub now: u64,
@@ -119,6 +163,17 @@ impl Model<'_> {
             Verb::Len => one(self.all_live().count()),
             Verb::GetAll => self.get_all(),
             Verb::RandField(count) => self.random(count),
+            Verb::Add => {
+                let mut missing = request.fields.clone();
+                missing.retain(|(name, _)| self.live(name).is_none());
+                one(self.write(&missing, Lifetime::Asked(NEVER))?)
+            }
+            Verb::Pop(count) => self.pop(count),
+            Verb::IsMember => one(self.live(first).is_some().into()),
+            Verb::AreMembers => self.each(request, |model, name| {
+                Integer(model.live(name).is_some().into())
+            }),
+            Verb::Members => in_order_of(self.reply, self.matching(None)),
         })
     }
 
@@ -351,9 +406,6 @@ impl Model<'_> {
         (name, guess): (Bytes, Bytes),
         tries: Option<(Bytes, i64)>,
     ) -> Result<i64, &'static str> {
-        if tries.is_some_and(|(counter, _)| counter == name) {
-            return Err("another field than the code");
-        }
         let Some(code) = self.live(name).cloned() else {
             return Ok(-2);
         };
@@ -423,6 +475,16 @@ impl Model<'_> {
         reply
     }
 
+    fn pop(&mut self, count: Option<usize>) -> Vec<Value> {
+        let drawn = self.random(count.unwrap_or(1) as i64);
+        bulks(&drawn).for_each(|name| _ = self.delete(name));
+        match (count, &drawn[..]) {
+            (None, [Array(0)]) => vec![Null],
+            (None, [Array(1), member]) => vec![member.clone()],
+            _ => drawn,
+        }
+    }
+
     fn random(&self, count: i64) -> Vec<Value> {
         let wanted = count.unsigned_abs() as usize;
         let live = self.all_live().take(wanted).count();
@@ -435,6 +497,20 @@ impl Model<'_> {
             .chain(valid.map(|name| Bulk(name.into())))
             .collect()
     }
+}
+
+/// A list of `members`, which are sorted, in the unspecified order that the node's reply has them in.
+fn in_order_of(reply: &[Value], members: Vec<Bytes>) -> Vec<Value> {
+    let mut sorted = Vec::from_iter(bulks(reply));
+    sorted.sort_unstable();
+    let head = Array(members.len());
+    let listed = if sorted == members {
+        bulks(reply).collect()
+    } else {
+        members
+    };
+    let listed = listed.into_iter().map(|member| Bulk(member.into()));
+    [head].into_iter().chain(listed).collect()
 }
 
 fn bulks(reply: &[Value]) -> impl Iterator<Item = &[u8]> {
