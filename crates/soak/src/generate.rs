@@ -67,6 +67,8 @@ pub struct Generator {
     pub rng: Rng,
     /// Whether to ask for a native hash that may have deadlines.
     pub native_deadlines: bool,
+    /// Whether to `COPY` a key that may be a native hash.
+    pub copies_native_hashes: bool,
 }
 
 impl Generator {
@@ -375,7 +377,11 @@ impl Generator {
         ]);
         let (key, other) = (self.key(family), self.key(family));
         let db = self.rng.u32(..DATABASES);
+        let may_be_native_hash = [NATIVE_NAMES, DROP_IN, CONVERTED]
+            .iter()
+            .any(|native| native.prefix == family.prefix);
         match self.rng.u32(..16) {
+            6..9 if may_be_native_hash && !self.copies_native_hashes => args!["RENAME", key, other],
             0..3 => args!["RENAME", key, other],
             3..6 => args!["MOVE", key, db],
             6..9 => args!["COPY", key, other, "DB", db, "REPLACE"],

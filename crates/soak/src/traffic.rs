@@ -74,6 +74,9 @@ impl Soak {
                 // Even without the module, Redis 7.4 and 8.8 get another digest from an AOF in which
                 // HPERSIST removes a native field's deadline that has since passed.
                 native_deadlines: version.is_valkey() || !version.has_field_expiry(),
+                // Even without the module, Valkey 9.1 copies a hash whose fields have all expired to
+                // an empty one, and a background save then crashes.
+                copies_native_hashes: !version.is_valkey(),
             },
             tally: Tally::default(),
             provoked_error: None,
