@@ -1,15 +1,27 @@
-//! Any bytes are refused, or load as a sound hash that saves and loads to the same fields.
+//! Any bytes are refused, or load as a sound hash or set that saves and loads to the same fields.
 
 #![no_main]
 
+use xhash_commands::Family;
 use xhash_store::{Hash, saved};
 
 /// The input is cut into chunks at this byte, which no short number contains.
 const BETWEEN_CHUNKS: u8 = 0xfe;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let mut chunks = input.split(|&byte| byte == BETWEEN_CHUNKS);
-    let Ok(hash) = saved::load(|| chunks.next()) else {
+    check(Family::Hash, input);
+    check(Family::Set, input);
+});
+
+fn load<'c>(family: Family, mut chunks: impl Iterator<Item = &'c [u8]>) -> Option<Hash> {
+    match family {
+        Family::Hash => saved::load(|| chunks.next()).ok(),
+        Family::Set => saved::load_set(|| chunks.next()).ok().map(|set| set.0),
+    }
+}
+
+fn check(family: Family, input: &[u8]) {
+    let Some(hash) = load(family, input.split(|&byte| byte == BETWEEN_CHUNKS)) else {
         return;
     };
     hash.validate();
@@ -17,9 +29,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     assert!(hash.memory(usize::MAX) < 4096 + 64 * input.len());
 
     let mut written = Vec::new();
-    saved::save(&hash, |chunk| written.push(chunk.to_vec()));
-    let mut chunks = written.iter();
-    let mut again: Hash = saved::load(|| chunks.next()).expect("what was saved loads");
+    let write = |chunk: &[u8]| written.push(chunk.to_vec());
+    match family {
+        Family::Hash => saved::save(&hash, write),
+        Family::Set => saved::save_set(&hash, write),
+    }
+    let mut again = load(family, written.iter().map(Vec::as_slice)).expect("what was saved loads");
     assert_eq!(again.len(), hash.len());
     assert!(
         hash.fields()
@@ -33,4 +48,4 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             .fields()
             .all(|field| field.deadline.millis().is_none())
     );
-});
+}
