@@ -59,7 +59,7 @@ fn keys_by_kind(
     let questions = keys
         .iter()
         .flat_map(|key| [args!["TYPE", key], args!["XHTYPE", key]]);
-    let answers = client.pipeline(&Vec::from_iter(questions));
+    let answers = client.pipeline(questions);
     let (mut native, mut ours) = (Vec::new(), Vec::new());
     for (key, types) in keys.into_iter().zip(answers.chunks(2)) {
         assert!(found.contains(&key), "SCAN TYPE {native_type} missed {key}");
