@@ -22,16 +22,17 @@ pub fn check_readable(host: &ServerHost) -> Result<(), Error> {
 pub fn each_member(
     host: &mut ServerHost,
     key: &Str,
+    enough: usize,
     visit: &mut dyn FnMut(&[u8]),
 ) -> Result<(), Error> {
     check_readable(host)?;
-    host.peek(key).each_member(visit);
+    host.peek(key).each_member(enough, visit);
     Ok(())
 }
 
 pub fn whole(host: &mut ServerHost, key: &Str) -> Result<Hash, Error> {
     let mut copy = Hash::default();
-    each_member(host, key, &mut |member| {
+    each_member(host, key, usize::MAX, &mut |member| {
         copy.put(PlainField::member(member))
     })?;
     Ok(copy)

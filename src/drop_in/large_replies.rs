@@ -106,6 +106,6 @@ fn list_members(host: &mut ServerHost, client: Client) -> bool {
     }
     let key = host.peek(host.arguments.strings[0]);
     client.set(key.native_len());
-    key.each_member(&mut |member| client.bulk(member));
+    key.each_member(usize::MAX, &mut |member| client.bulk(member));
     true
 }

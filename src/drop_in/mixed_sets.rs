@@ -114,10 +114,15 @@ impl Sets for MixedSets<'_, '_, '_> {
         }
     }
 
-    fn list(&mut self, key: usize, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+    fn list(
+        &mut self,
+        key: usize,
+        enough: usize,
+        visit: &mut dyn FnMut(&[u8]),
+    ) -> Result<(), Error> {
         match self.native(key) {
-            Some(name) => native_set::each_member(self.xsets.host, name, visit),
-            None => self.xsets.list(key, visit),
+            Some(name) => native_set::each_member(self.xsets.host, name, enough, visit),
+            None => self.xsets.list(key, enough, visit),
         }
     }
 

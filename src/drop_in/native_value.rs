@@ -8,10 +8,10 @@ use crate::host::ServerHost;
 use crate::prefixes::Mode;
 use crate::reply::ToClient;
 use crate::{convert, dispatch};
-use server_api::{Answer, Client};
+use server_api::{Answer, Arguments, Client, OwnedStr};
 use xhash_commands::{
     Age, Clock, Command, Conditions, Discard, Error, Family, Looks, Reclaim, Reply,
-    SMALL_HASH_FIELDS, is_empty_container, only_leaf, parse,
+    SMALL_HASH_FIELDS, is_empty_container, is_own_cursor, only_leaf, parse,
 };
 use xhash_engine::Host;
 use xhash_store::{Deadline, Hash};
@@ -34,6 +34,9 @@ pub fn serve(host: &mut ServerHost, call: Call) -> Result<(), Error> {
         mode,
     } = call;
     let (name, args) = (host.arguments.strings[0], &host.arguments.bytes[1..]);
+    if command.looks == Looks::AtOnePage && is_own_cursor(args[0]) {
+        return scan_from_the_start(host, call);
+    }
     let (mut clock, is_hash) = (
         Clock::at(host.command_time()),
         command.family == Family::Hash,
@@ -104,6 +107,21 @@ fn some_guess_converts(host: &mut ServerHost, mode: Mode, copy: &Option<Hash>) -
             || !host.has_command(c"HDEL")
             || (has_counter && (copy.earliest() != Deadline::NEVER || !host.has_command(c"HSET")))
     })
+}
+
+/// The key has become native in the middle of a scan, whose cursor would make the server skip fields.
+fn scan_from_the_start(host: &mut ServerHost, call: Call) -> Result<(), Error> {
+    let (mut strings, mut bytes) = (
+        host.arguments.strings.to_vec(),
+        host.arguments.bytes.to_vec(),
+    );
+    let start = OwnedStr::new(b"0");
+    (strings[1], bytes[1]) = (&start, start.bytes());
+    let arguments = Arguments {
+        strings: &strings,
+        bytes: &bytes,
+    };
+    serve(&mut ServerHost::for_command(host.server, arguments), call)
 }
 
 /// Says whether the client has its answer.

@@ -2,6 +2,7 @@
 
 use crate::acl::user;
 use crate::drop_in;
+use std::collections::BTreeSet;
 use xhash_testkit::{
     Client, Version, args, each_profile, each_version, each_version_where, let_fields_expire,
 };
@@ -193,5 +194,57 @@ fn a_large_native_set_is_listed_and_converted_whole() {
         client.check("SADDEX user:1 PX 1 MEMBERS 1 brief", "1");
         let_fields_expire();
         assert_eq!(client.ok("SMEMBERS user:1").sorted(), native);
+    });
+}
+
+#[test]
+fn a_scan_misses_nothing_when_its_key_becomes_native() {
+    each_version(|version| {
+        let server = drop_in(version).start();
+        let mut client = server.client();
+        client.load((0..2000).flat_map(|n| {
+            [
+                args!["XSADD", "user:set", n],
+                args!["XHSET", "user:hash", n, n],
+            ]
+        }));
+        for (scan, change) in [
+            ("SSCAN user:set", "SUNIONSTORE user:set user:set"),
+            ("HSCAN user:hash", "XHCONVERT user:hash TOHASH"),
+        ] {
+            let (mut seen, mut cursor) = (BTreeSet::new(), "0".to_owned());
+            for page in 1.. {
+                let reply = client.ok(format!("{scan} {cursor} COUNT 100"));
+                cursor = reply.items()[0].text();
+                seen.extend(reply.items()[1].texts());
+                if cursor == "0" {
+                    break;
+                } else if page == 5 {
+                    client.ok(change);
+                }
+            }
+            assert_eq!(seen.len(), 2000, "{scan}");
+        }
+    });
+}
+
+#[test]
+fn an_intersection_looks_up_no_more_members_than_it_needs() {
+    each_version(|version| {
+        let server = drop_in(version).start();
+        let mut client = server.client();
+        client.load((0..2000).map(|n| args!["SADD", "user:native", n]));
+        client.load((0..1000).map(|n| args!["XSADD", "user:x", 4 * n]));
+        for (limit, count, most_lookups) in [(1, "1", 73), (499, "499", 1500), (0, "500", 1000)] {
+            client.ok("CONFIG RESETSTAT");
+            client.check(
+                format!("SINTERCARD 2 user:native user:x LIMIT {limit}"),
+                count,
+            );
+            let stats = client.text("INFO commandstats");
+            let calls = stats.split_once("cmdstat_sismember:calls=").unwrap().1;
+            let lookups: usize = calls.split_once(',').unwrap().0.parse().unwrap();
+            assert!(lookups <= most_lookups, "LIMIT {limit}: {lookups}");
+        }
     });
 }

@@ -5,6 +5,7 @@ use crate::data_type::DataType;
 use crate::key::{self, ReadKey};
 use crate::string::Str;
 use redis_module::raw::{RedisModuleCtx, RedisModuleKey, RedisModuleScanCursor, RedisModuleString};
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 
@@ -89,13 +90,19 @@ unsafe extern "C" fn visit_member(
 }
 
 impl ReadKey<'_> {
-    /// Shows `visit` each member of a native set once. Any other key has none.
-    pub fn each_member(&self, mut visit: VisitMember) {
-        let (scan, visit) = (Scan::default(), (&raw mut visit).cast());
-        // SAFETY: the handle is open and the cursor valid, and `visit` outlives the calls. The key borrows
-        // the server, so the set does not change meanwhile.
-        let step =
-            || unsafe { api!(RedisModule_ScanKey)(self.raw(), scan.0, Some(visit_member), visit) };
-        while self.is_set() && step() != 0 {}
+    /// Shows `visit` each member of a native set once, and stops soon after `enough`. Any other key has none.
+    pub fn each_member(&self, enough: usize, visit: VisitMember) {
+        let (scan, count) = (Scan::default(), Cell::new(0));
+        let mut counted: VisitMember = &mut |member| {
+            count.set(count.get() + 1);
+            visit(member);
+        };
+        let counted = (&raw mut counted).cast();
+        // SAFETY: the handle is open and the cursor valid, and `counted` outlives the calls. The key
+        // borrows the server, so the set does not change meanwhile.
+        let step = || unsafe {
+            api!(RedisModule_ScanKey)(self.raw(), scan.0, Some(visit_member), counted)
+        };
+        while self.is_set() && count.get() < enough && step() != 0 {}
     }
 }

@@ -32,6 +32,7 @@ pub use effects::{Emit, MAX_BYTES, MAX_WORDS, encode_whole, in_plain_runs};
 pub use error::{Error, WrongType};
 pub use handlers::object::only_leaf;
 pub use handlers::random::restart_sampling;
+pub use handlers::scan::is_own_cursor;
 pub use handlers::setex::Conditions;
 pub use key::{Key, Reclaim, Writing};
 pub use reply::{Discard, Reply, Value};

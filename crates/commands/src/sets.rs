@@ -17,7 +17,13 @@ pub trait Sets {
     /// No less than the number of members, in constant time. It fails for a key of another type, so a
     /// handler calls it first on each key that it reads.
     fn size(&mut self, key: usize) -> Result<usize, Error>;
-    fn list(&mut self, key: usize, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error>;
+    /// Visits the members, and may stop after `enough`.
+    fn list(
+        &mut self,
+        key: usize,
+        enough: usize,
+        visit: &mut dyn FnMut(&[u8]),
+    ) -> Result<(), Error>;
     /// Lends `ask` a way to find members.
     fn search(&mut self, key: usize, ask: &mut dyn FnMut(Find)) -> Result<(), Error>;
 

@@ -83,9 +83,16 @@ impl<H: Holds<Set>> Sets for Xsets<'_, H> {
         })
     }
 
-    fn list(&mut self, key: usize, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+    fn list(
+        &mut self,
+        key: usize,
+        enough: usize,
+        visit: &mut dyn FnMut(&[u8]),
+    ) -> Result<(), Error> {
         self.view(key, |set| {
-            set.fields().for_each(|member| visit(member.name))
+            set.fields()
+                .take(enough)
+                .for_each(|member| visit(member.name))
         })
     }
 

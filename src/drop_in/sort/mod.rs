@@ -194,7 +194,7 @@ fn serve(
     let mut elements: Vec<_> = if native.has_xset {
         members = Vec::new();
         let key = host.arguments.strings;
-        Xsets::new(host, key).list(0, &mut |member| members.push(member.to_vec()))?;
+        Xsets::new(host, key).list(0, usize::MAX, &mut |member| members.push(member.to_vec()))?;
         let members = members.iter().map(Vec::as_slice);
         match request.is_unsorted {
             true => request.select(members).collect(),

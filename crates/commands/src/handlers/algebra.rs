@@ -20,25 +20,40 @@ pub enum Operation {
 
 type SizeAndKey = (usize, usize);
 
-/// It walks only the smallest set.
-fn intersection(sets: &mut dyn Sets, mut keys: Vec<SizeAndKey>) -> Result<Vec<Member>, Error> {
+/// It walks only the smallest set, and may stop once it has found `enough` members.
+fn intersection(
+    sets: &mut dyn Sets,
+    mut keys: Vec<SizeAndKey>,
+    enough: usize,
+) -> Result<Vec<Member>, Error> {
     keys.sort_unstable();
-    let mut members = Vec::new();
-    sets.list(keys[0].1, &mut |member| {
-        members.push(Member::from_slice(member))
-    })?;
-    for &(_, key) in &keys[1..] {
-        sets.search(key, &mut |find| {
-            members.retain(|member| find(member).is_some())
+    let ((size, smallest), mut walked) = (keys[0], enough);
+    loop {
+        let mut members = Vec::new();
+        sets.list(smallest, walked, &mut |member| {
+            members.push(Member::from_slice(member))
         })?;
+        for &(_, key) in &keys[1..] {
+            sets.search(key, &mut |find| {
+                members.retain(|member| find(member).is_some())
+            })?;
+        }
+        if members.len() >= enough || walked >= size {
+            return Ok(members);
+        }
+        // Only one key is open at a time, so a longer walk has to start again.
+        walked = walked.saturating_mul(8);
     }
-    Ok(members)
+}
+
+fn sizes(sets: &mut dyn Sets, keys: Range<usize>) -> Result<Vec<SizeAndKey>, Error> {
+    keys.map(|key| Ok((sets.size(key)?, key))).collect()
 }
 
 fn union(sets: &mut dyn Sets, keys: &[SizeAndKey]) -> Result<BTreeSet<Member>, Error> {
     let mut members = BTreeSet::new();
     for &(_, key) in keys {
-        sets.list(key, &mut |member| {
+        sets.list(key, usize::MAX, &mut |member| {
             _ = members.insert(Member::from_slice(member))
         })?;
     }
@@ -53,7 +68,7 @@ fn difference(sets: &mut dyn Sets, keys: &[SizeAndKey]) -> Result<BTreeSet<Membe
             true => sets.search(key, &mut |find| {
                 members.retain(|member| find(member).is_none())
             }),
-            false => sets.list(key, &mut |member| _ = members.remove(member)),
+            false => sets.list(key, usize::MAX, &mut |member| _ = members.remove(member)),
         }?;
     }
     Ok(members)
@@ -61,10 +76,9 @@ fn difference(sets: &mut dyn Sets, keys: &[SizeAndKey]) -> Result<BTreeSet<Membe
 
 impl Operation {
     fn apply(self, sets: &mut dyn Sets, keys: Range<usize>) -> Result<Vec<Member>, Error> {
-        let keys = keys.map(|key| Ok((sets.size(key)?, key)));
-        let keys = keys.collect::<Result<Vec<_>, Error>>()?;
+        let keys = sizes(sets, keys)?;
         match self {
-            Self::Intersection => intersection(sets, keys),
+            Self::Intersection => intersection(sets, keys, usize::MAX),
             Self::Union => union(sets, &keys).map(Vec::from_iter),
             Self::Difference => difference(sets, &keys).map(Vec::from_iter),
         }
@@ -116,7 +130,8 @@ pub fn count_common(words: &[&[u8]], sets: &mut dyn Sets, reply: &mut dyn Reply)
             _ => return Err(Error::SYNTAX),
         };
     }
-    let members = Operation::Intersection.apply(sets, keys)?;
+    let keys = sizes(sets, keys)?;
+    let members = intersection(sets, keys, limit as usize)?;
     reply.integer(limit.min(members.len() as i64));
     Ok(())
 }

@@ -22,6 +22,11 @@ const WHOLE_REPLY_FIELDS: usize = 128;
 /// this one was converted from, and means nothing here, so that scan starts again.
 const OWN_CURSOR: u64 = 1 << 48;
 
+/// Whether a scan of an xhash or xset gave out this cursor.
+pub fn is_own_cursor(cursor: &[u8]) -> bool {
+    parse::cursor(cursor).is_some_and(|cursor| cursor / OWN_CURSOR == 1)
+}
+
 struct Scan<'a> {
     pattern: &'a [u8],
     count: usize,
