@@ -82,9 +82,14 @@ impl Sets for Keyspace<'_> {
         }
     }
 
-    fn list(&mut self, key: usize, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+    fn list(
+        &mut self,
+        key: usize,
+        enough: usize,
+        visit: &mut dyn FnMut(&[u8]),
+    ) -> Result<(), Error> {
         let members = self.open(key).into_iter().flat_map(Hash::fields);
-        members.for_each(|member| visit(member.name));
+        members.take(enough).for_each(|member| visit(member.name));
         Ok(())
     }
 
