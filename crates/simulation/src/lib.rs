@@ -8,6 +8,7 @@
 
 mod fault;
 mod generate;
+mod key;
 mod link;
 mod model;
 mod node;

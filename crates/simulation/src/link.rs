@@ -1,7 +1,8 @@
 //! The replication link, with the model's expectations travelling beside the commands.
 
+use crate::key::Key;
 use crate::model::Fields;
-use crate::node::{Call, Key, KeyCommand, Node, Outline, Stream, StreamId};
+use crate::node::{Call, KeyCommand, Node, Outline, Stream, StreamId};
 use std::rc::Rc;
 
 pub enum Message {

@@ -1,7 +1,7 @@
 //! What each command over several sets should do.
 
 use super::{Field, Lifetime, Model, ModelKey, NEVER, Outcome, in_order_of};
-use crate::node::Key;
+use crate::key::Key;
 use crate::request::{Bytes, Operation, OverSets};
 use std::collections::{BTreeMap, BTreeSet};
 use xhash_commands::Family;

@@ -1,7 +1,8 @@
 //! The commands that a node runs: those of xhash, and the server's own on whole keys.
 
-use super::keyspace::{Content, Entry, Key};
+use super::keyspace::{Content, Entry};
 use super::{Call, Node};
+use crate::key::Key;
 use std::rc::Rc;
 use xhash_commands::{Command, Error, Keys, Value};
 use xhash_engine::{Paged, follow};

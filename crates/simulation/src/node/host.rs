@@ -1,8 +1,9 @@
 //! A node as the engine sees it. Whatever the engine asks for takes time on the node's clocks.
 
-use super::keyspace::{Content, DATABASES, Entry, Key, Stream, StreamId};
+use super::keyspace::{Content, DATABASES, Entry, Stream, StreamId};
 use super::{Node, output::Replicator};
 use crate::fault;
+use crate::key::Key;
 use std::ffi::CStr;
 use std::ops::Bound::{Excluded, Unbounded};
 use std::rc::Rc;

@@ -1,7 +1,8 @@
 //! Looks at a node's data from outside, which takes none of its time and changes nothing.
 
 use super::Node;
-use super::keyspace::{Content, Entry, Key, Stream};
+use super::keyspace::{Content, Entry, Stream};
+use crate::key::Key;
 use crate::model::{Field, Fields, NEVER};
 use std::collections::BTreeSet;
 use xhash_commands::Family;

@@ -10,19 +10,6 @@ pub const DATABASES: u32 = 3;
 
 pub type Database = BTreeMap<Vec<u8>, Entry>;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key {
-    pub db: u32,
-    pub name: Vec<u8>,
-}
-
-impl Key {
-    pub fn new(db: u32, name: impl AsRef<[u8]>) -> Self {
-        let name = name.as_ref().to_vec();
-        Self { db, name }
-    }
-}
-
 pub struct Entry {
     pub value: Content,
     /// A mark that stands for the key's own TTL. It is lost if the key is deleted and made again.

@@ -1,7 +1,8 @@
 //! Restarts and full resyncs, through the shipped saved format and AOF rewrite.
 
-use super::keyspace::{Content, Entry, Key};
+use super::keyspace::{Content, Entry};
 use super::{Call, Node};
+use crate::key::Key;
 use xhash_commands::{Family, encode_whole};
 use xhash_engine::follow;
 use xhash_store::saved;

@@ -11,9 +11,10 @@ mod load;
 mod output;
 mod pace;
 
+use crate::key::Key;
 pub use commands::KeyCommand;
 pub use inspect::Outline;
-pub use keyspace::{DATABASES, Key, Stream, StreamId};
+pub use keyspace::{DATABASES, Stream, StreamId};
 pub use output::{Call, Output};
 
 use keyspace::{Database, Stored};

@@ -1,6 +1,6 @@
 //! What leaves a node: replicated commands, keyspace events, and entries for a stream's readers.
 
-use super::keyspace::Key;
+use crate::key::Key;
 use crate::request::Words;
 use std::cell::RefCell;
 use std::ffi::CStr;

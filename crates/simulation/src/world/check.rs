@@ -2,9 +2,10 @@
 
 use super::World;
 use crate::generate::{LOGGED_PREFIX, STREAM};
+use crate::key::Key;
 use crate::link::Message;
 use crate::model::ModelKey;
-use crate::node::{Key, KeyCommand, Node, Outline, Output, Stream};
+use crate::node::{KeyCommand, Node, Outline, Output, Stream};
 use std::collections::BTreeSet;
 use std::time::Duration;
 use xhash_commands::Family;

@@ -2,8 +2,9 @@
 
 use super::World;
 use crate::generate;
+use crate::key::Key;
 use crate::model::{self, Model, Outcome, SetsModel, WRONG_TYPE};
-use crate::node::{Call, Key, Output};
+use crate::node::{Call, Output};
 use crate::request::{Bytes, OverSets, Request, Verb, Words};
 use std::rc::Rc;
 use xhash_commands::{Command, Error, Family, Value};

@@ -5,9 +5,10 @@ mod commands;
 mod upsets;
 
 use crate::generate::{self, Mix};
+use crate::key::Key;
 use crate::link::Message;
 use crate::model::ModelKey;
-use crate::node::{Call, Config, DATABASES, Key, Node};
+use crate::node::{Call, Config, DATABASES, Node};
 use crate::totals::Totals;
 use fastrand::Rng;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};

@@ -1,9 +1,10 @@
 //! All that happens to the nodes besides xhash's own commands.
 
 use super::World;
+use crate::key::Key;
 use crate::link::Message;
 use crate::model::ModelKey;
-use crate::node::{DATABASES, Key, KeyCommand};
+use crate::node::{DATABASES, KeyCommand};
 use std::mem;
 
 impl World<'_> {
