@@ -11,7 +11,6 @@ mod load;
 mod output;
 mod pace;
 
-use crate::key::Key;
 pub use commands::KeyCommand;
 pub use inspect::Outline;
 pub use keyspace::{DATABASES, Stream, StreamId};
