@@ -74,9 +74,8 @@ pub fn is_native(key: &ReadKey, family: Family) -> bool {
 }
 
 // SAFETY: each function is the store's own of the same name and terms, on the hash that a value is
-// or wraps. A hash has no interior mutability,
-// and its pages and spills are aligned to less than a word, so the allocator hands them
-// over as the server gave them.
+// or wraps. A hash has no interior mutability, and its pages and spills are aligned to less than a
+// word, so the allocator hands them over as the server gave them.
 #[allow(unsafe_code)]
 unsafe impl<V: Value> Pointer for Type<V> {
     type Value = V;

@@ -83,6 +83,12 @@ pub fn state(lock: Lock<'_>) -> &State {
 }
 
 impl DropIn {
+    /// Whether the key is under a prefix of `drop-in`.
+    #[inline]
+    pub fn covers(&self, key: &[u8]) -> bool {
+        self.coverage.borrow().drop_in.cover(key)
+    }
+
     /// The module may have registered a placeholder under such a name, which it must never call.
     #[inline]
     pub fn lacks(&self, name: &[u8]) -> bool {

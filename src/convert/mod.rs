@@ -17,7 +17,7 @@ use server_api::{Str, Touch, log};
 use std::ffi::CStr;
 use std::mem;
 use xhash_commands::syntax::{Argument, KEY, flag, one_of};
-use xhash_commands::{Clock, Error, Family, parse};
+use xhash_commands::{Error, Family, parse};
 use xhash_engine::{Cause, Editing, Host, edit_then, follow, follows, reclaim_all};
 use xhash_store::{Deadline, Hash, Set};
 
@@ -222,10 +222,7 @@ fn convert<V: Value>(
     mut conversion: Conversion,
     swap: impl FnOnce(&mut Option<V>, &mut Conversion),
 ) {
-    let clock = Clock {
-        replaying: host.is_replaying(),
-        ..Clock::at(host.command_time())
-    };
+    let clock = host.command_clock();
     let finish = |host: &mut ServerHost, conversion: &Conversion| {
         if let Direction::ToNative { hash, .. } = &conversion.direction {
             match V::FAMILY {

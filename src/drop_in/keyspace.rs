@@ -75,9 +75,8 @@ pub fn real_type(host: &mut ServerHost) -> Result<(), Error> {
 /// `XHASH.TYPE key`.
 pub fn apparent_type(host: &mut ServerHost) -> Result<(), Error> {
     acl::check_native(host, "type")?;
-    let coverage = &host.state().drop_in.coverage;
-    let is_covered =
-        (host.arguments.bytes.first()).is_some_and(|key| coverage.borrow().drop_in.cover(key));
+    let drop_in = &host.state().drop_in;
+    let is_covered = (host.arguments.bytes.first()).is_some_and(|key| drop_in.covers(key));
     reply_with_type(host, "type", is_covered)
 }
 
@@ -112,8 +111,8 @@ fn reply_with_type(
 /// `XHASH.SCAN cursor ...` scans the same stretch once for each kind of hash or set. Looking at the keys
 /// instead would miss some in a cluster, where a transaction or a script can open only its own slot.
 pub fn scan(host: &mut ServerHost) -> Result<(), Error> {
-    let (words, coverage) = (host.arguments.bytes, &host.state().drop_in.coverage);
-    if coverage.borrow().drop_in.is_empty() {
+    let (words, drop_in) = (host.arguments.bytes, &host.state().drop_in);
+    if drop_in.coverage.borrow().drop_in.is_empty() {
         return Err(Error::fixed(
             "ERR XHASH.SCAN works only while drop-in is set",
         ));
@@ -136,11 +135,7 @@ pub fn scan(host: &mut ServerHost) -> Result<(), Error> {
         };
         // After deletions the second scan has gone further, so the first one's cursor skips nothing.
         if cursor == our_cursor || tries_left == 0 {
-            keys.extend(
-                our_keys
-                    .into_iter()
-                    .filter(|key| coverage.borrow().drop_in.cover(key)),
-            );
+            keys.extend(our_keys.into_iter().filter(|key| drop_in.covers(key)));
             client.array(2);
             client.bulk(cursor);
             client.array(keys.len());

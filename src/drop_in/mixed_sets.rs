@@ -72,8 +72,8 @@ impl<'s> MixedSets<'_, 's, '_> {
     }
 
     fn is_covered(&self, key: usize) -> bool {
-        let coverage = self.xsets.host.state().drop_in.coverage.borrow();
-        coverage.drop_in.cover(self.name(key).bytes())
+        let drop_in = &self.xsets.host.state().drop_in;
+        drop_in.covers(self.name(key).bytes())
     }
 
     fn holding(&mut self, key: usize) -> Holding {

@@ -68,11 +68,11 @@ pub fn run_twin(host: &mut ServerHost, twin: &Twin) -> Result<(), Error> {
     }
     acl::check_twin(host, twin)?;
     acl::check_old_values(host, command)?;
-    // The setting may have changed since the call was queued. A hash then stays native if it can.
-    let mode = mode_of(host, command).unwrap_or(Mode::DropIn);
     if command.keys != Keys::First {
         return mixed_sets::run(host, command, Some(twin));
     }
+    // The setting may have changed since the call was queued. A hash then stays native if it can.
+    let mode = mode_of(host, command).unwrap_or(Mode::DropIn);
     if mode == Mode::DropIn && shortcuts::serve(host, twin) {
         return Ok(());
     }

@@ -7,7 +7,7 @@ use crate::state::Engine;
 use std::ffi::CStr;
 use std::ops::Deref;
 use std::time::Duration;
-use xhash_commands::WrongType;
+use xhash_commands::{Clock, WrongType};
 use xhash_store::EntryId;
 
 /// How servers differ, where the engine has to know.
@@ -69,6 +69,13 @@ pub trait Host {
     fn now(&self) -> u64;
     /// The wall clock, read once for a command, a transaction or a script.
     fn command_time(&self) -> u64;
+    /// The clock of the running command, without a default TTL.
+    fn command_clock(&self) -> Clock {
+        Clock {
+            replaying: self.is_replaying(),
+            ..Clock::at(self.command_time())
+        }
+    }
     /// A monotonic clock.
     fn uptime(&self) -> Duration;
     /// Has [`tick`](crate::tick) called after this many milliseconds, instead of any pending call.

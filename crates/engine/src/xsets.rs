@@ -25,10 +25,7 @@ pub struct Xsets<'x, H: Holds<Set>> {
 
 impl<'x, H: Holds<Set>> Xsets<'x, H> {
     pub fn new(host: &'x mut H, names: &'x [&'x H::Name]) -> Self {
-        let clock = Clock {
-            replaying: host.is_replaying(),
-            ..Clock::at(host.command_time())
-        };
+        let clock = host.command_clock();
         Self { host, names, clock }
     }
 

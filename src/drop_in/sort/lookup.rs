@@ -42,12 +42,12 @@ impl Lookup {
     }
 
     fn field(&self, host: &mut ServerHost, name: &Str, field: &[u8]) -> Option<OwnedStr> {
-        let coverage = &host.state().drop_in.coverage;
+        let drop_in = &host.state().drop_in;
         let key = host.server.open_to_read(name, Touch::Yes);
         if key.is_native_hash() {
             return key.native_field(&OwnedStr::new(field));
         }
-        if !coverage.borrow().drop_in.cover(name.bytes()) {
+        if !drop_in.covers(name.bytes()) {
             return None;
         }
         let live_value = key.read::<Xhash, _>(|found| {

@@ -103,13 +103,7 @@ impl Sort {
             // Errors are the server's to give.
             return native.forward(host);
         };
-        let is_covered = host
-            .state()
-            .drop_in
-            .coverage
-            .borrow()
-            .drop_in
-            .cover(words[0]);
+        let is_covered = host.state().drop_in.covers(words[0]);
         if is_covered && holding(host, strings[0], Family::Set) == Holding::Ours {
             native.has_xset = true;
             return serve(host, native, request, true);

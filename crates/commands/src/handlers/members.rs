@@ -42,9 +42,7 @@ pub fn addex<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Rep
         }
     }
     let members = timed.fields(request.dialect)?;
-    let expiry = timed.time.map_or(Expiry::Default, |time| {
-        time.map_or(Expiry::Keep, Expiry::Set)
-    });
+    let expiry = timed.expiry();
     let key = &mut key?;
     let all_exist = |exist| members.iter().all(|name| key.get(name).is_some() == exist);
     let passes = must_exist.is_none_or(all_exist);

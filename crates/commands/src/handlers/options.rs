@@ -2,7 +2,7 @@
 
 use crate::parse::{self, Rest};
 use crate::time::Unit;
-use crate::{Dialect, Error, Request};
+use crate::{Dialect, Error, Expiry, Request};
 use xhash_store::{Deadline, Field};
 
 /// `IFEQ value` or `IFNE value`.
@@ -46,6 +46,16 @@ impl<'a> Timed<'a> {
             unit: None,
             until: None,
             fields: None,
+        }
+    }
+
+    /// For a write, whose alternative is `KEEPTTL`.
+    #[inline(always)]
+    pub fn expiry(&self) -> Expiry {
+        match self.time {
+            None => Expiry::Default,
+            Some(None) => Expiry::Keep,
+            Some(Some(deadline)) => Expiry::Set(deadline),
         }
     }
 

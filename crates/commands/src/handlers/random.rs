@@ -146,15 +146,12 @@ pub fn run(request: Request, key: Reading, reply: &mut dyn Reply) -> Outcome {
 }
 
 pub fn pop<'a>(request: Request<'a>, key: Writing<'_, 'a>, reply: &mut dyn Reply) -> Outcome {
-    let count = match request
-        .args
-        .iter()
-        .map(|count| parse::integer(count))
-        .collect::<Vec<_>>()[..]
-    {
+    let count = match request.args {
         [] => None,
-        [Some(count @ 0..)] => Some(count as usize),
-        [_] => return Err(Error::fixed("ERR value is out of range, must be positive")),
+        [count] => match parse::integer(count) {
+            Some(count @ 0..) => Some(count as usize),
+            _ => return Err(Error::fixed("ERR value is out of range, must be positive")),
+        },
         _ => return Err(Error::SYNTAX),
     };
     let key = &mut key?;

@@ -62,9 +62,7 @@ impl<'a> SetEx<'a> {
         }
         set.pairs = timed.fields(request.dialect)?.as_chunks().0;
         set.until = timed.until()?;
-        if let Some(time) = timed.time {
-            set.expiry = time.map_or(Expiry::Keep, Expiry::Set);
-        }
+        set.expiry = timed.expiry();
         if set.comparison.is_some() && set.must_exist.is_some() {
             return Err(Error::fixed(
                 "ERR IFEQ and IFNE cannot be used with FNX or FXX",
