@@ -10,10 +10,12 @@ install -D -m 755 -t "$2/lib/xhash" "$1/libxhash.so"
 install -D -m 755 -t "$2/bin" "$1/xhash"
 install -D -m 644 -t "$share/xhash/monitoring" monitoring/*
 
-# The manual is laid out as in the checkout, so that its links work.
-install -D -m 644 -t "$share/doc/xhash" ./*.md redis.conf.example LICENSE-APACHE LICENSE-MIT
-install -D -m 644 -t "$share/doc/xhash/docs" docs/*.md
-install -D -m 644 -t "$share/doc/xhash/docs/plots" docs/plots/*
+# The manual and all that it links to, laid out as in the checkout.
+for file in ./*.md LICENSE-* redis.conf.example docs/*.md docs/plots/* \
+    src/README.md crates/*/README.md clients/*/README.md examples/login/*.md examples/login/*.py \
+    testing/README.md testing/bench/*.md testing/bench/plots/* testing/bench/src/probe/probe.c; do
+    install -D -m 644 "$file" "$share/doc/xhash/$file"
+done
 
 generated=$(mktemp -d)
 trap 'rm -rf "$generated"' EXIT

@@ -1,11 +1,12 @@
 #!/bin/sh
 # The build reads the server's C header with libclang. Where that is missing, installs it on Debian and
-# Ubuntu, and elsewhere says what to install.
+# Ubuntu, and elsewhere says what to install. XHASH_USR is searched in place of /usr.
 set -eu
 
 [ -z "${LIBCLANG_PATH:-}" ] || exit 0
-for library in /usr/lib*/libclang.so* /usr/local/lib*/libclang.so* \
-    /usr/lib*/llvm*/lib*/libclang.so /usr/lib/llvm/*/lib*/libclang.so; do
+usr=${XHASH_USR:-/usr}
+for library in "$usr"/lib*/libclang.so* "$usr"/local/lib*/libclang.so* \
+    "$usr"/lib*/llvm*/lib*/libclang.so "$usr"/lib/llvm/*/lib*/libclang.so; do
     [ ! -e "$library" ] || exit 0
 done
 

@@ -8,6 +8,7 @@ use std::process::Command;
 use xhash_testkit::{repo_root, report_skip};
 
 use crate::files::{assert_same_files, only_file, output_of, unpack_deb, unpack_image};
+use crate::links::broken_links;
 use crate::{run_example, versions};
 
 fn check_shared_files(share: &Path) {
@@ -19,6 +20,7 @@ fn check_shared_files(share: &Path) {
     ] {
         assert_same_files(&repo_root().join(source), &share.join(packed));
     }
+    assert_eq!(broken_links(&share.join("doc/xhash")), [""; 0]);
     for (file, text) in [
         ("man/man1/xhash.1", "migrate"),
         ("man/man1/xhash-migrate.1", r"delete\-source"),

@@ -3,6 +3,8 @@
 
 mod dist;
 mod files;
+mod libclang;
+mod links;
 #[path = "../../examples/demo/sessions.rs"]
 mod sessions;
 
