@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 cache=$PWD/.cache/platforms
 
-scripts/need-packages.sh qemu-user musl-tools make
+scripts/need-packages.sh qemu-user musl-tools make gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 
 # Usage: emulated RELEASE PACKAGE...
 # Debian's arm64 server and the libraries that it needs, behind scripts that run it under qemu.
@@ -37,6 +37,9 @@ scripts/debian-fetch.sh bookworm source "$cache/redis-source" redis
 compile "$cache/redis-source" "$cache/x86_64-musl/bookworm" musl-gcc
 
 # A Redis 6 whose clients keep their user where the module does not look.
-scripts/debian-fetch.sh bullseye source "$cache/fork-source" redis
-sed -i 's/^    user \*user;/    void *moved[8]; user *user;/' "$cache/fork-source/src/server.h"
-compile "$cache/fork-source" "$cache/fork" cc
+for machine in x86_64 aarch64; do
+    fork=$cache/fork-$machine
+    scripts/debian-fetch.sh bullseye source "$fork" redis
+    sed -i 's/^    user \*user;/    void *moved[8]; user *user;/' "$fork/src/server.h"
+    compile "$fork" "$fork" $machine-linux-gnu-gcc
+done

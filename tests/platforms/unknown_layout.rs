@@ -1,14 +1,26 @@
 //! A Redis 6 whose clients keep their user in another place, as a fork's may.
 
-use xhash_testkit::{Version, repo_root};
+use xhash_testkit::{Version, platform_prefix, repo_root};
 
 #[test]
 #[ignore = "make platforms"]
-fn a_user_who_cannot_be_read_is_granted_nothing() {
-    let fork = repo_root().join(".cache/platforms/fork/bin/redis-server");
-    let instead = format!(r#"exec {fork:?} "$@""#);
+fn a_user_who_cannot_be_read_is_granted_nothing_on_x86_64() {
+    check_nothing_is_granted("x86_64", "");
+}
+
+#[test]
+#[ignore = "make platforms"]
+fn a_user_who_cannot_be_read_is_granted_nothing_on_aarch64() {
+    check_nothing_is_granted("aarch64", "qemu-aarch64 -L /usr/aarch64-linux-gnu");
+}
+
+fn check_nothing_is_granted(platform: &str, emulator: &str) {
+    let fork = repo_root().join(format!(".cache/platforms/fork-{platform}/bin/redis-server"));
+    let instead = format!(r#"exec {emulator} {fork:?} "$@""#);
+    let module = platform_prefix(platform).join("lib/xhash/libxhash.so");
+    let load = format!("loadmodule {module:?} drop-in user:");
     let server = Version::named("redis-6.2").expect("a server").server();
-    let server = server.module_args("drop-in user:");
+    let server = server.without_module().config(load);
     let server = server.under(&["sh", "-c", &instead]).start();
     let (mut admin, mut client) = (server.client(), server.client());
     admin.ok("HSET h f v");
@@ -29,7 +41,9 @@ fn a_user_who_cannot_be_read_is_granted_nothing() {
         }
     }
     // Only a module that has not found the user refuses one who may do everything.
-    let error = admin.error("XHSET x f v");
-    assert!(error.contains("NOPERM"), "{error}");
+    for call in ["XHSET x f v", "XHGET x f", "XHCONFIG GET *"] {
+        let error = admin.error(call);
+        assert!(error.contains("NOPERM"), "{call}: {error}");
+    }
     assert_eq!(admin.ok("DEBUG DIGEST"), digest);
 }
