@@ -1,10 +1,11 @@
-//! The session store that `make demo` shows, without its minute of waiting: on the built library,
-//! and on what `make dist` packs.
+//! What a newcomer meets: the build, the README, the packages and the session store that `make demo`
+//! shows. That store runs without its minute of waiting, on the built library and on what `make dist` packs.
 
 mod dist;
 mod files;
 mod libclang;
 mod links;
+mod readme;
 #[path = "../../examples/demo/sessions.rs"]
 mod sessions;
 
