@@ -85,6 +85,22 @@ fn reading_a_large_set_copies_its_members_once_at_most() {
 }
 
 #[test]
+fn large_elements_are_noticed_among_many_small_ones() {
+    each_version(|version| {
+        let pair = Pair::start(version, Sent::InTransaction);
+        let small: String = (0..4000).map(|n| format!(" {n}")).collect();
+        pair.load([format!("SADD s{small}").into()]);
+        pair.load((0..ELEMENTS).map(|n| args!["SADD", "s", element(n)]));
+        pair.assert_bounded("SSCAN s 0 COUNT 5000", 0);
+        for call in ["SRANDMEMBER s 5000", "SUNION s missing", "SORT s BY nosort"] {
+            pair.assert_bounded(call, ELEMENTS * MB);
+        }
+        pair.load(["ZUNIONSTORE s 1 s".into()]);
+        pair.assert_bounded("SORT s ALPHA", 2 * ELEMENTS * MB);
+    });
+}
+
+#[test]
 fn sorting_a_long_list_copies_its_elements_once_at_most() {
     const LENGTH: i64 = 1_000_000;
     /// A short string on the heap, and what points to it.

@@ -114,10 +114,11 @@ unsafe extern "C" fn visit_field(
 }
 
 impl ReadKey<'_> {
-    /// Shows `visit` each live field of a native hash, or member of a native set, for as long as it
-    /// returns true. Any other key has none.
+    /// Shows `visit` each live field of a native hash, or member of a set or sorted set, for as long
+    /// as it returns true. Any other key has none.
     pub fn walk(&self, visit: &mut dyn FnMut(&[u8], &[u8]) -> bool) {
-        let goes_on = Cell::new(matches!(self.key_type(), KeyType::Hash | KeyType::Set));
+        let goes_on =
+            Cell::new([KeyType::Hash, KeyType::Set, KeyType::SortedSet].contains(&self.key_type()));
         let mut visit: VisitField =
             &mut |name, value| goes_on.update(|on| on && visit(name, value));
         let (scan, visit) = (Scan::default(), (&raw mut visit).cast());

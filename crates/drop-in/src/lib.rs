@@ -9,7 +9,7 @@
 //! | `native`, `twin`, `transactions`, `renames`, `grants` | The server's values, its commands, and what its clients have sent |
 //! | `route` | The one decision: the server, an emulation, a conversion, or the module's own value |
 //! | `copy`, `convert` | Reading a native value, and changing its type |
-//! | `forward`, `emulate` | The two ways to serve a native value |
+//! | `running`, `forward`, `emulate` | A running call, and the two ways to serve it from a native value |
 //! | `mixed_sets`, `serve`, `keyspace`, `sort` | The commands |
 //! | `filter` | Which calls are rewritten |
 
@@ -26,6 +26,7 @@ mod mixed_sets;
 mod native;
 mod renames;
 mod route;
+mod running;
 mod serve;
 pub mod sort;
 mod transactions;

@@ -2,77 +2,61 @@
 
 use crate::convert::{self, check_set_creatable, in_batches, need_for_set};
 use crate::copy::{self, Values};
-use crate::forward::{manner_of, room};
-use crate::native::{Failure, Holding, Native, ask, strings, touch};
+use crate::forward::fit_one_reply;
+use crate::native::{Failure, Holding, Native, strings, touch};
 use crate::route::Call;
-use crate::twin::{Presence, Twin};
+use crate::running::Running;
+use crate::twin::Presence;
 use std::ffi::CStr;
-use xhash_commands::{Error, Family, Find, Handler, Keys, Member, Reply, Sets};
+use xhash_commands::{Error, Family, Find, Handler, Keys, Member, Sets};
 use xhash_engine::{EventClass, Holds, Replicator, Touch, Xsets, clear_destination};
 use xhash_store::{Deadline, Set};
 
-pub(crate) fn serve<H: Native>(
-    host: &mut H,
-    call: Call,
-    names: &[&H::Name],
-    reply: &mut dyn Reply,
-) -> Result<(), Error> {
-    let command = call.command;
-    let (Handler::OverSets(handler), true) = (command.handler, command.accepts(1 + names.len()))
-    else {
-        return Err(Error::arity(command.name));
-    };
-    if let Some(twin) = call
-        .twin
-        .filter(|twin| call.has_native_name() && twin.presence == Presence::Present)
-    {
-        match forward(host, call, twin, names, reply) {
+impl<H: Native> Running<'_, H> {
+    pub fn serve_over_sets(&mut self) -> Result<(), Error> {
+        match self.forward_over_sets() {
             Ok(()) => return Ok(()),
             Err(Failure::Error(error)) => return Err(error),
             Err(Failure::Refused) => {}
         }
+        let (call, names) = (self.call, self.names);
+        let Handler::OverSets(handler) = call.command.handler else {
+            unreachable!("only a command over sets has several keys");
+        };
+        let xsets = Xsets::new(self.host, names);
+        handler(
+            call.words,
+            &mut MixedSets { xsets, names, call },
+            self.reply,
+        )
     }
-    let xsets = Xsets::new(host, names);
-    handler(call.words, &mut MixedSets { xsets, names, call }, reply)
-}
 
-/// Has the server answer, unless a key is an xset or the reply may be large.
-fn forward<H: Native>(
-    host: &mut H,
-    call: Call,
-    twin: &Twin,
-    names: &[&H::Name],
-    reply: &mut dyn Reply,
-) -> Result<(), Failure> {
-    let (keys, manner) = (
-        &names[call.command.key_positions(call.words)],
-        manner_of(call.command),
-    );
-    // A server may still find keys after a bad count, and one cross-slot call breaks all later ones on Valkey 9.1.
-    if keys.is_empty()
-        || keys
-            .iter()
-            .any(|key| host.holding(key) == Holding::Ours(Family::Set))
-    {
-        return Err(Failure::Refused);
-    } else if !call.command.replies_with_set {
-        return host.call(manner, &twin.c_name, names, reply);
+    /// Has the server answer a native name, unless a key is an xset or the reply may be large.
+    fn forward_over_sets(&mut self) -> Result<(), Failure> {
+        let (call, host) = (self.call, &mut *self.host);
+        let keys = &self.names[call.command.key_positions(call.words)];
+        let is_present = call.twin.is_some_and(|it| it.presence == Presence::Present);
+        let is_xset = |key: &&H::Name| host.holding(key) == Holding::Ours(Family::Set);
+        // A server may still find keys after a bad count, and one cross-slot call breaks all later ones on Valkey 9.1.
+        if !call.has_native_name() || !is_present || keys.is_empty() || keys.iter().any(is_xset) {
+            return Err(Failure::Refused);
+        } else if !call.command.replies_with_set {
+            return self.pass_on();
+        }
+        let smallest = keys.iter().copied().min_by_key(|key| host.len(key));
+        let sources = match call.command.name {
+            "sinter" => smallest.as_slice(),
+            "sdiff" => &keys[..1],
+            _ => keys,
+        };
+        if !fit_one_reply(host, sources) {
+            return Err(Failure::Refused);
+        }
+        let found = self.ask_twin(call.words)?;
+        self.reply.set(found.len() - 1);
+        strings(&found).iter().for_each(|it| self.reply.bulk(it));
+        Ok(())
     }
-    let mut shares = keys
-        .iter()
-        .map(|key| host.len(key) as f64 / room(host, key) as f64);
-    let share_of_a_reply = match call.command.name {
-        "sinter" => shares.fold(f64::MAX, f64::min),
-        "sdiff" => shares.next().unwrap_or(0.0),
-        _ => shares.sum(),
-    };
-    if share_of_a_reply > 1.0 {
-        return Err(Failure::Refused);
-    }
-    let found = ask(host, manner, &twin.c_name, call.words)?;
-    reply.set(found.len() - 1);
-    strings(&found).iter().for_each(|member| reply.bulk(member));
-    Ok(())
 }
 
 struct MixedSets<'x, H: Native> {
@@ -84,11 +68,8 @@ struct MixedSets<'x, H: Native> {
 
 impl<'x, H: Native> MixedSets<'x, H> {
     fn is_covered(&self, key: usize) -> bool {
-        self.xsets
-            .host
-            .engine()
-            .settings()
-            .covers(Family::Set, self.call.words[key])
+        let engine = self.xsets.host.engine();
+        engine.settings().covers(Family::Set, self.call.words[key])
     }
 
     /// The key's name, if it holds a native set that this call may use.
@@ -107,11 +88,9 @@ impl<'x, H: Native> MixedSets<'x, H> {
 
     /// On 6.x a call that the server replicates overtakes the command's other effects, so this does it.
     fn write(&mut self, command: &'static CStr, key: usize, members: &[&[u8]]) {
-        convert::write(self.xsets.host, command, self.names[key], members);
-        self.xsets
-            .host
-            .replicator()
-            .replicate(command, self.call.words[key], members);
+        let (host, name) = (&mut *self.xsets.host, self.names[key]);
+        convert::write(host, command, name, members);
+        host.replicator().replicate(command, name.as_ref(), members);
     }
 }
 
@@ -208,20 +187,14 @@ impl<H: Native> Sets for MixedSets<'_, H> {
         members: &[(Member, Deadline)],
         event: &'static CStr,
     ) -> Result<(), Error> {
-        if !self.call.has_native_name() || members.is_empty() {
-            return self.xsets.store(key, members, event);
-        }
-        if members
-            .iter()
-            .any(|&(_, deadline)| deadline != Deadline::NEVER)
-        {
+        let has_deadlines = members.iter().any(|member| member.1 != Deadline::NEVER);
+        if self.call.has_native_name() && has_deadlines && !self.is_covered(key) {
             // No native name could read an xset there.
-            return match self.is_covered(key) {
-                true => self.xsets.store(key, members, event),
-                false => Err(Error::fixed(
-                    "ERR the result has deadlines, and the destination has no prefix of drop-in",
-                )),
-            };
+            return Err(Error::fixed(
+                "ERR the result has deadlines, and the destination has no prefix of drop-in",
+            ));
+        } else if !self.call.has_native_name() || has_deadlines || members.is_empty() {
+            return self.xsets.store(key, members, event);
         }
         let name = self.names[key];
         check_set_creatable(self.xsets.host, name)?;

@@ -93,7 +93,7 @@ pub trait Native: Holds<Hash> + Holds<Set> {
     fn may_have_deadlines(&mut self, key: &Self::Name) -> bool;
     fn has_field(&mut self, key: &Self::Name, name: &[u8]) -> bool;
     fn field(&mut self, key: &Self::Name, name: &[u8]) -> Option<Self::OwnedName>;
-    /// Shows `visit` each live field or member once, for as long as it returns true.
+    /// Shows `visit` each live field, or member of a set or sorted set, once, for as long as it returns true.
     fn walk(&mut self, key: &Self::Name, visit: &mut dyn FnMut(&[u8], &[u8]) -> bool);
     /// Sets or deletes a field of a native hash, which it creates if the key is missing. Nothing is
     /// replicated or announced.

@@ -90,12 +90,7 @@ pub(crate) fn route(
     match holding {
         Holding::Ours(_) => Route::Ours,
         Holding::Nothing if terms.creates_ours => Route::Ours,
-        _ if call
-            .twin
-            .is_some_and(|twin| server_can_answer(call, twin, terms)) =>
-        {
-            Route::Server
-        }
+        _ if server_can_answer(call, terms, holding) => Route::Server,
         // The handler refuses the type.
         _ if !is_served => Route::Ours,
         _ if call.command.writes() && must_convert() => Route::Convert,
@@ -103,8 +98,11 @@ pub(crate) fn route(
     }
 }
 
-fn server_can_answer(call: Call, twin: &Twin, terms: Terms) -> bool {
-    if twin.presence != Presence::Present || terms.takes_default {
+fn server_can_answer(call: Call, terms: Terms, holding: Holding) -> bool {
+    let Some(twin) = call.twin.filter(|twin| twin.presence == Presence::Present) else {
+        return false;
+    };
+    if terms.takes_default {
         false
     } else if twin.sets_deadlines {
         // A call that xhash would refuse too gets the server's verdict.
@@ -115,7 +113,9 @@ fn server_can_answer(call: Call, twin: &Twin, terms: Terms) -> bool {
         };
         let has_unknown =
             call.command.family == Family::Hash && call.words[2..].iter().any(is_unknown);
-        !is_own_cursor(call.words[1]) && !has_unknown
+        // The scan of a native value makes up for what the server does not know.
+        holding == Holding::Native(call.command.family)
+            || !(is_own_cursor(call.words[1]) || has_unknown)
     } else {
         // The other X commands, such as `XHTTL`, may be stricter than the server's, or take more words.
         call.has_native_name()

@@ -1,12 +1,11 @@
 //! Runs a command of the table, under either of its names, on whatever its key holds.
 
-use crate::emulate::{emulate, must_convert};
-use crate::forward::{forward, manner_of, scan};
+use crate::convert;
 use crate::native::{Failure, Holding, Native};
 use crate::route::{Call, Route, Terms, route};
-use crate::twin::Presence;
-use crate::{convert, mixed_sets};
-use xhash_commands::{Command, Dialect, Error, Keys, Reads, Reply};
+use crate::running::Running;
+use crate::twin::{Presence, Twin};
+use xhash_commands::{Command, Dialect, Error, Keys, Reply};
 
 /// `names` are the call's words as the host's own strings.
 #[inline]
@@ -16,31 +15,8 @@ pub fn serve<H: Native>(
     names: &[&H::Name],
     reply: &mut dyn Reply,
 ) -> Result<(), Error> {
-    if call.command.keys != Keys::First {
-        return mixed_sets::serve(host, call, names, reply);
-    }
-    match serve_one_key(host, call, names, reply) {
-        // Valkey replicates a call with the options that it was sent, in a syntax of its own.
-        Err(_) if call.is_lacking() && host.is_replaying() => {
-            let command = &Command {
-                dialect: Dialect::Valkey,
-                ..*call.command
-            };
-            serve_by_holding(host, Call { command, ..call }, names, reply)
-        }
-        outcome => outcome,
-    }
-}
-
-#[inline]
-fn serve_one_key<H: Native>(
-    host: &mut H,
-    call: Call,
-    names: &[&H::Name],
-    reply: &mut dyn Reply,
-) -> Result<(), Error> {
     // A key that is likely to be ours is opened only once.
-    if is_likely_ours(host, call) {
+    if call.command.keys == Keys::First && is_likely_ours(host, call) {
         // Under a native name, a missing key goes to the server too.
         let must_exist = call.has_native_name() && call.command.writes();
         match run_ours(host, call, names, must_exist, reply) {
@@ -48,10 +24,17 @@ fn serve_one_key<H: Native>(
                 if error == Error::WRONG_TYPE
                     && (must_exist
                         || host.holding(names[0]) == Holding::Native(call.command.family)) => {}
+            Err(_) if is_from_newer_primary(host, call) => {}
             outcome => return outcome,
         }
     }
-    serve_by_holding(host, call, names, reply)
+    Running {
+        host,
+        call,
+        names,
+        reply,
+    }
+    .serve()
 }
 
 #[inline]
@@ -66,6 +49,11 @@ fn is_likely_ours(host: &impl Native, call: Call) -> bool {
     }
 }
 
+/// Such a command, which this server lacks, is routed as a client's is.
+fn is_from_newer_primary(host: &impl Native, call: Call) -> bool {
+    call.is_lacking() && host.is_replaying()
+}
+
 #[inline(never)]
 fn run_ours<H: Native>(
     host: &mut H,
@@ -77,90 +65,92 @@ fn run_ours<H: Native>(
     xhash_engine::run(host, call.command, names, call.words, must_exist, reply)
 }
 
-#[inline(never)]
-fn serve_by_holding<H: Native>(
-    host: &mut H,
-    call: Call,
-    names: &[&H::Name],
-    reply: &mut dyn Reply,
-) -> Result<(), Error> {
-    let (command, key) = (call.command, names[0]);
-    if !command.accepts(1 + names.len()) {
-        return Err(Error::arity(command.name));
-    }
-    let holding = host.holding(key);
-    let is_native = holding == Holding::Native(command.family);
-    if holding == Holding::Ours(command.family) {
-        return run_ours(host, call, names, true, reply);
-    } else if host.is_replaying() && !call.is_lacking() {
-        return replay(host, call, names, is_native, reply);
-    } else if !call.has_native_name()
-        && is_native
-        && !host
-            .engine()
-            .settings()
-            .covers(command.family, call.words[0])
-    {
-        return Err(Error::WRONG_TYPE);
-    }
-    if let Some(twin) = call
-        .twin
-        .filter(|twin| twin.presence == Presence::Renamed && twin.is_on_all_servers)
-        && (is_native || call.has_native_name())
-    {
-        // The module's names must be no way round `rename-command`.
-        return Err(Failure::Refused.of(&twin.c_name));
-    }
-    let terms = match host.is_replaying() {
-        true => Terms::of_newer_primary(host.features()),
-        false => Terms::of(call, &host.engine().settings(), host.features()),
-    };
-    let mut call = call;
-    loop {
-        let outcome = match (
-            route(call, terms, holding, || {
-                must_convert(host, call, terms, key)
-            }),
-            call.twin,
-        ) {
-            (Route::Server, Some(twin)) => forward(host, call, twin, names, reply),
-            (Route::Emulate, Some(_)) if is_native && command.reads == Reads::ScanPage => {
-                scan(host, call, key, reply)
-            }
-            (Route::Server | Route::Emulate, _) => return emulate(host, call, key, reply),
-            (Route::Convert, _) => {
-                if is_native {
-                    convert::for_write(host, key, command.family)?;
+impl<H: Native> Running<'_, H> {
+    #[inline(never)]
+    fn serve(mut self) -> Result<(), Error> {
+        let call = self.call;
+        if !call.command.accepts(1 + call.words.len()) {
+            return Err(Error::arity(call.command.name));
+        } else if call.command.keys != Keys::First {
+            return self.serve_over_sets();
+        }
+        match self.serve_by_holding() {
+            // Valkey replicates a call with the options that it was sent, in a syntax of its own.
+            Err(_) if is_from_newer_primary(self.host, call) => {
+                let command = &Command {
+                    dialect: Dialect::Valkey,
+                    ..*call.command
+                };
+                let (call, reply) = (Call { command, ..call }, self.reply);
+                Running {
+                    call,
+                    reply,
+                    ..self
                 }
-                return run_ours(host, call, names, false, reply);
+                .serve_by_holding()
             }
-            (Route::Ours, _) => return run_ours(host, call, names, false, reply),
-        };
-        match outcome {
-            Ok(()) => return Ok(()),
-            Err(Failure::Error(error)) => return Err(error),
-            // The call is routed again, as on a server without the command.
-            Err(Failure::Refused) => call.twin = None,
+            outcome => outcome,
         }
     }
-}
 
-/// A primary replicates changes to a native value under the native names, and those to its own values
-/// under the X names. The settings here do not matter. A newer primary may also send a command that this
-/// server lacks, which is routed as a client's is.
-fn replay<H: Native>(
-    host: &mut H,
-    call: Call,
-    names: &[&H::Name],
-    is_native: bool,
-    reply: &mut dyn Reply,
-) -> Result<(), Error> {
-    if let Some(twin) = call.twin.filter(|_| call.has_native_name()) {
-        let outcome = host.call(manner_of(call.command), &twin.c_name, names, reply);
-        return outcome.map_err(|failure| failure.of(&twin.c_name));
+    fn serve_by_holding(&mut self) -> Result<(), Error> {
+        let (call, holding, engine) = (self.call, self.holding(), self.host.engine());
+        let (family, features) = (call.command.family, self.host.features());
+        let is_native = holding == Holding::Native(family);
+        let is_renamed =
+            |twin: &&Twin| twin.presence == Presence::Renamed && twin.is_on_all_servers;
+        if holding == Holding::Ours(family) {
+            run_ours(self.host, call, self.names, true, self.reply)
+        } else if is_from_newer_primary(self.host, call) {
+            self.serve_by_route(Terms::of_newer_primary(features), holding)
+        } else if self.host.is_replaying() {
+            self.replay()
+        } else if is_native
+            && !call.has_native_name()
+            && !engine.settings().covers(family, call.words[0])
+        {
+            Err(Error::WRONG_TYPE)
+        } else if let Some(twin) = call.twin.filter(is_renamed)
+            && (is_native || call.has_native_name())
+        {
+            // The module's names must be no way round `rename-command`.
+            Err(Failure::Refused.of(&twin.c_name))
+        } else {
+            let terms = Terms::of(call, &engine.settings(), features);
+            self.serve_by_route(terms, holding)
+        }
     }
-    if is_native && call.command.writes() {
-        convert::for_write(host, names[0], call.command.family)?;
+
+    fn serve_by_route(&mut self, terms: Terms, holding: Holding) -> Result<(), Error> {
+        match route(self.call, terms, holding, || self.must_convert(terms)) {
+            Route::Server => match self.forward() {
+                Ok(()) => Ok(()),
+                Err(Failure::Error(error)) => Err(error),
+                // The call is routed again, as on a server without the command.
+                Err(Failure::Refused) => {
+                    self.call.twin = None;
+                    self.serve_by_route(terms, holding)
+                }
+            },
+            Route::Emulate => self.emulate(),
+            Route::Convert => self.convert_and_run(),
+            Route::Ours => run_ours(self.host, self.call, self.names, false, self.reply),
+        }
     }
-    run_ours(host, call, names, false, reply)
+
+    /// A primary replicates changes to a native value under the native names, and those to its own values
+    /// under the X names. The settings here do not matter.
+    fn replay(&mut self) -> Result<(), Error> {
+        match self.call.twin.filter(|_| self.call.has_native_name()) {
+            Some(twin) => self.pass_on().map_err(|failure| failure.of(&twin.c_name)),
+            None => self.convert_and_run(),
+        }
+    }
+
+    fn convert_and_run(&mut self) -> Result<(), Error> {
+        if self.call.command.writes() && self.is_native() {
+            convert::for_write(self.host, self.key(), self.call.command.family)?;
+        }
+        run_ours(self.host, self.call, self.names, false, self.reply)
+    }
 }

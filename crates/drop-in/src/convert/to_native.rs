@@ -8,7 +8,7 @@ use std::mem;
 use xhash_commands::{Emit, Error, Family, MAX_BYTES, MAX_WORDS, in_plain_runs};
 use xhash_engine::{Collection, Holds, Touch, follow, reclaim_all, stream_in_slot};
 use xhash_slots::slot_of;
-use xhash_store::{Deadline, Hash};
+use xhash_store::{Deadline, Field, Hash};
 
 const WOULD_DROP_DEADLINES: Error = Error::fixed(
     "ERR the hash has fields with a deadline, which a native hash cannot hold on this server",
@@ -30,12 +30,8 @@ pub fn to_native<H: Native + Holds<P>, P: Collection>(
     // A native hash takes no deadline in the present millisecond, so such a field expires here.
     let (now, ttl) = (host.command_time() + 1, own_ttl::<H, P>(host, key));
     let has_deadlines = Holds::<P>::read(host, key, Touch::No, |found| {
-        let mut fields = found
-            .ok()
-            .flatten()
-            .into_iter()
-            .flat_map(|value| value.hash().live_fields(now));
-        fields.any(|field| field.deadline != Deadline::NEVER)
+        let is_timed = |field: Field| field.deadline != Deadline::NEVER;
+        matches!(found, Ok(Some(value)) if value.hash().live_fields(now).any(is_timed))
     });
     if has_deadlines {
         match P::FAMILY {
@@ -100,49 +96,34 @@ pub(crate) fn check_set_creatable<H: Native>(host: &mut H, key: &H::Name) -> Res
 
 /// Runs a write that is known to succeed, without replicating it.
 pub(crate) fn write<H: Native>(host: &mut H, command: &CStr, key: &H::Name, words: &[&[u8]]) {
-    if ask(
-        host,
-        Manner::Quiet,
-        command,
-        &[&[key.as_ref()], words].concat(),
-    )
-    .is_err()
-    {
+    let words = [&[key.as_ref()], words].concat();
+    if ask(host, Manner::Quiet, command, &words).is_err() {
         host.report_failure(command);
     }
 }
 
 /// The key is missing, and becomes a native value with the fields and deadlines of `hash`.
 pub(super) fn build<H: Native>(host: &mut H, key: &H::Name, family: Family, hash: &Hash) {
-    if family == Family::Set {
-        return encode(family, hash, c"SADD", &mut |command, words| {
-            write(host, command, key, words)
-        });
-    }
-    // Unlike a call of `HSET`, this cannot be redirected while the key's slot migrates.
-    for field in hash.fields() {
-        let write = |name: &[u8]| {
-            field
-                .value
-                .read(|value| host.write_field(key, name, Some(value)))
-        };
-        field.name.read(write);
-    }
-    encode_deadlines(hash, &mut |command, words| write(host, command, key, words));
+    let set = match family {
+        Family::Hash => c"HSET",
+        Family::Set => c"SADD",
+    };
+    encode(family, hash, set, &mut |command, words| {
+        if command != c"HSET" {
+            return write(host, command, key, words);
+        }
+        // Unlike a call of `HSET`, this cannot be redirected while the key's slot migrates.
+        for pair in words.chunks_exact(2) {
+            host.write_field(key, pair[0], Some(pair[1]));
+        }
+    });
 }
 
 /// Emits the commands that do the same on a replica. `set` is the one that sets fields or adds members.
 pub(super) fn encode(family: Family, hash: &Hash, set: &'static CStr, emit: Emit) {
-    if family == Family::Set {
-        return in_plain_runs(hash, |members| {
-            in_batches(members.map(|member| [member.name]), |words| {
-                emit(set, words)
-            });
-        });
-    }
-    in_plain_runs(hash, |fields| {
-        let pairs = fields.map(|field| [field.name, field.value]);
-        in_batches(pairs, |words| emit(set, words));
+    in_plain_runs(hash, |fields| match family {
+        Family::Hash => in_batches(fields.map(|it| [it.name, it.value]), |all| emit(set, all)),
+        Family::Set => in_batches(fields.map(|it| [it.name]), |all| emit(set, all)),
     });
     encode_deadlines(hash, emit);
 }
@@ -159,22 +140,20 @@ fn encode_deadlines(hash: &Hash, emit: Emit) {
         let names: Vec<_> = group.iter().map(|(_, name)| name.bytes()).collect();
         in_batches(names.iter().map(|name| [&**name]), |names| {
             let count = names.len().to_string();
-            emit(
-                c"HPEXPIREAT",
-                &[&[time.as_bytes(), b"FIELDS", count.as_bytes()], names].concat(),
-            );
+            let head = [time.as_bytes(), b"FIELDS", count.as_bytes()];
+            emit(c"HPEXPIREAT", &[&head, names].concat());
         });
     }
 }
 
 /// Hands `emit` the items' words, as many as fit one command at a time.
-pub(crate) fn in_batches<'a, const N: usize>(
-    items: impl Iterator<Item = [&'a [u8]; N]>,
-    mut emit: impl FnMut(&[&'a [u8]]),
+pub(crate) fn in_batches<'a, W: AsRef<[u8]> + ?Sized + 'a, const N: usize>(
+    items: impl Iterator<Item = [&'a W; N]>,
+    mut emit: impl FnMut(&[&'a W]),
 ) {
     let (mut items, mut words, mut bytes) = (items.peekable(), Vec::new(), 0);
     while let Some(item) = items.next() {
-        bytes += item.iter().map(|word| word.len()).sum::<usize>();
+        bytes += item.iter().map(|word| word.as_ref().len()).sum::<usize>();
         words.extend(item);
         if words.len() >= MAX_WORDS || bytes >= MAX_BYTES || items.peek().is_none() {
             emit(&words);

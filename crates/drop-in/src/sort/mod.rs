@@ -8,14 +8,15 @@ mod order;
 mod pattern;
 mod request;
 
+use crate::convert::in_batches;
 use crate::copy::check_readable;
-use crate::forward::{ELEMENT_BYTES, REPLY_BYTES, room};
+use crate::forward::{ELEMENT_BYTES, REPLY_BYTES, fit_one_reply};
 use crate::native::{Failure, Holding, Manner, Native, ask, strings, touch};
 use pattern::Pattern;
 use request::{Clause, Request, clauses};
 use std::cmp::Ordering;
 use std::ffi::CStr;
-use xhash_commands::{Error, Family, MAX_BYTES, MAX_WORDS, Reply, Sets};
+use xhash_commands::{Error, Family, Reply, Sets};
 use xhash_engine::{EventClass, Replicator, Settings, Xsets};
 
 pub use request::{store_count, with_destination_second};
@@ -48,22 +49,17 @@ pub fn sort<H: Sorter>(
     words: &[&[u8]],
     reply: &mut dyn Reply,
 ) -> Result<(), Error> {
-    let (key, engine, refusal) = (names[0], host.engine(), |failure: Failure| {
-        failure.of(command)
-    });
+    let (key, engine) = (names[0], host.engine());
+    let refusal = |failure: Failure| failure.of(command);
+    let mut pass_on = |host: &mut H, manner| host.call(manner, command, names, reply);
     // A primary replicates `SORT` itself only when that has met none of our values.
     if host.is_replaying() {
-        return host
-            .call(Manner::Replicated, command, names, reply)
-            .map_err(refusal);
+        return pass_on(host, Manner::Replicated).map_err(refusal);
     }
-    let Some(mut request) =
-        Request::parse(words).filter(|it| it.store.is_none() || command == c"SORT")
-    else {
+    let request = Request::parse(words).filter(|it| it.store.is_none() || command == c"SORT");
+    let Some(mut request) = request else {
         // Errors are the server's to give.
-        return host
-            .call(Manner::AsCaller, command, names, reply)
-            .map_err(refusal);
+        return pass_on(host, Manner::AsCaller).map_err(refusal);
     };
     let holding = host.holding(key);
     let is_xset =
@@ -77,15 +73,17 @@ pub fn sort<H: Sorter>(
     let may_meet_ours =
         is_xset || (host.value_count() > 0 && may_read_xhash(words, &engine.settings()));
     if request.store.is_some() && !may_meet_ours {
-        match host.call(Manner::Replicated, command, names, reply) {
+        match pass_on(host, Manner::Replicated) {
             Err(Failure::Refused) => {}
             outcome => return outcome.map_err(refusal),
         }
     }
     let is_set = is_xset || holding == Holding::Native(Family::Set);
     // The server's own order decides ties, so it lists a set that fits one reply.
-    let is_small = matches!(holding, Holding::Native(Family::Set) | Holding::SortedSet)
-        && host.len(key) <= room(host, key);
+    let is_by_own_text = request.is_alpha && request.by.is_none();
+    let is_small = (holding == Holding::Native(Family::Set)
+        || (holding == Holding::SortedSet && is_by_own_text))
+        && fit_one_reply(host, &[key]);
     if !is_small && !matches!(holding, Holding::List | Holding::SortedSet) {
         touch(host, key, false);
         if !is_set && holding != Holding::Nothing {
@@ -105,7 +103,7 @@ pub fn sort<H: Sorter>(
     };
     if is_xset {
         Xsets::new(host, names).list(0, usize::MAX, &mut |member, _| keep(member))?;
-    } else if is_small && (is_set || request.is_by_own_text()) {
+    } else if is_small {
         let order: &[&[u8]] = match is_set {
             true => &[b"BY", b"nosort"],
             false => &[b"ALPHA"],
@@ -196,11 +194,9 @@ fn list_in_pages<H: Native>(
         let elements = strings(&page);
         elements.iter().for_each(|element| keep(element));
         let bytes: usize = elements.iter().map(|it| it.len() + ELEMENT_BYTES).sum();
-        size = if bytes < REPLY_BYTES / 8 {
-            size * 8
-        } else {
-            size
-        };
+        if bytes < REPLY_BYTES / 8 {
+            size *= 8;
+        }
         unread.start += taken;
     }
     Ok(())
@@ -219,32 +215,18 @@ fn store<H: Sorter>(
         "ERR SORT with STORE cannot be replicated: RPUSH, or both UNLINK and DEL, are renamed",
     ))?;
     // If the server can store one element first, it drops the old value and sends its own events.
-    let words = [
-        source.as_ref(),
-        b"BY",
-        b"nosort",
-        b"LIMIT",
-        b"0",
-        b"1",
-        b"STORE",
-        key.as_ref(),
-    ];
+    let options = ["BY", "nosort", "LIMIT", "0", "1", "STORE"].map(str::as_bytes);
+    let words = [&[source.as_ref()], &options[..], &[key.as_ref()]].concat();
     let is_announced = !values.is_empty() && ask(host, Manner::Quiet, c"SORT", &words).is_ok();
     if !is_announced && !host.delete_key(key) && values.is_empty() {
         return Ok(());
     }
     host.fill_list(key, values);
-    let (mut replicator, mut words, mut bytes) = (host.replicator(), vec![key], 0);
-    replicator.replicate_names(delete, &words);
-    for (at, value) in values.iter().enumerate() {
-        words.push(value);
-        bytes += (**value).as_ref().len();
-        if words.len() > MAX_WORDS || bytes >= MAX_BYTES || at + 1 == values.len() {
-            replicator.replicate_names(c"RPUSH", &words);
-            words.truncate(1);
-            bytes = 0;
-        }
-    }
+    let mut replicator = host.replicator();
+    replicator.replicate_names(delete, &[key]);
+    in_batches(values.iter().map(|value| [&**value]), |values| {
+        replicator.replicate_names(c"RPUSH", &[&[key], values].concat())
+    });
     match values.is_empty() {
         _ if is_announced => {}
         true => host.notify(EventClass::Generic, c"del", key, &[]),

@@ -74,11 +74,6 @@ pub struct Request<'w> {
 }
 
 impl<'w> Request<'w> {
-    /// Whether elements are sorted as texts, by themselves.
-    pub fn is_by_own_text(&self) -> bool {
-        self.is_alpha && self.by.is_none()
-    }
-
     /// The positions that are within `LIMIT`, among `length` elements.
     pub fn range(&self, length: usize) -> Range<usize> {
         let (offset, count) = self.limit.unwrap_or((0, -1));
