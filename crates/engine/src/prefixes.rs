@@ -4,7 +4,7 @@
 mod map;
 mod mistakes;
 
-pub(crate) use map::PrefixMap;
+use map::PrefixMap;
 pub use mistakes::likely_mistake;
 
 /// What a setting's rules look like.
@@ -33,7 +33,7 @@ pub(crate) fn parse<T>(
     text: &[u8],
     form: Form,
     mut read: impl FnMut(&[u8]) -> Result<T, String>,
-) -> Result<PrefixMap<T>, String> {
+) -> Result<Rules<T>, String> {
     let is_star_plain = form == Form::Stream && is_star_shadowed(text);
     let mut map = PrefixMap::EMPTY;
     for rule in rules(text) {
@@ -69,26 +69,21 @@ pub(crate) fn parse<T>(
             ));
         }
     }
-    Ok(map)
+    let text = text.into();
+    Ok(Rules { text, map })
 }
 
-/// `PREFIX[,PREFIX...]`.
-pub struct Prefixes {
+/// A setting's text, and what it gives each prefix.
+pub struct Rules<T> {
     text: Vec<u8>,
-    prefixes: PrefixMap<()>,
+    pub(crate) map: PrefixMap<T>,
 }
 
-impl Prefixes {
+impl<T> Rules<T> {
     pub const NONE: Self = Self {
         text: Vec::new(),
-        prefixes: PrefixMap::EMPTY,
+        map: PrefixMap::EMPTY,
     };
-
-    pub fn parse(text: &[u8]) -> Result<Self, String> {
-        let prefixes = parse(text, Form::Bare, |_| Ok(()))?;
-        let text = text.into();
-        Ok(Self { text, prefixes })
-    }
 
     pub fn text(&self) -> &[u8] {
         &self.text
@@ -98,15 +93,24 @@ impl Prefixes {
     pub fn is_empty(&self) -> bool {
         self.text.is_empty()
     }
+}
+
+/// `PREFIX[,PREFIX...]`.
+pub type Prefixes = Rules<()>;
+
+impl Prefixes {
+    pub fn parse(text: &[u8]) -> Result<Self, String> {
+        parse(text, Form::Bare, |_| Ok(()))
+    }
 
     /// Whether some key that starts with `start` is covered.
     pub fn may_cover(&self, start: &[u8]) -> bool {
-        self.prefixes.may_match(start)
+        self.map.may_match(start)
     }
 
     #[inline]
     pub fn cover(&self, key: &[u8]) -> bool {
-        self.prefixes.get(key).is_some()
+        self.map.get(key).is_some()
     }
 }
 

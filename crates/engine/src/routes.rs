@@ -1,20 +1,18 @@
 //! Which stream a key's expired fields go to.
 
-use crate::prefixes::{self, Form, PrefixMap};
+use crate::prefixes::{self, Form, Rules};
 use std::collections::BTreeSet;
 use xhash_slots::least_tag;
 
 /// The value of `expiry-stream`: `PREFIX=STREAM[,...]`, where an empty prefix is like `*`.
 pub struct Routes {
-    text: Vec<u8>,
-    streams: PrefixMap<Vec<u8>>,
+    streams: Rules<Vec<u8>>,
     names: BTreeSet<Vec<u8>>,
 }
 
 impl Routes {
     pub const NONE: Self = Self {
-        text: Vec::new(),
-        streams: PrefixMap::EMPTY,
+        streams: Rules::NONE,
         names: BTreeSet::new(),
     };
 
@@ -33,20 +31,16 @@ impl Routes {
             // This builds the table of tags now, so that no tick has to.
             least_tag(0);
         }
-        Ok(Self {
-            text: text.into(),
-            streams,
-            names,
-        })
+        Ok(Self { streams, names })
     }
 
     pub fn text(&self) -> &[u8] {
-        &self.text
+        self.streams.text()
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.text.is_empty()
+        self.streams.is_empty()
     }
 
     pub fn has_stream(&self, name: &[u8]) -> bool {
@@ -54,7 +48,7 @@ impl Routes {
     }
 
     pub fn stream_of(&self, key: &[u8]) -> Option<&[u8]> {
-        self.streams.get(key).map(Vec::as_slice)
+        self.streams.map.get(key).map(Vec::as_slice)
     }
 }
 
