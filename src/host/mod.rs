@@ -360,17 +360,10 @@ impl xhash_engine::Replicator<Str> for Replicator<'_> {
     }
 
     #[inline]
-    fn replicate_verbatim(&mut self) {
-        // Changes to our values are recorded under the X names: `XHASH.HSET` as `XHSET`. A newer primary's
-        // command may have a syntax that only its native name takes.
-        let mut name = [b'x'; 16];
-        match self.0.running_name() {
-            [_, _, _, _, _, b'.', rest @ ..] if !self.0.context().is_replaying() => {
-                let name = &mut name[..=rest.len()];
-                name[1..].copy_from_slice(rest);
-                self.0.replicate_verbatim_as(name)
-            }
-            _ => self.0.replicate_verbatim(),
+    fn replicate_verbatim(&mut self, new_name: Option<&str>) {
+        match new_name {
+            Some(name) => self.0.replicate_verbatim_as(name.as_bytes()),
+            None => self.0.replicate_verbatim(),
         }
     }
 }

@@ -125,25 +125,7 @@ impl<'a> Replicator<'a> {
 
     /// Replicates `command words...` without copying the words.
     pub fn replicate_strings(&mut self, command: &CStr, words: &[&Str]) {
-        let (context, command, format) = (self.context.raw(), command.as_ptr(), c"v".as_ptr());
-        // SAFETY: `v` takes an array of live strings and its length. The server retains them.
-        unsafe {
-            checked!(RedisModule_Replicate(
-                context,
-                command,
-                format,
-                words.as_ptr(),
-                words.len()
-            ))
-        };
-    }
-
-    /// The name of the running command, as it was spelled.
-    #[inline]
-    pub fn running_name(&self) -> &[u8] {
-        assert!(!self.running.is_null(), "no command is running");
-        // SAFETY: a running command's first word lives until it returns.
-        unsafe { Str::from_raw(*self.running) }.bytes()
+        self.context.replicate(true, command, words);
     }
 
     /// Replicates the running command's arguments under another name. That costs a third as much as
@@ -171,18 +153,19 @@ impl<'a> Replicator<'a> {
 impl Server<'_> {
     /// Sends `command words...` to replicas, and not to the AOF.
     pub fn send_to_replicas(&mut self, command: &CStr, words: &[&[u8]]) {
-        let (context, command, format) = (self.raw(), command.as_ptr(), c"Av".as_ptr());
-        let strings = OwnedStr::all(words);
-        let strings = OwnedStr::borrow_all(&strings);
+        let words = OwnedStr::all(words);
+        (self.context()).replicate(false, command, OwnedStr::borrow_all(&words));
+    }
+}
+
+impl Context<'_> {
+    fn replicate(self, is_for_aof_too: bool, command: &CStr, words: &[&Str]) {
+        let format = if is_for_aof_too { c"v" } else { c"Av" };
+        let (command, format, count) = (command.as_ptr(), format.as_ptr(), words.len());
         // SAFETY: `v` takes an array of live strings and its length. The server retains them.
-        unsafe {
-            checked!(RedisModule_Replicate(
-                context,
-                command,
-                format,
-                strings.as_ptr(),
-                strings.len()
-            ))
+        let status = unsafe {
+            api!(RedisModule_Replicate)(self.raw(), command, format, words.as_ptr(), count)
         };
+        log::check(status, "RedisModule_Replicate");
     }
 }

@@ -111,6 +111,8 @@ pub struct Twin {
 #[derive(Clone, Copy)]
 pub struct Command {
     pub name: &'static str,
+    /// Under its native name: the X name, by which changes to an xhash or xset are replicated.
+    pub row_name: Option<&'static str>,
     /// Counts the name and the key. Negative for "at least".
     pub arity: i32,
     pub family: Family,
@@ -143,6 +145,11 @@ const fn arity(keys: Keys, arguments: &[Argument]) -> i32 {
 }
 
 impl Command {
+    #[inline]
+    pub fn has_native_name(&self) -> bool {
+        self.row_name.is_some()
+    }
+
     pub fn has_native_twin(&self) -> bool {
         self.twin.is_some()
     }
@@ -152,6 +159,7 @@ impl Command {
         let arguments = self.twin?.arguments.unwrap_or(self.arguments);
         Some(Self {
             name: &self.name[1..],
+            row_name: Some(self.name),
             arity: arity(self.keys, arguments),
             arguments,
             // The newer commands may have a syntax of the server's own, which the X name lacks.
@@ -259,6 +267,7 @@ impl Row {
         }
         Self(Command {
             name,
+            row_name: None,
             arity: 0,
             family,
             keys: Keys::First,

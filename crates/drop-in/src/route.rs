@@ -153,7 +153,7 @@ fn has_plain_syntax(call: Call) -> bool {
 impl Call<'_> {
     #[inline]
     pub(crate) fn has_native_name(self) -> bool {
-        !self.command.name.starts_with('x')
+        self.command.has_native_name()
     }
 
     /// Whether it is by a native name that the server was built without.

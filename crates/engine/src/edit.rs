@@ -15,6 +15,8 @@ pub enum Cause {
     /// A command that is plain can be replicated as it is, unless it meets an expired field.
     Command {
         is_plain: bool,
+        /// The name to replicate it under, if not its own.
+        new_name: Option<&'static str>,
     },
     /// A command over several keys, which is replicated as its effects on each.
     OneOfSeveralKeys,
@@ -119,8 +121,10 @@ pub fn edit_then<H: Holds<C>, C: Collection, X: Change<C>>(
         engine.note_written(|| change.written(value));
         let met_expired = || stream.is_some() || change.reclaimed().is_some();
         match cause {
-            Cause::Command { is_plain } if clock.replaying || (is_plain && !met_expired()) => {
-                replicator.replicate_verbatim()
+            Cause::Command { is_plain, new_name }
+                if clock.replaying || (is_plain && !met_expired()) =>
+            {
+                replicator.replicate_verbatim(new_name)
             }
             _ => change.encode(value, &mut |command, words| {
                 replicator.replicate(command, key, words)

@@ -151,8 +151,8 @@ pub trait Replicator<Name: ?Sized> {
     /// Replicates `command key words...`.
     fn replicate(&mut self, command: &'static CStr, key: &[u8], words: &[&[u8]]);
     fn replicate_names(&mut self, command: &'static CStr, words: &[&Name]);
-    /// Replicates the running command as the client sent it.
-    fn replicate_verbatim(&mut self);
+    /// Replicates the running command as the client sent it, or its arguments under `new_name`.
+    fn replicate_verbatim(&mut self, new_name: Option<&str>);
 }
 
 /// A host that can store values of the kind `C`. `None` stands for a missing key.

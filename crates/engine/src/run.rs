@@ -70,9 +70,11 @@ fn on_one_key<H: Holds<P>, P: Collection>(
                 check_first_write::<H, P>(host, command, name, args, clock)?;
             }
             // A replica makes a native value for a native name, so such a call must not create the key.
-            let may_repeat = must_exist || command.name.starts_with('x');
+            let may_repeat = must_exist || !command.has_native_name();
             let cause = Cause::Command {
                 is_plain: command.is_plain && may_repeat && clock.default_seconds == 0,
+                // A newer primary's command may have a syntax that only its native name takes.
+                new_name: command.row_name.filter(|_| !clock.replaying),
             };
             edit(
                 host,

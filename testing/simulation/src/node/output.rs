@@ -95,8 +95,11 @@ impl xhash_engine::Replicator<[u8]> for Replicator {
         self.replicate(command, words[0], &words[1..]);
     }
 
-    fn replicate_verbatim(&mut self) {
-        let call = self.running.clone().expect("a command is running");
+    fn replicate_verbatim(&mut self, new_name: Option<&str>) {
+        let mut call = self.running.clone().expect("a command is running");
+        if let Some(name) = new_name {
+            call = Call::new(call.key.clone(), name.as_bytes(), &call.words.list()[1..]);
+        }
         self.output.borrow_mut().replicated.push(call);
     }
 }
