@@ -6,8 +6,9 @@
 //! No client gains by the loan, since a server that is loading refuses every write. A filter sees to the
 //! rest: `SELECT`, which has to be lent too, and the commands that could save or change the lent rules.
 
+use crate::rights::{Rules, Selector};
 use crate::state::{Loan, state};
-use server_api::{Call, Filter, Lock, Server, log};
+use server_api::{Call, Filter, Lock, OwnedStr, Server, log};
 use std::ffi::CString;
 use xhash_commands::{COMMANDS, parse};
 
@@ -16,25 +17,25 @@ pub fn lend(server: &mut Server) {
     let Some(user) = lock.user_of_aof_transactions() else {
         return;
     };
-    let Some(rules) = user.rules(server) else {
+    let Some(rules) = Rules::of(server, b"default") else {
         return warn_of_loss("its rules cannot be read while ACL is renamed");
     };
-    let (own, selectors) = split_at_selectors(&rules);
-    let limits_databases =
-        (own.iter()).any(|rule| rule.starts_with(b"db=") || *rule == b"resetdbs");
-    if own.contains(&&b"~*"[..]) && own.ends_with(&[b"+@all"]) && !limits_databases {
+    let selectors = rules.selectors();
+    let own = &selectors[0];
+    let has_all_databases = own.databases().next().is_none();
+    if own.has(b"~*") && own.commands().last() == Some(b"+@all") && has_all_databases {
         return;
     }
     // Clients stay logged in when their user is turned off, and `DEBUG LOADAOF` keeps them connected.
     let clients = server.info(c"clients", c"connected_clients");
-    let may_have_clients =
-        !own.contains(&&b"off"[..]) || clients.is_none_or(|count| count.bytes() != b"0");
-    let may_select = !limits_databases && user.may_run(b"select", b"65535");
+    let may_have_clients = !own.has(b"off") || clients.is_none_or(|count| count.bytes() != b"0");
+    let may_select =
+        has_all_databases && user.may_run("select", &[&OwnedStr::new(b"65535")]) == Some(true);
     if !user.apply(selector(server).as_bytes()) {
         return warn_of_loss("the server refused to lend it any");
     }
     state(lock).loan.replace(Some(Loan {
-        selectors,
+        selectors: selectors[1..].iter().map(Selector::in_brackets).collect(),
         guards_select: may_have_clients && !may_select,
         is_acl_renamed: !server.has_command(c"ACL"),
         filter: lock.add_filter::<Guard>(),
@@ -62,14 +63,6 @@ fn warn_of_loss(reason: &str) {
         "this server drops the transactions in its AOF unless the default user has all rights, and \
          {reason}. If that user has fewer, stop the server and give it: user default off ~* +@all"
     ));
-}
-
-/// A user's own rules, one by one, and its selectors. Those come last, and only they start with a bracket.
-fn split_at_selectors(rules: &[u8]) -> (Vec<&[u8]>, Vec<Vec<u8>>) {
-    let words: Vec<_> = rules.split(|&byte| byte == b' ').collect();
-    let mut groups = words.chunk_by(|_, next| !next.starts_with(b"("));
-    let own = groups.next().unwrap_or_default().to_vec();
-    (own, groups.map(|selector| selector.join(&b' ')).collect())
 }
 
 /// Every write on every key. Before 7.2 the module's commands are in no category, so they are named.

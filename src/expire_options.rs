@@ -7,10 +7,9 @@ use crate::describe::{SINCE, document};
 use crate::drop_in::{EXPIRE_NAMES, acl};
 use crate::host::ServerHost;
 use crate::state::state;
-use crate::{followed_ttl, reply};
+use crate::{followed_ttl, register};
 use server_api::{
-    Call, Description, Filter, FilterHandle, KeyAccess, Keys, Loader, Lock, Locked, OwnedStr,
-    Rights, Str,
+    Call, Description, Filter, FilterHandle, KeyAccess, Keys, Loader, Lock, Locked, OwnedStr, Str,
 };
 use std::cell::RefCell;
 use std::ffi::CStr;
@@ -37,11 +36,7 @@ pub fn register(loader: &mut Loader) -> Result<(), String> {
             arguments: document(&[KEY, integer("time"), string("condition").multiple()]),
         };
         let native = name.trim_start_matches("xhash.");
-        loader.add_command(&description, move |server, _, arguments| {
-            let context = server.context();
-            let host = &mut ServerHost::for_command(server, arguments);
-            reply::send_error(context, run(host, command, name));
-        })?;
+        register::add(loader, &description, move |host| run(host, command, name))?;
         present.extend(loader.has_command(command).then_some((native, name)));
     }
     PRESENT.get(loader.lock()).replace(present);
@@ -129,7 +124,7 @@ fn run(host: &mut ServerHost, command: &CStr, name: &'static str) -> Result<(), 
         Some(false) => &[key, time, &nx],
         None => words,
     };
-    let answer = host.server.call_as(Rights::All, command, words, true);
+    let answer = host.server.call_replicated(command, words);
     let answer =
         answer.ok_or_else(|| Error::new(format!("ERR the server would not run '{native}'")))?;
     match answer.error() {

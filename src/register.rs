@@ -4,9 +4,7 @@ use crate::describe::{READS, SINCE, describe, document};
 use crate::drop_in::{self, SORT, SORT_RO, SORT_STORE, commands as run};
 use crate::host::ServerHost;
 use crate::rights;
-use crate::rights::nearest::{
-    CONFIG_READERS, CONFIG_WRITERS, KEY_READERS, Relatives, STREAM_READERS,
-};
+use crate::rights::nearest::{KEY_READERS, Relatives, STREAM_READERS};
 use crate::state::state;
 use crate::{convert, followed_ttl, reply, settings, streams};
 use server_api::{
@@ -14,13 +12,13 @@ use server_api::{
 };
 use std::process;
 use xhash_commands::syntax::{DESTINATION, KEY, integer, string};
-use xhash_commands::{COMMANDS, Error, Family, parse};
+use xhash_commands::{COMMANDS, Error, Family};
 use xhash_drop_in::Presence;
 
 // Each row may come under three names, beside a few commands that are not in the table.
 const _: () = assert!(3 * COMMANDS.len() + 15 <= MAX_COMMANDS);
 
-fn add(
+pub fn add(
     loader: &mut Loader,
     description: &Description,
     run: impl Fn(&mut ServerHost) -> Result<(), Error> + Sync + 'static,
@@ -52,11 +50,10 @@ fn add_like(
 
 pub fn commands(loader: &mut Loader) -> Result<(), String> {
     drop_in::find_names(loader);
-    for command in COMMANDS {
-        let mut twins = drop_in::twins().iter();
-        let twin = twins.find(|it| it.twin.command.name == &command.name[1..]);
+    for (row, command) in COMMANDS.iter().enumerate() {
+        let twin = drop_in::twins().iter().find(|it| it.row == row);
         add(loader, &describe(command), move |host| {
-            run::row(host, command, twin)
+            run::row(host, row, command, twin)
         })?;
     }
     let description = Description {
@@ -84,7 +81,7 @@ pub fn commands(loader: &mut Loader) -> Result<(), String> {
         since: SINCE,
         arguments: document(settings::command::ARGUMENTS),
     };
-    add(loader, &description, configure)?;
+    add(loader, &description, settings::command::run)?;
     let description = Description {
         name: streams::NAME,
         flags: "readonly deny-script".into(),
@@ -104,16 +101,6 @@ pub fn commands(loader: &mut Loader) -> Result<(), String> {
     twins(loader)
 }
 
-fn configure(host: &mut ServerHost) -> Result<(), Error> {
-    let nearest = match host.arguments.bytes {
-        [action] if parse::is(action, "LOCKOUTS") => return drop_in::lockouts::list(host),
-        [action, ..] if parse::is(action, "GET") => CONFIG_READERS,
-        _ => CONFIG_WRITERS,
-    };
-    rights::check_by(host, settings::command::NAME, &[nearest])?;
-    settings::command::run(host)
-}
-
 fn keyspace_commands(loader: &mut Loader) -> Result<(), String> {
     let about_key = |name, summary| Description {
         name,
@@ -128,25 +115,14 @@ fn keyspace_commands(loader: &mut Loader) -> Result<(), String> {
         arguments: document(&[KEY]),
     };
     let summary = "Says whether a key's TTL is one that follows its fields.";
-    add_like(
-        loader,
-        &about_key(followed_ttl::NAME, summary),
-        KEY_READERS,
-        followed_ttl::run,
-    )?;
+    let description = about_key(followed_ttl::NAME, summary);
+    add_like(loader, &description, KEY_READERS, followed_ttl::run)?;
     let summary = "Returns the real type of a key, whatever drop-in makes TYPE say.";
-    add_like(
-        loader,
-        &about_key("xhtype", summary),
-        KEY_READERS,
-        run::real_type,
-    )?;
+    let description = about_key("xhtype", summary);
+    add_like(loader, &description, KEY_READERS, run::real_type)?;
     let summary = "TYPE, for which an xhash under drop-in is a hash.";
-    add(
-        loader,
-        &about_key("xhash.type", summary),
-        run::apparent_type,
-    )?;
+    let description = about_key("xhash.type", summary);
+    add(loader, &description, run::apparent_type)?;
     let description = Description {
         name: "xhash.scan",
         flags: "readonly".into(),
@@ -207,14 +183,11 @@ fn sort_commands(loader: &mut Loader) -> Result<(), String> {
 /// Under `drop-in`, each native name that the server never had gets a placeholder, so that
 /// `COMMAND` knows it. Cluster clients such as redis-py send no other, so there `native-names` has them too.
 pub fn note_placeholders(lock: Lock) {
-    for (family, has) in Family::ALL
-        .into_iter()
-        .zip(&state(lock).drop_in.has_placeholders)
-    {
-        let settings = state(lock).engine.settings();
+    let settings = state(lock).engine.settings();
+    for family in Family::ALL {
         let is_wanted = !settings.drop_in.is_empty()
             || (settings.in_cluster && settings.may_cover(family, b""));
-        has.update(|has| has || is_wanted);
+        state(lock).drop_in.has_placeholders[family as usize].update(|has| has || is_wanted);
     }
 }
 

@@ -7,7 +7,7 @@ use crate::rights::nearest::{self, Denial, READERS, all_renamed, stand_ins};
 use crate::rights::{self, Rules};
 use crate::state::state;
 use server_api::{Call, Lock, Str, User, log};
-use xhash_commands::{Command, Error, Keys};
+use xhash_commands::{COMMANDS, Command, Error, Keys};
 use xhash_drop_in::{Presence, Twin};
 
 const NOT_COVERED: Error = Error::fixed("ERR the key has no prefix of drop-in or native-names");
@@ -41,66 +41,59 @@ fn judge(user: &User, lock: Lock, name: &NativeName, arguments: &[&Str]) -> Resu
     }
 }
 
-/// For a command under its XH or XS name.
-#[inline]
+/// For the command of a row, under its XH or XS name.
+#[inline(never)]
 pub fn check_row(
     host: &mut ServerHost,
-    command: &Command,
+    row: usize,
     name: Option<&NativeName>,
 ) -> Result<(), Error> {
-    match rights::is_checked_by_server(host) {
-        true => Ok(()),
-        false => check_by_nearest(host, command, name),
+    let (command, lock, arguments) = (&COMMANDS[row], host.server.lock(), host.arguments.strings);
+    if !command.accepts(1 + arguments.len()) {
+        return Err(Error::arity(command.name));
     }
-}
-
-#[inline(never)]
-fn check_by_nearest(
-    host: &mut ServerHost,
-    command: &Command,
-    name: Option<&NativeName>,
-) -> Result<(), Error> {
-    let arguments = host.arguments.strings;
-    match name {
-        _ if !command.accepts(1 + arguments.len()) => Err(Error::arity(command.name)),
-        Some(name) => check_or_remember(host, name)
-            .or_else(|denial| rights::check(host, command.name, |_| Err(denial))),
-        None => rights::check_by(host, command.name, stand_ins(command)),
-    }
+    check_once(host, row, command, command.name, |user| match name {
+        Some(name) => judge(user, lock, name, arguments),
+        None => nearest::judge(user, stand_ins(command), arguments[0]),
+    })
 }
 
 #[inline]
 pub fn check_twin(host: &mut ServerHost, name: &NativeName) -> Result<(), Error> {
-    let (lock, arguments, twin) = (host.server.lock(), host.arguments, &name.twin);
-    if !lock.capabilities().checks_acl {
-        let judge = |user: &User| judge(user, lock, name, arguments.strings);
-        check_rewritten(host, &name.registered_name, judge)?;
-        // A user who has only XHASH.HSET must not reach other native hashes by that name.
-        let (settings, keys) = (
-            state(lock).engine.settings(),
-            twin.command.key_positions(arguments.bytes),
-        );
-        let is_covered = |key: &&[u8]| settings.covers(twin.command.family, key);
-        let is_allowed = arguments.bytes[keys].iter().any(is_covered) || host.server.is_replaying();
-        return is_allowed.then_some(()).ok_or(NOT_COVERED);
-    }
-    check_or_remember(host, name).map_err(|denial| rights::refuse(host, twin.command.name, denial))
-}
-
-/// Judges the caller, unless it is known to have this right for every key.
-#[inline]
-fn check_or_remember(host: &mut ServerHost, name: &NativeName) -> Result<(), Denial> {
-    let (lock, arguments) = (host.server.lock(), host.arguments.strings);
-    let grants = &state(lock).drop_in.grants;
-    // On 6.x the check is quicker than finding the user's name.
-    let can_remember = lock.capabilities().checks_acl && grants.borrow().is_trusted();
-    let user_name = can_remember.then(|| host.server.user_name()).flatten();
-    if (user_name.as_ref()).is_some_and(|user| grants.borrow().has(user.bytes(), name.number)) {
+    let (command, lock, arguments) = (&name.twin.command, host.server.lock(), host.arguments);
+    let judge = |user: &User| judge(user, lock, name, arguments.strings);
+    check_once(host, name.row, command, &name.registered_name, judge)?;
+    if lock.capabilities().checks_acl {
         return Ok(());
     }
-    (host.server.user()).map_or(Ok(()), |user| judge(&user, lock, name, arguments))?;
-    if let Some(user) = user_name {
-        grants.borrow_mut().add(user.bytes(), name.number, || {
+    // A user who has only XHASH.HSET must not reach other native hashes by that name.
+    let settings = state(lock).engine.settings();
+    let keys = &arguments.bytes[command.key_positions(arguments.bytes)];
+    let is_covered = keys.iter().any(|key| settings.covers(command.family, key));
+    (is_covered || host.server.is_replaying())
+        .then_some(())
+        .ok_or(NOT_COVERED)
+}
+
+/// As [`rights::check`], unless the caller is known to have this right for every key.
+#[inline]
+fn check_once(
+    host: &mut ServerHost,
+    row: usize,
+    command: &Command,
+    registered_name: &str,
+    judge: impl FnOnce(&User) -> Result<(), Denial>,
+) -> Result<(), Error> {
+    let (lock, grants) = (host.server.lock(), &host.state().drop_in.grants);
+    // On 6.x the check is quicker than finding the user's name.
+    let can_remember = lock.capabilities().checks_acl && grants.borrow().is_trusted();
+    let user = can_remember.then(|| host.server.user_name()).flatten();
+    if matches!(&user, Some(user) if grants.borrow().has(user.bytes(), row, command)) {
+        return Ok(());
+    }
+    rights::check(host, registered_name, judge)?;
+    if let Some(user) = user {
+        grants.borrow_mut().add(user.bytes(), row, command, || {
             Rules::of(host.server, user.bytes()).is_some_and(goes_by_command_alone)
         });
     }
@@ -114,23 +107,10 @@ pub fn check_native(
     name: &'static str,
     arguments: &[&Str],
 ) -> Result<(), Error> {
-    check_rewritten(host, registered_name, |user| {
+    rights::check(host, registered_name, |user| {
         let is_allowed = user.may_run(name, arguments) == Some(true);
         is_allowed.then_some(()).ok_or(Denial::ByName(name))
     })
-}
-
-/// Only on 6.x is a rule for the new name enough.
-#[inline(never)]
-fn check_rewritten(
-    host: &mut ServerHost,
-    registered_name: &str,
-    judge: impl FnOnce(&User) -> Result<(), Denial>,
-) -> Result<(), Error> {
-    let user = host.server.user();
-    let verdict = (user.filter(|user| user.starts_from_all() != Some(false)))
-        .map_or(Ok(()), |user| judge(&user));
-    verdict.map_err(|denial| rights::refuse(host, registered_name, denial))
 }
 
 /// Whether a user's right to a hash or set command is the same for every key. A selector, or a rule
@@ -182,17 +162,15 @@ pub fn check_old_values(host: &mut ServerHost, command: &Command) -> Result<(), 
 
 #[cold]
 fn check_reader(host: &mut ServerHost, command: &Command) -> Result<(), Error> {
-    let (key, is_checked) = (
-        host.arguments.strings[0],
-        rights::is_checked_by_server(host),
-    );
+    let key = host.arguments.strings[0];
+    let is_checked = rights::is_checked_by_server(host);
     let Some(user) = host.server.user() else {
         return Ok(());
     };
     let reads_natively = nearest::judge(&user, &[READERS], key).is_ok();
-    let (reader, may_read) = match command.name.starts_with('x') {
-        true => ("xhget", user.may_run("xhget", &[key; 2]) == Some(true)),
-        false => ("hget", reads_natively),
+    let (reader, may_read) = match command.has_native_name() {
+        true => ("hget", reads_natively),
+        false => ("xhget", user.may_run("xhget", &[key; 2]) == Some(true)),
     };
     drop(user);
     if may_read && (reads_natively || is_checked || rights::is_granted(host, reader, &[key; 2])) {

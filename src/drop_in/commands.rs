@@ -1,40 +1,40 @@
 //! The entry points of the commands: each checks the caller's rights, and passes the call on.
 
-use super::names::{NativeName, SORT_STORE, Sort};
-use super::{SORT_RO, acl};
+use super::acl;
+use super::names::{NativeName, SORT_RO, SORT_STORE, Sort};
 use crate::host::ServerHost;
 use crate::reply::ToClient;
-use server_api::{Arguments, Client, Lock, OwnedStr, Str};
+use crate::rights;
+use server_api::{Client, Lock, OwnedStr, Str};
 use std::ffi::CStr;
 use xhash_commands::{Command, Error, Keys};
 use xhash_drop_in::{Call, Holding, Native, Twin, keyspace, sort};
 use xhash_slots::slot_of;
 
-/// Runs a command under its XH or XS name.
+/// Runs the command of a row, under its XH or XS name.
 #[inline]
 pub fn row(
     host: &mut ServerHost,
+    row: usize,
     command: &Command,
     name: Option<&NativeName>,
 ) -> Result<(), Error> {
-    acl::check_row(host, command, name)?;
+    if !rights::is_checked_by_server(host) {
+        acl::check_row(host, row, name)?;
+    }
     serve(host, command, name.map(|it| &it.twin), host.server.client())
 }
 
 /// Runs a command under its native name.
 pub fn twin(host: &mut ServerHost, name: &NativeName) -> Result<(), Error> {
-    let (command, context) = (&name.twin.command, host.server.context());
+    let command = &name.twin.command;
     note_command(host);
     if !command.accepts(1 + host.arguments.strings.len()) {
         return Err(Error::arity(command.name));
     }
     acl::check_twin(host, name)?;
-    serve(
-        host,
-        command,
-        Some(&name.twin),
-        context.client().as_the_server_would(),
-    )
+    let client = host.server.client().as_the_server_would();
+    serve(host, command, Some(&name.twin), client)
 }
 
 #[inline]
@@ -45,11 +45,8 @@ fn note_command(host: &ServerHost) {
             && !host.server.is_in_script()
             && !host.server.is_loading()
     };
-    host.state()
-        .drop_in
-        .transactions
-        .borrow_mut()
-        .note_command(|| host.server.client_id(), is_in_exec);
+    let mut transactions = host.state().drop_in.transactions.borrow_mut();
+    transactions.note_command(|| host.server.client_id(), is_in_exec);
 }
 
 #[inline(never)]
@@ -59,24 +56,17 @@ fn serve(
     twin: Option<&Twin>,
     client: Client,
 ) -> Result<(), Error> {
-    let Arguments {
-        strings,
-        bytes: words,
-    } = host.arguments;
+    let (names, words) = (host.arguments.strings, host.arguments.bytes);
     acl::check_old_values(host, command)?;
     if command.keys == Keys::Counted {
-        check_routing(host, command, &strings[command.key_positions(words)])?;
+        check_routing(host, command, &names[command.key_positions(words)])?;
     }
-    xhash_drop_in::serve(
-        host,
-        Call {
-            command,
-            twin,
-            words,
-        },
-        strings,
-        &mut ToClient(client),
-    )
+    let call = Call {
+        command,
+        twin,
+        words,
+    };
+    xhash_drop_in::serve(host, call, names, &mut ToClient(client))
 }
 
 /// Some servers route counted keys by the first, and track only that one for clients' caches. A read of
@@ -92,7 +82,7 @@ fn check_routing(host: &mut ServerHost, command: &Command, keys: &[&Str]) -> Res
         ));
     }
     let is_ours = |key: &&Str| matches!(host.holding(key), Holding::Ours(_));
-    if !command.name.starts_with('x') && !keys.iter().any(is_ours) && !host.server.is_cluster() {
+    if command.has_native_name() && !keys.iter().any(is_ours) && !host.server.is_cluster() {
         // The server's own command will read them.
         return Ok(());
     }
@@ -123,26 +113,21 @@ fn reply_with_type(host: &mut ServerHost, command: &str) -> Result<(), Error> {
 }
 
 /// A scan or a pattern can read any key, so its new name must be no way round what bars the native one.
-fn check_setup(host: &ServerHost, registered_name: &str, command: &CStr) -> Result<(), Error> {
-    let condition = if host.state().server.lacks(command) {
-        format!(
-            "where the server has {}",
-            command.to_string_lossy().to_uppercase()
-        )
-    } else if registered_name.contains("sort") && !can_sort(host.server.lock()) {
-        "on later releases of Redis 7.0".into()
-    } else {
+fn check_present(host: &ServerHost, registered_name: &str, command: &CStr) -> Result<(), Error> {
+    if !host.state().server.lacks(command) {
         return Ok(());
-    };
-    let name = registered_name.to_uppercase();
-    Err(Error::new(format!("ERR {name} works only {condition}")))
+    }
+    let [name, command] = [registered_name, &command.to_string_lossy()].map(str::to_uppercase);
+    Err(Error::new(format!(
+        "ERR {name} works only where the server has {command}"
+    )))
 }
 
 /// `XHASH.SCAN cursor ...`, or `XHASH.CLUSTERSCAN`.
 pub fn scan(host: &mut ServerHost, command: &'static CStr) -> Result<(), Error> {
     let (name, client) = (command.to_str().unwrap_or_default(), host.server.client());
     let registered_name = format!("xhash.{name}");
-    check_setup(host, &registered_name, command)?;
+    check_present(host, &registered_name, command)?;
     acl::check_native(host, &registered_name, name, host.arguments.strings)?;
     keyspace::scan(host, command, host.arguments.bytes, &mut ToClient(client))
 }
@@ -163,7 +148,13 @@ pub fn sort(host: &mut ServerHost, kind: Sort) -> Result<(), Error> {
     };
     let words: Vec<_> = names.iter().map(|word| word.bytes()).collect();
     if !host.server.is_replaying() {
-        check_setup(host, kind.registered_name, kind.command)?;
+        check_present(host, kind.registered_name, kind.command)?;
+        if !can_sort(host.server.lock()) {
+            let name = kind.registered_name.to_uppercase();
+            return Err(Error::new(format!(
+                "ERR {name} works only on later releases of Redis 7.0"
+            )));
+        }
         acl::check_native(host, kind.registered_name, kind.name, &names)?;
     }
     // A `STORE` among the options names a key that the server has not checked. `SORT_RO` refuses it itself.

@@ -101,7 +101,7 @@ fn has_rule_to_list(server: &mut Server) -> bool {
     let is_old = !server.lock().capabilities().checks_acl;
     let user = server.user_name().filter(|_| is_old);
     let rules = user.and_then(|user| Rules::of(server, user.bytes()));
-    rules.is_some_and(|rules| rules.selectors()[0].commands().any(|it| it == b"+acl|list"))
+    rules.is_some_and(|rules| rules.selectors()[0].has(b"+acl|list"))
 }
 
 /// `XHCONFIG LOCKOUTS`. It shows what `ACL LIST` does, and so needs the right to that.

@@ -1,18 +1,18 @@
 //! The commands that the filter looks for, by name.
 
-use super::original_names::OriginalNames;
+use super::original_names::was_built_with;
 use crate::state::state;
 use server_api::{Literal, Server};
 use std::ffi::{CStr, CString};
 use std::sync::OnceLock;
-use xhash_commands::{COMMANDS, Dialect, FoundOn};
+use xhash_commands::{COMMANDS, Dialect};
 use xhash_drop_in::{Presence, Twin};
 
 /// A hash or set command of the newest servers.
 pub struct NativeName {
     pub twin: Twin,
-    /// That of its row in the table.
-    pub number: usize,
+    /// Its position in the table.
+    pub row: usize,
     /// Such as `xhash.hset`.
     pub registered_name: String,
     /// The native name, in the form that the API takes.
@@ -126,37 +126,35 @@ fn place_of(([start, end], _): Packed) -> u8 {
 
 /// The load calls this before any placeholder takes a native name.
 pub fn find_names(server: &mut Server) {
-    let (lock, originals) = (server.lock(), OriginalNames::find(server));
-    let mut lacking = Vec::new();
-    let mut has = |name: &'static str| {
+    let (lock, mut lacking) = (server.lock(), Vec::new());
+    let mut has = |server: &mut Server, name: &'static str| {
         let is_present = CString::new(name).is_ok_and(|name| server.has_command(&name));
         lacking.extend((!is_present).then_some(name));
         is_present
     };
-    let mut roles = Vec::from_iter(OTHER_ROLES.into_iter().filter(|&(name, _)| has(name)));
-    let dialect = if lock.capabilities().is_valkey {
-        Dialect::Valkey
-    } else {
-        Dialect::Redis
+    let mut roles = Vec::from(OTHER_ROLES);
+    roles.retain(|&(name, _)| has(server, name));
+    let dialect = match lock.capabilities().is_valkey {
+        true => Dialect::Valkey,
+        false => Dialect::Redis,
     };
-    let twins = COMMANDS.iter().enumerate().filter_map(|(number, row)| {
-        let mut twin = Twin::of(row, dialect)?;
+    let twins = COMMANDS.iter().enumerate().filter_map(|(row, command)| {
+        let mut twin = Twin::of(command, dialect)?;
         let name = twin.command.name;
-        if !has(name) {
-            twin.presence =
-                match row.twin?.found_on == FoundOn::AllServers || originals.include(name) {
-                    true => Presence::Renamed,
-                    false => Presence::Lacking,
-                };
+        if !has(server, name) {
+            let is_renamed = twin.is_on_all_servers || was_built_with(server, command.family, name);
+            twin.presence = match is_renamed {
+                true => Presence::Renamed,
+                false => Presence::Lacking,
+            };
         }
         let registered_name = format!("xhash.{name}");
-        let word = Literal::new(lock, name.as_bytes());
         Some(NativeName {
             twin,
-            number,
+            row,
+            word: Literal::new(lock, name.as_bytes()),
             new_word: Literal::new(lock, registered_name.as_bytes()),
             registered_name,
-            word,
         })
     });
     let twins = &*Vec::from_iter(twins).leak();
@@ -166,11 +164,9 @@ pub fn find_names(server: &mut Server) {
         .set(!lock.capabilities().has_safe_key_events && (lacks("rename") || lacks("renamenx")));
     state(lock).server.lacking.replace(lacking);
 
-    roles.extend(
-        twins
-            .iter()
-            .map(|it| (it.twin.command.name, Role::Twin(it))),
-    );
+    for name in twins {
+        roles.push((name.twin.command.name, Role::Twin(name)));
+    }
     let (mut lengths, mut table) = ([0; 32], [None; 256]);
     for (name, role) in roles {
         lengths[usize::from(name.as_bytes()[0]) % 32] |= 1 << name.len();

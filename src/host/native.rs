@@ -2,9 +2,7 @@
 
 use super::ServerHost;
 use crate::data_type::{Xhash, Xset};
-use server_api::{
-    Answer, KeyType, OwnedStr, Rights, Str, Touch, Usage, log, parse_as_c, parse_as_server,
-};
+use server_api::{Answer, KeyType, OwnedStr, Str, Touch, Usage, log, parse_as_c, parse_as_server};
 use std::cmp::Ordering;
 use std::ffi::{CStr, CString};
 use xhash_commands::{Error, Family, Reply};
@@ -113,13 +111,11 @@ impl Native for ServerHost<'_, '_> {
         if self.state().server.lacks(command) {
             return Err(Failure::Refused);
         }
-        let rights = match manner {
-            Manner::AsCaller => self.server.rights_of_caller(),
-            _ => Rights::All,
+        let answer = match manner {
+            Manner::Quiet => self.server.call_strings(command, words),
+            Manner::Replicated => self.server.call_replicated(command, words),
+            Manner::AsCaller => self.server.call_as_caller(command, words),
         };
-        let answer = self
-            .server
-            .call_as(rights, command, words, manner == Manner::Replicated);
         let answer = answer.ok_or(Failure::Refused)?;
         match answer.error() {
             Some(text) => return Err(Error::new(text).into()),

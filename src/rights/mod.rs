@@ -22,13 +22,15 @@ pub fn is_checked_by_server(host: &ServerHost) -> bool {
 }
 
 /// For a call of the command that is registered as `name`.
+#[inline(never)]
 pub fn check(
     host: &mut ServerHost,
     name: &str,
     judge: impl FnOnce(&User) -> Result<(), Denial>,
 ) -> Result<(), Error> {
-    let verdict = host.server.user().map_or(Ok(()), |user| judge(&user));
-    match verdict {
+    // On 6.x, rules that do not start from `+@all` have named each of our commands that they allow.
+    let user = (host.server.user()).filter(|user| user.starts_from_all() != Some(false));
+    match user.map_or(Ok(()), |user| judge(&user)) {
         Err(denial) if !is_granted(host, name, host.arguments.strings) => {
             Err(refuse(host, name, denial))
         }
@@ -58,6 +60,10 @@ pub fn is_granted(host: &mut ServerHost, name: &str, arguments: &[&Str]) -> bool
     };
     if let Some(starts_from_all) = user.starts_from_all() {
         return !starts_from_all;
+    }
+    // From 7.0, a rewritten call always needs the right to its native command.
+    if name.starts_with("xhash.") {
+        return false;
     }
     let user_name = user.name().to_vec();
     drop(user);

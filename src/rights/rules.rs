@@ -15,10 +15,10 @@ impl Rules {
             return Some(Self(text.bytes().into()));
         }
         let facts = server.call(c"ACL", &[b"GETUSER", user])?;
-        let mut text = keys_and_commands(&facts)?;
+        let mut text = text_of(&facts)?;
         let selectors = fact(&facts, b"selectors").and_then(Answer::elements);
         for selector in selectors.unwrap_or_default() {
-            text.extend([b" (", &keys_and_commands(selector)?[..], b")"].concat());
+            text.extend([b" (", &text_of(selector)?[..], b")"].concat());
         }
         Some(Self(text))
     }
@@ -28,7 +28,7 @@ impl Rules {
         let starts = (self.0.windows(2).enumerate()).filter(|(_, pair)| pair == b" (");
         let (mut selectors, mut rest) = (Vec::new(), &self.0[..]);
         for (at, _) in starts.rev() {
-            selectors.push(Selector(&rest[at + 2..rest.len() - 1]));
+            selectors.insert(0, Selector(&rest[at + 2..rest.len() - 1]));
             rest = &rest[..at];
         }
         selectors.insert(0, Selector(rest));
@@ -43,10 +43,17 @@ pub fn fact<'a>(facts: &'a Answer, name: &[u8]) -> Option<&'a Answer> {
     Some(pairs.find(|pair| pair[0].bytes() == Some(name))?[1])
 }
 
-/// Redis 6 gives its key patterns as a list, which no caller needs.
-fn keys_and_commands(facts: &Answer) -> Option<Vec<u8>> {
-    let keys = fact(facts, b"keys")?.bytes().unwrap_or_default();
-    Some([keys, fact(facts, b"commands")?.bytes()?].join(&b' '))
+/// The rules in a reply of `ACL GETUSER`, or in one of its selectors. Redis 6 gives its patterns as lists,
+/// which no caller needs.
+fn text_of(facts: &Answer) -> Option<Vec<u8>> {
+    let text = |name| fact(facts, name).and_then(Answer::bytes);
+    let flags = fact(facts, b"flags").and_then(Answer::elements);
+    let mut rules = Vec::from_iter(flags.into_iter().flatten().filter_map(Answer::bytes));
+    rules.extend(text(b"keys"));
+    rules.push(b"resetchannels");
+    rules.extend(text(b"channels"));
+    rules.push(text(b"commands")?);
+    Some(rules.join(&b' '))
 }
 
 impl<'r> Selector<'r> {
@@ -54,13 +61,28 @@ impl<'r> Selector<'r> {
         (self.0.split(|&byte| byte == b' ')).filter(|rule| !rule.is_empty())
     }
 
+    pub fn has(&self, rule: &[u8]) -> bool {
+        self.rules().any(|it| it == rule)
+    }
+
+    /// The one rule that adds it to a user.
+    pub fn in_brackets(&self) -> Vec<u8> {
+        [b"(", self.0, b")"].concat()
+    }
+
     /// Such as `+@read` and `-hget`.
     pub fn commands(&self) -> impl Iterator<Item = &'r [u8]> + use<'r> {
         self.rules().filter(|rule| matches!(rule[0], b'+' | b'-'))
     }
 
-    /// Its key patterns, and on Valkey its databases.
+    /// On Valkey, the rules that keep it from some databases.
+    pub fn databases(&self) -> impl Iterator<Item = &'r [u8]> + use<'r> {
+        (self.rules()).filter(|rule| rule.starts_with(b"db=") || rule == b"resetdbs")
+    }
+
+    /// Its key patterns and its databases.
     pub fn scope(&self) -> impl Iterator<Item = &'r [u8]> + use<'r> {
-        (self.rules()).filter(|rule| matches!(rule[0], b'~' | b'%') || rule.starts_with(b"db="))
+        let patterns = self.rules().filter(|rule| matches!(rule[0], b'~' | b'%'));
+        patterns.chain(self.databases())
     }
 }

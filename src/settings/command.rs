@@ -1,9 +1,12 @@
-//! `XHCONFIG GET pattern` and `XHCONFIG SET name value`.
+//! `XHCONFIG GET pattern`, `XHCONFIG SET name value` and `XHCONFIG LOCKOUTS`.
 
 use super::{SETTINGS, Setting};
+use crate::drop_in::lockouts;
 use crate::host::ServerHost;
+use crate::rights;
+use crate::rights::nearest::{CONFIG_READERS, CONFIG_WRITERS};
 use server_api::{Context, Setting as _};
-use xhash_commands::syntax::{Argument, Kind, VALUE, argument, block, one_of, string};
+use xhash_commands::syntax::{Argument, Kind, VALUE, argument, block, flag, one_of, string};
 use xhash_commands::{Error, glob, parse};
 
 pub const NAME: &str = "xhconfig";
@@ -13,11 +16,23 @@ pub const ARGUMENTS: &[Argument] = &[one_of(
     &[
         argument("pattern", Kind::Pattern).after("GET"),
         block("setting", &[string("name"), VALUE]).after("SET"),
+        flag("LOCKOUTS"),
     ],
 )];
 
 pub fn run(host: &mut ServerHost) -> Result<(), Error> {
+    let nearest = match host.arguments.bytes {
+        [action] if parse::is(action, "LOCKOUTS") => return lockouts::list(host),
+        [action, ..] if parse::is(action, "GET") => CONFIG_READERS,
+        _ => CONFIG_WRITERS,
+    };
+    rights::check_by(host, NAME, &[nearest])?;
     let context = host.server.context();
+    let is_known = |action| {
+        ["GET", "SET", "LOCKOUTS"]
+            .iter()
+            .any(|it| parse::is(action, it))
+    };
     match *host.arguments.bytes {
         [action, pattern] if parse::is(action, "GET") => get(context, pattern),
         [action, name, value] if parse::is(action, "SET") => {
@@ -25,9 +40,9 @@ pub fn run(host: &mut ServerHost) -> Result<(), Error> {
             context.client().ok();
             xhash_engine::schedule(host);
         }
-        [action, _, ..] if !parse::is(action, "GET") && !parse::is(action, "SET") => {
+        [action, _, ..] if !is_known(action) => {
             return Err(Error::new(format!(
-                "ERR unknown subcommand '{}'. Use GET or SET",
+                "ERR unknown subcommand '{}'. Use GET, SET or LOCKOUTS",
                 action.escape_ascii()
             )));
         }

@@ -220,6 +220,27 @@ fn a_grant_by_name_holds_only_for_the_keys_of_its_selector() {
         let mut client = user(&server, "~tmp:* +xhset '(~* +@all -@write)'");
         client.ok("XHSET tmp:1 f v");
         assert!(is_refusal(&client.run("XHSET xhash f v")));
+        if version.is_valkey() {
+            let mut client = user(&server, "~* +@all -hset '(~* resetdbs +xhset)'");
+            assert!(is_refusal(&client.run("XHSET xhash f v")));
+        }
+    });
+}
+
+#[test]
+fn a_grant_of_an_x_name_is_none_of_the_native_name_and_ends_with_its_rule() {
+    each_version_where(Version::has_module_api_7, |version| {
+        let builder = version.server().module_args("drop-in *");
+        let rules = "user app on nopass ~* +xhset +xhincrex +xhash.hset";
+        // Rights are remembered from the start only for the users of the configuration.
+        let server = builder.config(rules).start();
+        let mut client = server.client();
+        client.ok("AUTH app any");
+        let calls = ["XHSET h n 1", "XHINCREX h n"];
+        client.load(calls.repeat(2));
+        assert!(is_refusal(&client.run("HSET h n 2")));
+        server.client().ok("ACL SETUSER app +@all -hset");
+        assert!(client.pipeline(calls).iter().all(is_refusal));
     });
 }
 

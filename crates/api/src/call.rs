@@ -2,7 +2,6 @@
 
 use crate::context::{Context, Server};
 use crate::string::{Opaque, OwnedStr, Str};
-use crate::user::Rights;
 use redis_module::raw::{self, RedisModuleCallReply};
 use std::ffi::CStr;
 use std::marker::PhantomData;
@@ -44,26 +43,19 @@ impl<'a> Server<'a> {
         unsafe { self.call_with(c"v", command, words) }
     }
 
-    /// As [`Server::call`], and `None` too if `rights` do not allow the call. See
+    /// On 6.x this call overtakes what the current command has replicated, so the two do not mix.
+    pub fn call_replicated(&mut self, command: &CStr, words: &[&Str]) -> Option<Called<'a>> {
+        // SAFETY: the format has one `v`.
+        unsafe { self.call_with(c"!v", command, words) }
+    }
+
+    /// As [`Server::call`], and from 7.0 `None` too if the caller's user may not make the call. See
     /// [`Capabilities::calls_as_user`](crate::Capabilities::calls_as_user) for the checks that a command
     /// makes itself.
-    ///
-    /// On 6.x a replicated call overtakes what the current command has replicated, so the two do not mix.
-    pub fn call_as(
-        &mut self,
-        rights: Rights,
-        command: &CStr,
-        words: &[&Str],
-        is_replicated: bool,
-    ) -> Option<Called<'a>> {
-        let format = match (rights, is_replicated) {
-            (Rights::OfUser, true) => c"C!v",
-            (Rights::OfUser, false) => c"Cv",
-            (Rights::All, true) => c"!v",
-            (Rights::All, false) => c"v",
-        };
+    pub fn call_as_caller(&mut self, command: &CStr, words: &[&Str]) -> Option<Called<'a>> {
+        let has_user = self.lock().capabilities().checks_acl && self.user_name().is_some();
         // SAFETY: the format has one `v`.
-        unsafe { self.call_with(format, command, words) }
+        unsafe { self.call_with(if has_user { c"Cv" } else { c"v" }, command, words) }
     }
 
     /// # Safety

@@ -39,7 +39,6 @@ mod command;
 mod config;
 mod context;
 mod data_type;
-mod default_user;
 mod events;
 mod filter;
 mod info;
@@ -72,7 +71,6 @@ pub use command::{Argument, ArgumentKind, Description, KeyAccess, Keys, MAX_COMM
 pub use config::Setting;
 pub use context::{Context, Loader, Server};
 pub use data_type::{DataType, LeftKey, Pointer, Relocate, TypeHandle, Unlink};
-pub use default_user::DefaultUser;
 pub use events::{Event, Listener};
 pub use filter::{Call, Filter, FilterHandle};
 pub use info::Report;
@@ -87,7 +85,7 @@ pub use reply::Client;
 pub use scan::{Scan, ScannedKey};
 pub use string::{Arguments, Literal, OwnedStr, Str};
 pub use text::{collate, parse_as_c, parse_as_server};
-pub use user::{Rights, User};
+pub use user::User;
 pub use value_io::{Digest, Load, Rewrite, Save};
 
 /// The API's status codes.

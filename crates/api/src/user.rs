@@ -9,7 +9,7 @@ use crate::trial_user::TrialUser;
 use redis_module::raw::{self, RedisModuleUser};
 use smallvec::SmallVec;
 use std::cell::Cell;
-use std::ffi::c_int;
+use std::ffi::{CString, c_int};
 use std::io;
 use std::ptr::{self, NonNull};
 
@@ -28,13 +28,6 @@ enum Rules<'s> {
     Handle(NonNull<RedisModuleUser>),
     Trial(TrialUser<'s>),
     Old(Allowed),
-}
-
-/// Those with which a called command runs.
-#[derive(Clone, Copy)]
-pub enum Rights {
-    All,
-    OfUser,
 }
 
 /// The id of the last caller that proved to be a connection with a user. Ids are never used again, and
@@ -140,14 +133,6 @@ impl Server<'_> {
         unsafe { api!(RedisModule_GetClientId)(self.raw()) }
     }
 
-    /// Those of [`Server::user`], where a call can be held to them.
-    pub fn rights_of_caller(&mut self) -> Rights {
-        match self.lock().capabilities().checks_acl && self.user_name().is_some() {
-            true => Rights::OfUser,
-            false => Rights::All,
-        }
-    }
-
     /// The flag `C` has an error of its own for a caller with no user. `HELLO` is the first choice, as no
     /// rule can deny it, and so it leaves nothing in `ACL LOG`. `None` if both commands are renamed.
     fn has_user(&mut self) -> Option<bool> {
@@ -161,6 +146,16 @@ impl Server<'_> {
                 _ => None,
             }
         })
+    }
+}
+
+impl<'a> Lock<'a> {
+    /// The default user, which no command can delete, on a server that checks the transactions in its AOF
+    /// against that user's rules. Redis 7.0 began that, and Redis 8.8 no longer does.
+    pub fn user_of_aof_transactions(self) -> Option<User<'a>> {
+        let can = self.capabilities();
+        (can.checks_acl && (can.is_valkey || self.extensions().notify_with_subkeys.is_none()))
+            .then(|| User::named(self.detached_context(), OwnedStr::new(b"default"), true))
     }
 }
 
@@ -216,6 +211,15 @@ impl<'s> User<'s> {
 
     pub fn name(&self) -> &[u8] {
         self.name.bytes()
+    }
+
+    /// Applies one rule of `ACL SETUSER`, and says whether the server took it. A selector is one rule.
+    pub fn apply(&self, rule: &[u8]) -> bool {
+        let (Some(user), Ok(rule)) = (self.handle(), CString::new(rule)) else {
+            return false;
+        };
+        // SAFETY: the user is alive, and the server copies the rule.
+        unsafe { api!(RedisModule_SetModuleUserACL)(user, rule.as_ptr()) == OK }
     }
 
     /// `None` if the server has no such command, which may be written as `config|set`. Redis 8 refuses a

@@ -1,18 +1,17 @@
-//! The native names that each ACL user has proved to be allowed. Asking the server on every call would
+//! The hash and set commands that each ACL user has proved to be allowed. Asking the server on every call would
 //! cost a fifth of the command.
 
 use std::collections::BTreeMap;
-use xhash_commands::COMMANDS;
+use xhash_commands::{COMMANDS, Command};
 
 /// A call that changes the rules may be queued or held. It has surely run once this many reviews in a
 /// row have found nothing to hold it.
 const QUIET_REVIEWS: u8 = 2;
 
-const _: () = assert!(COMMANDS.len() <= u128::BITS as usize);
-
 pub struct Grants {
-    /// A bit for each row of the table, or `None` for a user whose rights may depend on the key.
-    users: BTreeMap<Vec<u8>, Option<u128>>,
+    /// For each row of the table, whether its X name is allowed and whether its native name. `None` for a
+    /// user whose rights may depend on the key.
+    users: BTreeMap<Vec<u8>, Option<[[bool; 2]; COMMANDS.len()]>>,
     quiet_reviews: u8,
 }
 
@@ -44,15 +43,23 @@ impl Grants {
     }
 
     #[inline]
-    pub fn has(&self, user: &[u8], row: usize) -> bool {
-        matches!(self.users.get(user), Some(Some(rows)) if rows >> row & 1 == 1)
+    pub fn has(&self, user: &[u8], row: usize, command: &Command) -> bool {
+        let name = usize::from(command.has_native_name());
+        matches!(self.users.get(user), Some(Some(rows)) if rows[row][name])
     }
 
-    pub fn add(&mut self, user: &[u8], row: usize, goes_by_command_alone: impl FnOnce() -> bool) {
-        if self.is_trusted() {
-            let rows = self.users.entry(user.into());
-            let rows = rows.or_insert_with(|| goes_by_command_alone().then_some(0));
-            *rows = rows.map(|rows| rows | 1 << row);
+    pub fn add(
+        &mut self,
+        user: &[u8],
+        row: usize,
+        command: &Command,
+        goes_by_command_alone: impl FnOnce() -> bool,
+    ) {
+        let none_yet = || goes_by_command_alone().then_some([[false; 2]; COMMANDS.len()]);
+        if self.is_trusted()
+            && let Some(rows) = self.users.entry(user.into()).or_insert_with(none_yet)
+        {
+            rows[row][usize::from(command.has_native_name())] = true;
         }
     }
 }

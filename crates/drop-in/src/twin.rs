@@ -18,7 +18,7 @@ pub struct Twin {
     pub command: Command,
     pub c_name: CString,
     pub presence: Presence,
-    pub(crate) is_on_all_servers: bool,
+    pub is_on_all_servers: bool,
     pub(crate) sets_deadlines: bool,
 }
 
