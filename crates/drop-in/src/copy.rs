@@ -29,27 +29,28 @@ pub(crate) fn check_readable(host: &impl Native, family: Family) -> Result<(), E
     }
 }
 
-pub(crate) fn put(copy: &mut Hash, name: &[u8], value: &[u8]) {
-    let deadline = Deadline::NEVER;
-    copy.put(PlainField {
+fn lasting<'f>(name: &'f [u8], value: &'f [u8], values: Values) -> PlainField<'f> {
+    PlainField {
         name,
-        value,
-        deadline,
-    });
+        value: if values == Values::Copied { value } else { b"" },
+        deadline: Deadline::NEVER,
+    }
+}
+
+pub(crate) fn put(copy: &mut Hash, name: &[u8], value: &[u8]) {
+    copy.put(lasting(name, value, Values::Copied));
 }
 
 /// The live fields, or the first `enough` of them.
 pub(crate) fn first<H: Native>(host: &mut H, key: &H::Name, enough: usize, values: Values) -> Hash {
-    let mut copy = Hash::default();
-    host.walk(key, &mut |name, value| {
-        put(
-            &mut copy,
-            name,
-            if values == Values::Copied { value } else { b"" },
-        );
-        copy.len() < enough
-    });
-    copy
+    Hash::build(host.len(key).min(enough), |add| {
+        let mut count = 0;
+        host.walk(key, &mut |name, value| {
+            add(lasting(name, value, values));
+            count += 1;
+            count < enough
+        })
+    })
 }
 
 pub(crate) fn whole<H: Native>(host: &mut H, key: &H::Name, values: Values) -> Hash {

@@ -10,15 +10,18 @@
 //! that may be too late but is never too early.
 
 use crate::due_tree::{Cell, DueTree, new_minimum};
-use crate::page::{MAX_FIELDS, Page};
+use crate::page::{Batch, MAX_FIELDS, Page};
 use crate::parents::Parents;
 use crate::periods::Periods;
-use crate::{Deadline, Edit, Field, keyed, totals};
+use crate::{Deadline, Edit, Field, PlainField, keyed, totals};
 use std::cell::OnceCell;
 
 /// Two halves this small become one page again. It is below `MAX_FIELDS`, so that adding and
 /// removing one field does not split and merge a page each time.
 const MERGE_FIELDS: usize = MAX_FIELDS * 7 / 8;
+
+/// The most fields in an average batch, which then fits the processor's cache.
+const BATCH_FIELDS: usize = 4096;
 
 /// A page, with enough beside it to count its fields without reading it once all have expired.
 #[derive(Clone)]
@@ -88,18 +91,41 @@ fn next_cursor(cursor: u64, depth: u32) -> u64 {
 }
 
 impl Directory {
-    pub fn new(page: Page) -> Self {
-        let mut directory = Self {
+    fn without_pages(entry_id: u32) -> Self {
+        totals::BYTES.change(0, size_of::<Self>());
+        Self {
             pages: DueTree::new(),
             mask: 0,
             page_count: 0,
-            field_count: page.len(),
+            field_count: 0,
             periods: None,
             parents: OnceCell::new(),
-            entry_id: page.entry_id(),
-        };
-        totals::BYTES.change(0, directory.overhead());
+            entry_id,
+        }
+    }
+
+    pub fn new(page: Page) -> Self {
+        let mut directory = Self::without_pages(page.entry_id());
+        directory.field_count = page.len();
         directory.file(0, page);
+        directory
+    }
+
+    /// See [`Hash::build`](crate::Hash::build).
+    pub fn build(count: usize, fill: impl FnOnce(&mut dyn FnMut(PlainField))) -> Self {
+        let depth = count.div_ceil(BATCH_FIELDS).next_power_of_two().ilog2();
+        let mut batches = Vec::from_iter((0..1 << depth).map(|_| Batch::default()));
+        fill(&mut |field| {
+            let position = keyed::position(field.name);
+            batches[position as usize % (1 << depth)].push(field, position);
+        });
+        let mut directory = Self::without_pages(0);
+        for (ending, batch) in (0..).zip(batches) {
+            batch.into_pages(ending, depth, &mut |ending, page| {
+                directory.field_count += page.len();
+                directory.file_merged(ending, page);
+            });
+        }
         directory
     }
 
@@ -173,7 +199,7 @@ impl Directory {
         self.pages.remove(ending).expect("the page is filed").page
     }
 
-    /// Files a page that has lost fields, merging it with its other half while they are small.
+    /// Files a page that may be small, merging it with its other half while they are small.
     fn file_merged(&mut self, mut ending: u64, mut page: Page) {
         while let Some(other) = self.mergeable(ending, &page) {
             page.absorb(self.unfile(other));

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
-use xhash_store::{Deadline, Edit, Field, Hash, saved};
+use xhash_store::{Deadline, Edit, Field, Hash, PlainField, saved};
 
 type Model = BTreeMap<Vec<u8>, (Vec<u8>, Deadline)>;
 
@@ -22,6 +22,8 @@ enum Step {
     Reclaim(u64),
     Copy,
     Reload,
+    /// With this guess at the number of fields, each of which comes so many times.
+    Rebuild(usize, usize),
     TrackLatest,
 }
 
@@ -59,6 +61,7 @@ fn step() -> impl Strategy<Value = Step> {
         2 => (0..110u64).prop_map(Step::Reclaim),
         1 => Just(Step::Copy),
         1 => Just(Step::Reload),
+        1 => (prop_oneof![0..70usize, 0..40_000usize], 1..3usize).prop_map(|(c, t)| Step::Rebuild(c, t)),
         1 => Just(Step::TrackLatest),
     ]
 }
@@ -113,6 +116,19 @@ fn apply(hash: &mut Hash, model: &mut Model, step: Step) {
         }
         Step::TrackLatest => hash.track_latest(),
         Step::Copy => *hash = hash.clone(),
+        Step::Rebuild(count, times) => {
+            *hash = Hash::build(count, |add| {
+                for (name, &(ref value, deadline)) in (0..times).flat_map(|_| model.iter()) {
+                    add(PlainField {
+                        name,
+                        value,
+                        deadline,
+                    });
+                }
+            });
+            // No page is left that deletions would have merged away.
+            assert!(model.len() > 28 || hash.page_count() == 1);
+        }
         Step::Reload if hash.is_empty() => {}
         Step::Reload => {
             let mut chunks = Vec::new();

@@ -1,6 +1,20 @@
 //! The totals over all hashes. One test, since they belong to the process.
 
-use xhash_store::{Deadline, Edit, Hash, total_bytes, total_fields};
+use xhash_store::{Deadline, Edit, Hash, PlainField, total_bytes, total_fields};
+
+/// Each field comes twice, so that half of the records are dropped on the way.
+fn rebuilt(hash: &Hash) -> Hash {
+    Hash::build(2 * hash.len(), |add| {
+        for field in hash.fields().chain(hash.fields()) {
+            let (name, value) = (&field.name.to_vec(), &field.value.to_vec());
+            add(PlainField {
+                name,
+                value,
+                deadline: field.deadline,
+            });
+        }
+    })
+}
 
 #[test]
 fn the_totals_are_the_sums_over_the_hashes_that_exist() {
@@ -17,7 +31,8 @@ fn the_totals_are_the_sums_over_the_hashes_that_exist() {
         let is_growing = step / 4000 % 2 == 0;
         match rng.usize(..1000) {
             0 => hashes[which] = hashes[(which + 1) % 3].clone(),
-            1..20 => _ = hashes[which].reclaim_page(50, |_| true),
+            1..4 => hashes[which] = rebuilt(&hashes[which]),
+            4..20 => _ = hashes[which].reclaim_page(50, |_| true),
             20..100 => hashes[which].edit(name.as_bytes(), |_| Edit::Retime(Deadline::NEVER)),
             _ if is_growing => hashes[which].edit(name.as_bytes(), |_| Edit::Put(&value, deadline)),
             _ => hashes[which].edit(name.as_bytes(), |_| Edit::Remove),

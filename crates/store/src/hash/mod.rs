@@ -56,6 +56,20 @@ impl Indexed for Hash {
 }
 
 impl Hash {
+    /// A hash of the fields that `fill` adds, of which there are about `count`. For many, this is
+    /// several times as quick as [`Hash::put`]. Of two fields with one name, either is kept.
+    pub fn build(count: usize, fill: impl FnOnce(&mut dyn FnMut(PlainField))) -> Self {
+        let mut hash = Self::default();
+        // One page keeps its fields in the order in which they came.
+        if count <= MAX_FIELDS {
+            fill(&mut |field| hash.put(field));
+        } else {
+            hash.0 = Layout::Directory(Box::new(Directory::build(count, fill)));
+            hash.fit_layout();
+        }
+        hash
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         match &self.0 {

@@ -8,19 +8,21 @@
 //! their spills and their uses of shared names. Every operation walks the page once, which beats
 //! per-field offsets at this size and costs no memory.
 //!
-//! Only this file can reach a page's buffer, and each safe function here keeps the invariants, even
+//! Only this module can reach a page's buffer, and each safe function in it keeps the invariants, even
 //! if it unwinds: a caller's closure runs before anything changes, and nothing can unwind while
 //! a record is half written or refers to something freed.
 
+mod batch;
 mod buffer;
 mod names;
 mod prefetch;
 mod record;
 
+pub(crate) use batch::Batch;
 pub use names::shared_name_count;
 pub use prefetch::prefetch;
 
-use crate::{Deadline, Edit, Field};
+use crate::{Deadline, Edit, Field, PlainField};
 use buffer::Buffer;
 use record::{Encoded, Hint, Record};
 use std::iter;
@@ -151,7 +153,12 @@ impl Page {
         let before = field.map(|field| field.deadline);
         let after = match (decide(field), record) {
             (Edit::Put(value, deadline), None) => {
-                self.push(name, position, value, deadline);
+                let field = PlainField {
+                    name,
+                    value,
+                    deadline,
+                };
+                self.push(field, position);
                 Some(deadline)
             }
             (Edit::Put(value, deadline), Some(record)) => {
@@ -176,22 +183,9 @@ impl Page {
         Edited { before, after }
     }
 
-    fn push(&mut self, name: &[u8], position: Option<u64>, value: &[u8], deadline: Deadline) {
-        let scratch = &mut None;
-        let value = Encoded::value(value, scratch);
-        let name_scratch = &mut None;
-        let stored_name = Encoded::name(name, position, name_scratch);
-        let (value_code, width) = record::timed(value.code(), deadline);
+    fn push(&mut self, field: PlainField, position: Option<u64>) {
         let end = self.0.bytes().len();
-        let codes = [stored_name.code(), value_code];
-        let deadline = deadline.pack();
-        let parts = [
-            &codes,
-            stored_name.bytes(),
-            &deadline[..width],
-            value.bytes(),
-        ];
-        self.0.splice(end..end, parts);
+        record::encode(field, position, |parts| self.0.splice(end..end, parts));
         self.0.set_count(self.0.header().count + 1);
     }
 

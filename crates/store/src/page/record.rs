@@ -18,7 +18,7 @@
 
 use super::{Relocate, names};
 use crate::value::{self, Scratch};
-use crate::{Deadline, Field, Name, Value, keyed, name, totals};
+use crate::{Deadline, Field, Name, PlainField, Value, keyed, name, totals};
 use std::borrow::Cow;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
@@ -86,10 +86,9 @@ impl<'a> Encoded<'a> {
         }
     }
 
-    /// Shares the name if it can, or else packs it. `position` is the name's keyed hash, if the
-    /// caller has it.
+    /// Shares the name if it can, or else packs it.
     #[inline]
-    pub fn name(name: &'a [u8], position: Option<u64>, scratch: &'a mut name::Scratch) -> Self {
+    fn name(name: &'a [u8], position: Option<u64>, scratch: &'a mut name::Scratch) -> Self {
         let position =
             names::is_shareable(name).then(|| position.unwrap_or_else(|| keyed::position(name)));
         let Some(id) = position.and_then(|position| names::acquire(name, position)) else {
@@ -125,6 +124,18 @@ impl<'a> Encoded<'a> {
     pub fn bytes(&self) -> &[u8] {
         self.inline.unwrap_or(&self.reference[..self.width])
     }
+}
+
+/// Hands `write` the parts of a new record, and with them what the record owns. `position` is the
+/// name's keyed hash, if the caller has it.
+#[inline(always)]
+pub(super) fn encode(field: PlainField, position: Option<u64>, write: impl FnOnce([&[u8]; 4])) {
+    let (value_scratch, name_scratch) = (&mut None, &mut None);
+    let value = Encoded::value(field.value, value_scratch);
+    let name = Encoded::name(field.name, position, name_scratch);
+    let (value_code, width) = timed(value.code(), field.deadline);
+    let (codes, deadline) = ([name.code(), value_code], field.deadline.pack());
+    write([&codes, name.bytes(), &deadline[..width], value.bytes()]);
 }
 
 /// `code` with its deadline bit set right, and how many bytes the deadline takes.
