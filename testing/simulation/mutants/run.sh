@@ -7,7 +7,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../../.." && pwd)
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
-cp -R "$root"/{Cargo.toml,Cargo.lock,src,crates} "$copy"
+cp -R "$root"/{Cargo.toml,Cargo.lock,src,crates,testing} "$copy"
 cd "$copy"
 export CARGO_TARGET_DIR=$copy/target RUST_BACKTRACE=0
 
