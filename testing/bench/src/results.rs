@@ -72,7 +72,8 @@ pub struct Sample {
 pub struct Reading {
     metric: Metric,
     sample: Sample,
-    is_baseline: bool,
+    /// Whose figure it is, if not that of the trial's own subject.
+    subject: Option<Subject>,
 }
 
 impl Section {
@@ -107,7 +108,7 @@ impl Section {
         Reading {
             metric,
             sample,
-            is_baseline: false,
+            subject: None,
         }
     }
 }
@@ -127,15 +128,20 @@ impl Reading {
     /// This reading, and beside it the figure of a peer that the same trial has measured.
     pub fn against_baseline(self, value: f64) -> [Reading; 2] {
         let own = self.between(Subject::DropIn, Subject::Baseline);
-        let baseline = Reading {
-            metric: own.metric.clone(),
+        let baseline = own.beside(Subject::Baseline, value);
+        [own, baseline]
+    }
+
+    /// The figure of another subject in the same row, which the same trial has measured.
+    pub fn beside(&self, subject: Subject, value: f64) -> Reading {
+        Reading {
+            metric: self.metric.clone(),
             sample: Sample {
                 value,
-                ..own.sample
+                ..self.sample
             },
-            is_baseline: true,
-        };
-        [own, baseline]
+            subject: Some(subject),
+        }
     }
 
     pub fn headline(mut self, in_headline: bool) -> Reading {
@@ -223,16 +229,8 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn record(&mut self, subject: Subject, reading: Reading) {
-        let Reading {
-            metric,
-            sample,
-            is_baseline,
-        } = reading;
-        let subject = if is_baseline {
-            Subject::Baseline
-        } else {
-            subject
-        };
+        let (metric, sample) = (reading.metric, reading.sample);
+        let subject = reading.subject.unwrap_or(subject);
         let is_same =
             |row: &Row| row.metric.section == metric.section && row.metric.label == metric.label;
         let position = self.rows.iter().position(is_same).unwrap_or_else(|| {

@@ -25,7 +25,7 @@ pub enum Subject {
     DropIn,
     /// The same Redis with no module
     Bare,
-    /// A module that stores nothing, on Redis 8.8
+    /// A module that stores nothing, on Redis 8.8 unless the case names another
     Floor,
     /// What `DropIn` is compared with where it measures its peer itself, such as `COPY`
     #[value(skip)]
@@ -37,7 +37,6 @@ use Subject::{Bare, Baseline, DropIn, Flat, Floor, Native, Sorted, Valkey, Xhash
 impl Subject {
     /// Every way to give a field a deadline.
     pub const EXPIRING: &[Subject] = &[Xhash, Native, Xhash72, Valkey, Flat];
-    pub const DROP_IN: &[Subject] = &[DropIn, Bare];
     pub const HASHES: &[Subject] = &[Xhash, Native, Xhash72, Valkey];
     pub const MODULES: &[Subject] = &[Xhash, Xhash72];
     /// The two whose ratio the targets are about.
@@ -59,7 +58,7 @@ impl Subject {
             Sorted => "sorted sets on 8.8",
             DropIn => "drop-in",
             Bare => "no module",
-            Floor => "floor on 8.8",
+            Floor => "floor",
             Baseline => "baseline",
         }
     }
@@ -92,9 +91,7 @@ impl Subject {
             Xhash | Xhash72 => builder,
             DropIn | Baseline => builder.module_args("drop-in *"),
             Native | Valkey | Flat | Sorted | Bare => builder.without_module(),
-            Floor => builder
-                .without_module()
-                .config(format!("loadmodule {:?}", probe::library())),
+            Floor => builder.without_module().config(probe::load_line()),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The module in probe.c, which measures the floor: what a command costs if it does no work.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -13,11 +13,18 @@ pub const READ: &str = "PROBEGET";
 pub const WRITE: &str = "PROBESET";
 /// Appends to a stream, and replicates that.
 pub const APPEND: &str = "PROBEADD";
+/// Is shown each field of a native hash or set, and replies how many there are.
+pub const WALK: &str = "PROBEWALK";
 
-/// The library, which the first call builds.
-pub fn library() -> &'static Path {
+/// The line of configuration that loads it. The first call builds it.
+pub fn load_line() -> String {
     static LIBRARY: LazyLock<PathBuf> = LazyLock::new(build);
-    &LIBRARY
+    format!("loadmodule {:?}", *LIBRARY)
+}
+
+/// The same, with a command filter that does nothing.
+pub fn load_line_with_filter() -> String {
+    load_line() + " filter"
 }
 
 fn build() -> PathBuf {

@@ -7,11 +7,13 @@
 #include <string.h>
 
 typedef struct Context Context;
+typedef struct Cursor Cursor;
 typedef struct Key Key;
 typedef struct String String;
 typedef struct Type Type;
 typedef struct { uint64_t milliseconds, sequence; } StreamId;
 typedef int Command(Context *, String **, int);
+typedef void Visit(Key *, String *, String *, void *);
 
 /* Version 1 of a data type's callbacks. Nothing is ever saved. */
 typedef struct {
@@ -38,6 +40,10 @@ static int (*Replicate)(Context *, const char *, const char *, ...);
 static int (*ReplicateVerbatim)(Context *);
 static int (*NotifyKeyspaceEvent)(Context *, int, const char *, String *);
 static int (*ReplyWithLongLong)(Context *, long long);
+static Cursor *(*ScanCursorCreate)(void);
+static void (*ScanCursorDestroy)(Cursor *);
+static int (*ScanKey)(Key *, Cursor *, Visit *, void *);
+static void *(*RegisterCommandFilter)(Context *, void (*)(void *), int);
 
 static Type *type;
 static char nothing;
@@ -93,7 +99,24 @@ static int add(Context *context, String **words, int count) {
     return ReplyWithLongLong(context, added);
 }
 
-int RedisModule_OnLoad(Context *context) {
+static void count_field(Key *key, String *name, String *value, void *count) { ++*(long long *)count; }
+
+/* PROBEWALK key is shown each field of a native hash or member of a set, and replies how many. */
+static int walk(Context *context, String **words, int count) {
+    if (count != 2) return ReplyWithLongLong(context, 0);
+    long long fields = 0;
+    Key *key = OpenKey(context, words[1], READ);
+    Cursor *cursor = ScanCursorCreate();
+    while (ScanKey(key, cursor, count_field, &fields)) {}
+    ScanCursorDestroy(cursor);
+    CloseKey(key);
+    return ReplyWithLongLong(context, fields);
+}
+
+static void ignore_call(void *call) { (void)call; }
+
+/* With any argument, the module also has a command filter, which does nothing. */
+int RedisModule_OnLoad(Context *context, String **arguments, int count) {
     /* The first word of a context is the function that finds the others. */
     int (*find)(const char *, void *) = *(void **)context;
 #define FIND(name) find("RedisModule_" #name, &name)
@@ -101,12 +124,16 @@ int RedisModule_OnLoad(Context *context) {
         FIND(CloseKey) || FIND(ModuleTypeGetType) || FIND(ModuleTypeSetValue) ||
         FIND(StringPtrLen) || FIND(StringToLongLong) || FIND(StreamAdd) ||
         FIND(CreateStringFromStreamID) || FIND(FreeString) || FIND(Replicate) ||
-        FIND(ReplicateVerbatim) || FIND(NotifyKeyspaceEvent) || FIND(ReplyWithLongLong)) {
+        FIND(ReplicateVerbatim) || FIND(NotifyKeyspaceEvent) || FIND(ReplyWithLongLong) ||
+        FIND(ScanCursorCreate) || FIND(ScanCursorDestroy) || FIND(ScanKey) ||
+        FIND(RegisterCommandFilter)) {
         return FAILED;
     }
     SetModuleAttribs(context, "probe", 1, 1);
+    if (count > 0 && !RegisterCommandFilter(context, ignore_call, 0)) return FAILED;
     type = CreateDataType(context, "probetype", 0, &(Callbacks){.version = 1, .free = free_nothing});
     return !type || CreateCommand(context, "probeget", get, "readonly fast", 1, 1, 1) ||
            CreateCommand(context, "probeset", set, "write deny-oom fast", 1, 1, 1) ||
+           CreateCommand(context, "probewalk", walk, "readonly", 1, 1, 1) ||
            CreateCommand(context, "probeadd", add, "write deny-oom", 1, 1, 1);
 }

@@ -5,10 +5,10 @@ use std::time::Instant;
 use super::number;
 use crate::bench::{Bench, info};
 use crate::cases::{Case, Rounds, Size, short};
-use crate::pipeline;
 use crate::results::{Reading, Section, Target};
 use crate::shape::{Field, Shape};
-use crate::subject::Subject::DropIn;
+use crate::subject::Subject::{DropIn, Floor};
+use crate::{pipeline, probe};
 
 const ROUNDS: Rounds = Rounds::each(5);
 const KEY: &str = "user:0";
@@ -67,7 +67,7 @@ pub fn cases(size: Size) -> Vec<Case> {
 }
 
 fn convert(version: &str, x: &str, kind: Kind, shape: &Shape) -> Vec<Reading> {
-    let bench = Bench::start_from(DropIn, DropIn.server_on(version));
+    let bench = Bench::start_from(DropIn, DropIn.server_on(version).config(probe::load_line()));
     // A server that has had a replica goes on counting what it would send. One that stayed would
     // compete for the cores.
     drop(bench.server.start_replica());
@@ -75,6 +75,9 @@ fn convert(version: &str, x: &str, kind: Kind, shape: &Shape) -> Vec<Reading> {
     let mut client = bench.server.client();
     client.check(["XHTYPE", KEY], kind.title);
 
+    let start = Instant::now();
+    client.check([probe::WALK, KEY], shape.fields().to_string());
+    let walk_seconds = start.elapsed().as_secs_f64();
     let copy = Cost::of(&bench, &["COPY", KEY, "copy"], "1");
     let (expire, item) = (format!("{x}{}", kind.expire), "field:00000000");
     let own = Cost::of(
@@ -99,7 +102,8 @@ fn convert(version: &str, x: &str, kind: Kind, shape: &Shape) -> Vec<Reading> {
             .target(Target::Limit(MOST_BYTES_REPLICATED))
             .against_baseline(copy.replicated),
     ];
-    readings.into_iter().flatten().collect()
+    let floor = readings[0][0].beside(Floor, walk_seconds);
+    readings.into_iter().flatten().chain([floor]).collect()
 }
 
 fn load(bench: &Bench, kind: Kind, shape: &Shape) {

@@ -6,8 +6,9 @@ use super::number;
 use crate::bench::Bench;
 use crate::cases::commands::CORE_ROUNDS;
 use crate::cases::{Case, Size};
+use crate::probe;
 use crate::results::{Reading, Section, Target};
-use crate::subject::Subject::{self, Bare, DropIn, Xhash};
+use crate::subject::Subject::{self, Bare, DropIn, Floor, Xhash};
 
 const HASH_OR_SET: Target = Target::Ratio(1.2);
 const STRING: Target = Target::Ratio(1.05);
@@ -36,7 +37,7 @@ pub fn cases(size: Size) -> Vec<Case> {
             let mut keyspace = Keyspace::load(subject, version, size);
             move || round(&mut keyspace)
         };
-        Case::prepared(name, CORE_ROUNDS, prepare).only(Subject::DROP_IN)
+        Case::prepared(name, CORE_ROUNDS, prepare).only(&[DropIn, Bare, Floor])
     });
     cases.into()
 }
@@ -52,7 +53,13 @@ struct Keyspace {
 
 impl Keyspace {
     fn load(subject: Subject, version: &'static str, size: Size) -> Keyspace {
-        let bench = Bench::start_from(subject, subject.server_on(version));
+        let server = match subject {
+            Floor => Bare
+                .server_on(version)
+                .config(probe::load_line_with_filter()),
+            _ => subject.server_on(version),
+        };
+        let bench = Bench::start_from(subject, server);
         let users = size.users();
         let hashes = Keys::sessions("", users);
         let sets = Keys::sessions("set:", users);
@@ -60,13 +67,13 @@ impl Keyspace {
         let others = Keys::of_one_field("other:", 3 * users);
         match subject {
             DropIn => others.send_all(&bench, Xhash, SetWithDeadline),
-            _ => others.send_all(&bench, subject, CreateField),
+            _ => others.send_all(&bench, Bare, CreateField),
         }
-        hashes.send_all(&bench, subject, CreateField);
-        sets.send_all(&bench, subject, CreateMember);
-        strings.send_all(&bench, subject, SetString);
+        hashes.send_all(&bench, Bare, CreateField);
+        sets.send_all(&bench, Bare, CreateMember);
+        strings.send_all(&bench, Bare, SetString);
         // Reading lets the server finish rehashing.
-        hashes.send_all(&bench, subject, GetField);
+        hashes.send_all(&bench, Bare, GetField);
         assert_eq!(bench.keys(), 6 * users, "keys");
         if subject == DropIn {
             let mut client = bench.server.client();
@@ -124,7 +131,9 @@ fn alone(keyspace: &mut Keyspace) -> Vec<Reading> {
     ];
     let readings = calls.map(|(call, keys, target)| {
         let burst = |keyspace: &mut Keyspace| keyspace.cost(keys, call);
-        keyspace.reading(call, " of a native key", Some(target), burst)
+        let reading = keyspace.reading(call, " of a native key", Some(target), burst);
+        reading
+            .headline(keyspace.version == "redis-7.2" && matches!(call, GetField | OverwriteField))
     });
     readings.into()
 }
