@@ -10,7 +10,7 @@ use xhash_commands::parse;
 use xhash_drop_in::filter::{
     needs_all_words, rewrites_scan, rewrites_sort, rewrites_twin, rewrites_type,
 };
-use xhash_drop_in::{Grants, Presence, sort};
+use xhash_drop_in::{Grants, Presence, Twin, sort};
 use xhash_engine::follow;
 
 /// A recount of the transactions is followed by this many times as long without one.
@@ -121,7 +121,7 @@ fn recount(server: &mut Server) {
 }
 
 /// Whether the call may be queued in a transaction or held by a pause.
-#[inline]
+#[inline(always)]
 fn may_wait(lock: Lock, call: &Call) -> bool {
     let (drop_in, context) = (&state(lock).drop_in, lock.detached_context());
     let may_be_queued = drop_in.is_multi_renamed.get()
@@ -133,7 +133,7 @@ fn may_wait(lock: Lock, call: &Call) -> bool {
     (may_be_queued || context.writes_are_paused()) && !context.is_in_script()
 }
 
-#[inline]
+#[inline(always)]
 fn may_be_ours(lock: Lock, key: &[u8]) -> bool {
     let (engine, drop_in) = (&state(lock).engine, &state(lock).drop_in);
     let knows_names = || {
@@ -178,6 +178,20 @@ fn decide(
 }
 
 #[inline(never)]
+fn rewrites_by_all_words(lock: Lock, call: &Call, twin: &Twin, always: bool) -> bool {
+    rewrites(lock, twin, &call.arguments(), always)
+}
+
+#[inline(always)]
+fn rewrites(lock: Lock, twin: &Twin, words: &[&[u8]], always: bool) -> bool {
+    let server = (
+        &*state(lock).engine.settings(),
+        state(lock).server.features.get(),
+    );
+    rewrites_twin(twin, words, server, |key| always || may_be_ours(lock, key))
+}
+
+#[inline(never)]
 fn filter_twin(lock: Lock, call: &mut Call, name: &NativeName) {
     let (state, twin) = (state(lock), &name.twin);
     // The server's own refusal of a wrong arity also aborts a transaction.
@@ -187,15 +201,16 @@ fn filter_twin(lock: Lock, call: &mut Call, name: &NativeName) {
     {
         return;
     }
-    let is_needed = |call: &Call, always: bool| {
-        let server = (&*state.engine.settings(), state.server.features.get());
-        let may_be_ours = |key: &[u8]| always || may_be_ours(lock, key);
-        match needs_all_words(twin) {
-            true => rewrites_twin(twin, &call.arguments(), server, may_be_ours),
-            false => rewrites_twin(twin, call.word(1).as_slice(), server, may_be_ours),
-        }
-    };
-    if decide(lock, call, twin.command.name, is_needed) {
+    if decide(
+        lock,
+        call,
+        twin.command.name,
+        #[inline(always)]
+        |call, always| match call.word(1) {
+            Some(key) if !needs_all_words(twin) => rewrites(lock, twin, &[key], always),
+            _ => rewrites_by_all_words(lock, call, twin, always),
+        },
+    ) {
         call.rename_to(lock, name.new_word);
     }
 }

@@ -29,21 +29,23 @@ pub fn rewrites_twin(
     mut may_be_ours: impl FnMut(&[u8]) -> bool,
 ) -> bool {
     let command = &twin.command;
-    let keys = &words[command.key_positions(words)];
-    if twin.presence == Presence::Renamed
-        || !keys.iter().any(|key| settings.covers(command.family, key))
-    {
+    let is_covered = |key: &&[u8]| settings.covers(command.family, key);
+    let mut needs_module = |key: &&[u8]| twin.presence == Presence::Lacking || may_be_ours(key);
+    if twin.presence == Presence::Renamed {
         return false;
-    }
-    if twin.presence == Presence::Lacking || keys.iter().any(|key| may_be_ours(key)) {
-        return true;
+    } else if command.keys != Keys::First {
+        let keys = &words[command.key_positions(words)];
+        return keys.iter().any(is_covered) && keys.iter().any(needs_module);
     }
     // Only these calls can be routed past the server when the key is not ours.
     let has_policy =
-        !settings.defaults(command.family).is_empty() || !settings.native_names.is_empty();
-    command.keys == Keys::First
-        && ((command.grows && has_policy) || words.len() > 1)
-        && may_make_ours(twin, words, settings, features)
+        || !settings.defaults(command.family).is_empty() || !settings.native_names.is_empty();
+    let may_be_routed = words.len() > 1 || (command.grows && has_policy());
+    words.first().is_some_and(|key| {
+        is_covered(key)
+            && (needs_module(key)
+                || (may_be_routed && may_make_ours(twin, words, settings, features)))
+    })
 }
 
 #[inline(never)]

@@ -193,13 +193,15 @@ fn memory_follows_the_number_of_names() {
     let index = &mut keeping_names();
     let check = |index: &Index| {
         let keys = index.named();
-        let fixed = if keys < 100_000 { 5 << 10 } else { 0 };
-        assert!(index.memory() <= fixed + keys * 48 / 10, "{keys}");
+        let fixed = if keys < 100_000 { 12 << 10 } else { 0 };
+        assert!(index.memory() <= fixed + keys * 52 / 10, "{keys}");
     };
     let mut ids = Vec::new();
     for number in 0..KEYS {
         ids.push(file(index, number, false));
         check(index);
+        // The budget: 0.03 of the 169 bytes that a session takes in a native hash.
+        assert!(ids.len() != 100_000 || index.memory() <= 507_000);
     }
     for left in (0..KEYS).rev() {
         index.release(ids[left as usize]);

@@ -4,10 +4,10 @@ const LINE: usize = 64;
 /// That covers most pages. The processor follows a longer run by itself.
 pub(super) const MOST_BYTES: usize = 12 * LINE;
 
-/// Starts fetching the first cache lines of `bytes`.
+/// Starts fetching the first cache lines of `items`.
 #[inline]
-pub fn prefetch(bytes: &[u8]) {
-    prefetch_at(bytes.as_ptr(), bytes.len().min(MOST_BYTES));
+pub fn prefetch<T>(items: &[T]) {
+    prefetch_at(items.as_ptr().cast(), size_of_val(items).min(MOST_BYTES));
 }
 
 #[inline]
