@@ -78,7 +78,8 @@ fn migrate(subject: Subject, shape: &Shape, keys: u64) -> Vec<Reading> {
 
 /// Runs the tool, and returns its summary.
 fn tool(bench: &Bench, arguments: &[&str]) -> Value {
-    let mut command = Command::new(repo_root().join("target/release/xhash"));
+    let built = repo_root().join("target/release/xhash");
+    let mut command = Command::new(std::env::var_os("XHASH_TOOL").unwrap_or(built.into()));
     command.args(["--json", "-p", &bench.server.port().to_string()]);
     let output = command.args(arguments).env_remove("REDISCLI_AUTH").output();
     let output = output.expect("`make tool` has built the tool");
