@@ -1,14 +1,12 @@
 //! Tells the operator, at load, what `rename-command` has taken from xhash.
 
-mod needs;
-
 use std::ffi::CString;
 
 use crate::drop_in::{acl, twins};
 use crate::host::ServerHost;
-use needs::{Harm, NEEDS, When};
 use server_api::log;
 use xhash_commands::Family;
+use xhash_commands::needs::{Harm, NEEDS, When};
 use xhash_drop_in::{Native, Presence};
 
 pub fn warn(host: &mut ServerHost) {

@@ -7,7 +7,6 @@ mod job;
 mod keyspace;
 mod mirror;
 mod net;
-mod outcome;
 mod script;
 mod transfer;
 mod ui;
@@ -20,7 +19,8 @@ use commands::{
     convert, diff, doctor, export, flatten, generate, import, inspect, migrate, orphans, plan,
     sync, watch,
 };
-use job::{Job, JobOptions};
+use job::Job;
+use ui::{interrupt, report};
 
 /// Moves data into and out of xhash, and shows what expires when.
 #[derive(Parser)]
@@ -37,7 +37,7 @@ struct Cli {
     #[arg(long, global = true, display_order = 100, action = ArgAction::Help)]
     help: Option<bool>,
     #[command(flatten)]
-    job: JobOptions,
+    job: Job,
 }
 
 #[derive(Subcommand)]
@@ -82,22 +82,24 @@ fn main() -> ExitCode {
     });
     let cli = Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
     let (_, given) = given.subcommand().expect("a command is required");
-    let mut job = Job::start(cli.job);
+    let job = &cli.job;
+    interrupt::listen();
+    report::use_json(job.json);
     let result = match &cli.command {
-        Command::Migrate(options) => migrate::run(options, &mut job),
-        Command::Orphans(options) => orphans::run(options, &mut job),
-        Command::Convert(options) => convert::run(options, &mut job),
-        Command::Export(options) => export::run(options, &mut job),
-        Command::Import(options) => import::run(options, &mut job),
-        Command::Inspect(options) => inspect::run(options, &mut job),
-        Command::Doctor(options) => doctor::run(options, &mut job),
-        Command::Plan(options) => plan::run(options, given, &mut job),
-        Command::Flatten(options) => flatten::run(options, &mut job),
-        Command::Sync(options) => sync::run(options, &mut job),
-        Command::Diff(options) => diff::run(options, &mut job),
-        Command::Watch(options) => watch::run(options, &mut job),
-        Command::Completions(options) => generate::completions(options, Cli::command(), &mut job),
-        Command::ManPages(options) => generate::man_pages(options, Cli::command(), &job),
+        Command::Migrate(options) => migrate::run(options, job),
+        Command::Orphans(options) => orphans::run(options, job),
+        Command::Convert(options) => convert::run(options, job),
+        Command::Export(options) => export::run(options, job),
+        Command::Import(options) => import::run(options, job),
+        Command::Inspect(options) => inspect::run(options, job),
+        Command::Doctor(options) => doctor::run(options, job),
+        Command::Plan(options) => plan::run(options, given, job),
+        Command::Flatten(options) => flatten::run(options, job),
+        Command::Sync(options) => sync::run(options, job),
+        Command::Diff(options) => diff::run(options, job),
+        Command::Watch(options) => watch::run(options, job),
+        Command::Completions(options) => generate::completions(options, Cli::command()),
+        Command::ManPages(options) => generate::man_pages(options, Cli::command(), job),
     };
-    job.report.finish(result.map_err(net::hide_passwords))
+    report::finish(result.map_err(net::hide_passwords), job.dry_run)
 }

@@ -6,33 +6,25 @@
 
 use std::sync::OnceLock;
 
-macro_rules! libraries {
-    ($($name:literal),+ $(,)?) => {
-        &[$(($name, include_str!(concat!("lua/lib/", $name, ".lua")))),+]
-    };
-}
+use include_dir::{Dir, include_dir};
 
-/// Names and sources. A library may require only those that are listed before it.
-const LIBRARIES: &[(&str, &str)] = libraries![
-    "arguments",
-    "time",
-    "unlink",
-    "key_type",
-    "kinds",
-    "fields",
-    "members",
-    "to_native",
-    "scores",
-    "fingerprint",
-    "native_hash",
-    "buckets",
-    "ledger",
-    "forms",
-    "source",
-    "transfer",
-];
+static LIBRARIES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/lua/lib");
 
 const REQUIRE: &str = "local loaded = {} local function require(name) return loaded[name] end\n";
+
+/// Lets an enum with `EnumString` be read from a script's reply. Any other word is an error.
+macro_rules! replied_as_word {
+    ($name:ty) => {
+        impl redis::FromRedisValue for $name {
+            fn from_redis_value(reply: redis::Value) -> Result<Self, redis::ParsingError> {
+                let word = String::from_redis_value(reply)?;
+                (word.parse())
+                    .map_err(|_| format!("a script gave the unknown outcome {word:?}").into())
+            }
+        }
+    };
+}
+pub(crate) use replied_as_word;
 
 pub struct Script {
     main: &'static str,
@@ -60,7 +52,7 @@ impl Script {
 
     /// The text for `EVAL`.
     pub fn source(&self) -> &str {
-        self.source.get_or_init(|| with_libraries(self.main))
+        (self.source).get_or_init(|| libraries_for(self.main, REQUIRE.into()) + self.main)
     }
 
     /// The name for `EVALSHA`.
@@ -69,14 +61,18 @@ impl Script {
     }
 }
 
-fn with_libraries(main: &str) -> String {
-    let mut source = main.to_owned();
-    for (name, library) in LIBRARIES.iter().rev() {
-        if source.contains(&format!("require('{name}')")) {
-            source = format!("loaded.{name} = (function()\n{library}end)()\n{source}");
+/// Adds to `loaded` each library that `source` requires and it lacks, after those that that requires.
+fn libraries_for(source: &str, mut loaded: String) -> String {
+    for rest in source.split("require('").skip(1) {
+        let (name, _) = rest.split_once('\'').expect("a name in quotes");
+        let start = format!("loaded.{name} = (function()\n");
+        if !loaded.contains(&start) {
+            let file = LIBRARIES.get_file(format!("{name}.lua"));
+            let library = file.and_then(|it| it.contents_utf8()).expect("a library");
+            loaded = libraries_for(library, loaded) + &start + library + "end)()\n";
         }
     }
-    format!("{REQUIRE}{source}")
+    loaded
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ mod error;
 pub mod glob;
 mod handlers;
 mod key;
+pub mod needs;
 pub mod parse;
 mod reply;
 mod request;

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use redis::{InfoDict, cmd};
+use redis::cmd;
 
 use super::node::Node;
+use crate::net::Info;
 use crate::ui::text::duration;
 
 /// How long a backlog is watched. A lag shorter than this is no finding.
@@ -23,11 +24,10 @@ pub fn check(nodes: &mut [Node]) {
     let mut behind = Vec::new();
     for node in nodes {
         // A node that will not give INFO has a warning already.
-        if node.is_replica || !node.has_module() || node.history().is_none() {
+        if node.is_replica() || !node.hello.has_module() || node.history().is_none() {
             continue;
         }
-        let first = read(node);
-        if let Some(first) = node.checked("its backlog", first)
+        if let Some(first) = node.checking("its backlog", read)
             && first.due_keys + first.waiting_keys > 0
         {
             behind.push((node, first));
@@ -37,8 +37,7 @@ pub fn check(nodes: &mut [Node]) {
         std::thread::sleep(WATCH);
     }
     for (node, first) in behind {
-        let second = read(node);
-        if let Some(second) = node.checked("its backlog", second)
+        if let Some(second) = node.checking("its backlog", read)
             && u128::from(second.lag_ms) >= WATCH.as_millis()
         {
             judge(node, first, second);
@@ -49,25 +48,23 @@ pub fn check(nodes: &mut [Node]) {
 fn judge(node: &mut Node, first: Backlog, second: Backlog) {
     let lag = duration(second.lag_ms);
     if first.waiting_keys > 0 && second.waiting_keys >= first.waiting_keys {
-        node.find(
-            "backlog",
-            format!(
-                "{} keys have expired fields that cannot be reclaimed, and the lag is {lag}",
-                second.waiting_keys
-            ),
-            "Mend their expiry stream, or finish moving their slot",
+        let keys = second.waiting_keys;
+        let problem = format!(
+            "{keys} keys have expired fields that cannot be reclaimed, and the lag is {lag}"
         );
+        let way_on = "Mend their expiry stream, or finish moving their slot";
+        node.find("backlog", &problem, way_on);
     }
     if is_growing(first, second) {
         let way_on = match node.setting("active-expire").as_deref() {
             Some(b"no") => "Run XHCONFIG SET active-expire yes",
             _ => "Raise active-expire-share, and see that writes are not paused",
         };
+        let keys = second.due_keys;
         let problem = format!(
-            "its backlog is growing: {} keys have expired fields, and the lag is {lag}",
-            second.due_keys
+            "its backlog is growing: {keys} keys have expired fields, and the lag is {lag}"
         );
-        node.find("backlog", problem, way_on);
+        node.find("backlog", &problem, way_on);
     }
 }
 
@@ -80,14 +77,12 @@ fn is_growing(first: Backlog, second: Backlog) -> bool {
 }
 
 fn read(node: &mut Node) -> Result<Backlog> {
-    let info: InfoDict = node.ask(cmd("INFO").arg("xhash"))?;
-    // Earlier versions of the module lack some of these.
-    let number = |name| info.get(name).unwrap_or(0);
+    let info: Info = node.ask(cmd("INFO").arg("xhash"))?;
     Ok(Backlog {
-        due_keys: number("xhash_expire_backlog_keys"),
-        waiting_keys: number("xhash_expire_waiting_keys"),
-        lag_ms: number("xhash_expire_lag_ms"),
-        reclaimed: number("xhash_expired_by_timer"),
+        due_keys: info.count("xhash_expire_backlog_keys"),
+        waiting_keys: info.count("xhash_expire_waiting_keys"),
+        lag_ms: info.count("xhash_expire_lag_ms"),
+        reclaimed: info.count("xhash_expired_by_timer"),
     })
 }
 

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use redis::cmd;
+use redis::{Cmd, cmd};
 
 use super::node::Node;
 use crate::ui::text::duration;
@@ -13,14 +13,23 @@ const TOLERANCE_MS: i64 = 500;
 /// What a node's clock showed, in Unix milliseconds, at the moment that the check began.
 /// The time that its reply took leaves a range.
 #[derive(Clone, Copy)]
-struct Clock {
+pub struct Clock {
     earliest: i64,
     latest: i64,
 }
 
 impl Clock {
+    pub fn read(start: Instant, ask: impl FnOnce(&Cmd) -> Result<(i64, i64)>) -> Result<Self> {
+        let elapsed = || start.elapsed().as_millis() as i64;
+        let asked = elapsed();
+        let (seconds, micros) = ask(&cmd("TIME"))?;
+        let shown = seconds * 1000 + micros / 1000;
+        let (earliest, latest) = (shown - elapsed(), shown - asked);
+        Ok(Self { earliest, latest })
+    }
+
     /// By how much it is at least ahead of `other`; negative if behind.
-    fn lead(self, other: Clock) -> i64 {
+    pub fn lead(self, other: Clock) -> i64 {
         (self.earliest - other.latest).max(0) - (other.earliest - self.latest).max(0)
     }
 
@@ -36,8 +45,8 @@ pub fn check(nodes: &mut [Node]) {
     let start = Instant::now();
     let mut clocks = Vec::new();
     for (index, node) in nodes.iter_mut().enumerate() {
-        let clock = read(node, start);
-        clocks.extend(node.checked("its clock", clock).map(|clock| (index, clock)));
+        let read = |node: &mut Node| Clock::read(start, |time| node.ask(time));
+        clocks.extend(node.checking("its clock", read).map(|clock| (index, clock)));
     }
     // The model is the clock that most agree with. Primaries come first, so they win a tie.
     let support = |clock| (clocks.iter().filter(|other| other.1.agrees_with(clock))).count();
@@ -51,19 +60,8 @@ pub fn check(nodes: &mut [Node]) {
         let gap = duration(lead.unsigned_abs());
         nodes[index].find(
             "clock",
-            format!("its clock is {gap} {side} that of {model}, so fields expire at other times"),
+            &format!("its clock is {gap} {side} that of {model}, so fields expire at other times"),
             "Bring the clocks into step with NTP, gradually",
         );
     }
-}
-
-fn read(node: &mut Node, start: Instant) -> Result<Clock> {
-    let elapsed = || start.elapsed().as_millis() as i64;
-    let asked = elapsed();
-    let (seconds, micros): (i64, i64) = node.ask(&cmd("TIME"))?;
-    let shown = seconds * 1000 + micros / 1000;
-    Ok(Clock {
-        earliest: shown - elapsed(),
-        latest: shown - asked,
-    })
 }

@@ -5,44 +5,28 @@ use std::collections::BTreeSet;
 use super::node::Node;
 use crate::ui::text::quoted;
 
-const FINISH_UPGRADE: &str = "Finish the upgrade, so that all nodes run the same";
+const UPGRADE: &str = "Finish the upgrade, so that all nodes run the same";
 
 pub fn check_server_versions(nodes: &mut [Node]) {
-    let version = |node: &Node| Some(format!("{} {}", node.server_name, node.server_version));
-    let versions: Vec<_> = nodes.iter().map(version).collect();
-    flag(
-        nodes,
-        &versions,
-        "server_version",
-        "it runs",
-        FINISH_UPGRADE,
-    );
+    let version = |node: &mut Node| Some(format!("{} {}", node.hello.server, node.hello.version));
+    flag(nodes, version, "server_version", "it runs", UPGRADE);
 }
 
 pub fn check_module_versions(nodes: &mut [Node]) {
-    let version = |node: &Node| node.module_version.map(dotted);
-    let versions: Vec<_> = nodes.iter().map(version).collect();
-    flag(
-        nodes,
-        &versions,
-        "module_version",
-        "its xhash is",
-        FINISH_UPGRADE,
-    );
+    let version = |node: &mut Node| node.hello.module_version.map(dotted);
+    flag(nodes, version, "module_version", "its xhash is", UPGRADE);
 }
 
 pub fn check_settings(nodes: &mut [Node]) {
     let all: Vec<_> = nodes.iter_mut().map(Node::settings).collect();
     let names: BTreeSet<_> = all.iter().flatten().flat_map(|one| one.keys()).collect();
     for name in names {
-        let values: Vec<_> = (all.iter())
-            .map(|settings| {
-                let value = settings.as_ref()?.get(name);
-                Some(value.map_or("unknown to its version".into(), |value| sorted(value)))
-            })
-            .collect();
+        let value = |node: &mut Node| {
+            let value = node.settings()?.get(name).map(|value| sorted(value));
+            Some(value.unwrap_or("unknown to its version".into()))
+        };
         let way_on = "Give every node the same value, in its configuration file too";
-        flag(nodes, &values, "setting", &format!("its {name} is"), way_on);
+        flag(nodes, value, "setting", &format!("its {name} is"), way_on);
     }
 }
 
@@ -62,26 +46,21 @@ fn sorted(value: &[u8]) -> String {
 /// Gives a finding to each node whose value is not the usual one. `None` is a value not known.
 fn flag(
     nodes: &mut [Node],
-    values: &[Option<String>],
+    value_of: impl Fn(&mut Node) -> Option<String>,
     reason: &'static str,
     subject: &str,
     way_on: &str,
 ) {
-    let Some((model, usual)) = most_common(values) else {
+    let values = Vec::from_iter(nodes.iter_mut().map(value_of));
+    let known = (values.iter().enumerate()).filter_map(|(n, value)| Some((n, value.as_ref()?)));
+    let count = |value| known.clone().filter(|other| other.1 == value).count();
+    // Primaries come first, so they win a tie.
+    let Some((model, usual)) = known.clone().rev().max_by_key(|it| count(it.1)) else {
         return;
     };
     let model = nodes[model].address.clone();
-    for (node, value) in nodes.iter_mut().zip(values) {
-        if let Some(value) = value.as_ref().filter(|&value| value != usual) {
-            let problem = format!("{subject} {value}, but {model} has {usual}");
-            node.find(reason, problem, way_on);
-        }
+    for (index, value) in known.filter(|it| it.1 != usual) {
+        let problem = format!("{subject} {value}, but {model} has {usual}");
+        nodes[index].find(reason, &problem, way_on);
     }
-}
-
-/// The first of the most common values, and its position. Primaries come first, so they win a tie.
-fn most_common(values: &[Option<String>]) -> Option<(usize, &String)> {
-    let known = (values.iter().enumerate()).filter_map(|(n, value)| Some((n, value.as_ref()?)));
-    let count = |value| known.clone().filter(|other| other.1 == value).count();
-    known.clone().rev().max_by_key(|&(_, value)| count(value))
 }

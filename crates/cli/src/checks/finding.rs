@@ -31,11 +31,8 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            formatter,
-            "{}: {}. {}",
-            self.node, self.problem, self.way_on
-        )
+        let (node, problem, way_on) = (&self.node, &self.problem, &self.way_on);
+        write!(formatter, "{node}: {problem}. {way_on}")
     }
 }
 

@@ -21,24 +21,25 @@ const SETTINGS: &[&str] = &[
     "drop-in",
 ];
 
-pub fn check(nodes: &mut [Node]) {
-    for node in nodes.iter_mut().filter(|node| node.has_module()) {
-        check_settings(node);
-        streams::check_left(node);
-        check_data(node);
-        let commands = Commands::of(node);
-        if let Some(commands) = node.checked("which commands are the module's", commands) {
-            check_calls(node, &commands);
-            let users = node.ask::<Vec<Vec<u8>>>(cmd("ACL").arg("LIST"));
-            for user in node.checked("its ACL rules", users).unwrap_or_default() {
-                check_default_user(node, &user);
-                if let Some(line) = without_module(&user, &commands) {
-                    let problem = "a user's rules name a command of the module, so the server would not start";
-                    let way_on =
-                        format!("Once drop-in is off, run this, and save the users: {line}");
-                    node.find("acl_rule_left", problem, way_on);
-                }
-            }
+pub fn check(node: &mut Node) {
+    if !node.hello.has_module() {
+        return;
+    }
+    check_settings(node);
+    streams::check_left(node);
+    check_data(node);
+    let Some(commands) = node.checking("which commands are the module's", Commands::of) else {
+        return;
+    };
+    check_calls(node, &commands);
+    let users = |node: &mut Node| node.ask::<Vec<Vec<u8>>>(cmd("ACL").arg("LIST"));
+    for user in node.checking("its ACL rules", users).unwrap_or_default() {
+        check_default_user(node, &user);
+        if let Some(line) = without_module(&user, &commands) {
+            let problem =
+                "a user's rules name a command of the module, so the server would not start";
+            let way_on = format!("Once drop-in is off, run this, and save the users: {line}");
+            node.find("acl_rule_left", problem, &way_on);
         }
     }
 }
@@ -52,7 +53,7 @@ fn check_settings(node: &mut Node) {
                 _ => "Clear it once the clients do without it",
             };
             let problem = format!("its {name} is {}", quoted(&value));
-            node.find("setting_left", problem, way_on);
+            node.find("setting_left", &problem, way_on);
         }
     }
 }
@@ -63,11 +64,11 @@ fn check_default_user(node: &mut Node, user: &[u8]) {
     let rules = Vec::from_iter(user.split(|&byte| byte == b' '));
     let has = |rule: &[u8]| rules.contains(&rule);
     let is_free = has(b"~*") && has(b"+@all") && !rules.iter().any(|it| it.starts_with(b"-"));
-    let checks_rights = node.server_name == "valkey" || node.server_version.starts_with("7.");
+    let checks_rights = node.hello.is_valkey() || node.hello.version.starts_with("7.");
     if user.starts_with(b"user default ")
         && !is_free
         && checks_rights
-        && node.info("aof_enabled") == Some(1)
+        && node.info.get("aof_enabled") == Some(1)
     {
         let problem = "its default user is restricted, so without the module it would drop the transactions in its AOF";
         let way_on = "Run ACL SETUSER default ~* +@all, and save the users. That user can stay off";
@@ -77,28 +78,22 @@ fn check_default_user(node: &mut Node, user: &[u8]) {
 
 /// Only the file that the node would load counts.
 fn check_data(node: &mut Node) {
-    let number = |name: &str| node.info::<u64>(name);
-    let is_ok = |name| node.info::<String>(name).as_deref() == Some("ok");
-    let (file, command, started, is_done) = if number("aof_enabled") == Some(1) {
-        let is_done =
-            number("aof_rewrite_in_progress") == Some(0) && is_ok("aof_last_bgrewrite_status");
-        (
-            "AOF",
-            "BGREWRITEAOF",
-            number("xhash_clean_aof_started"),
-            is_done,
-        )
-    } else {
-        // A child that only feeds a replica writes no file, and leaves the time of the last save alone.
-        let started = number("xhash_clean_rdb_started");
-        let is_done = number("rdb_bgsave_in_progress") == Some(0)
-            && is_ok("rdb_last_bgsave_status")
-            && number("rdb_last_save_time") >= started;
-        ("RDB", "BGSAVE", started, is_done)
+    let number = |name: &str| node.info.get::<u64>(name);
+    let (file, command) = match number("aof_enabled") {
+        Some(1) => ("AOF", "BGREWRITEAOF"),
+        _ => ("RDB", "BGSAVE"),
     };
+    let job = match file {
+        "AOF" => ["aof_rewrite_in_progress", "aof_last_bgrewrite_status"],
+        _ => ["rdb_bgsave_in_progress", "rdb_last_bgsave_status"],
+    };
+    let started = number(&format!("xhash_clean_{}_started", file.to_lowercase()));
+    // A child that only feeds a replica writes no file, and leaves the time of the last save alone.
+    let is_written = file == "AOF" || number("rdb_last_save_time") >= started;
+    let is_done = job.map(|name| node.info.text(name)) == [Some("0"), Some("ok")] && is_written;
     if node.module_keys() > 0 {
         let problem = format!("it holds {} xhashes and xsets", node.module_keys());
-        let way_on = match node.is_replica {
+        let way_on = match node.is_replica() {
             false => {
                 "Run xhash convert '*' --to hash --all-databases, with drop-in covering them".into()
             }
@@ -106,16 +101,17 @@ fn check_data(node: &mut Node) {
                 "Convert on its primary. If that has none left, this replica differs from it. {COPY_AFRESH}"
             ),
         };
-        node.find("keys_left", problem, way_on);
+        node.find("keys_left", &problem, &way_on);
     } else if started.is_none() {
         node.cannot_check("its files", "that needs INFO, and a newer xhash");
     } else if started == Some(0) || !is_done {
         let problem = format!("its {file} may still need the module");
         let way_on = format!("Run {command} on it, and wait until that has succeeded");
-        node.find("file_left", problem, way_on);
+        node.find("file_left", &problem, &way_on);
     }
 }
 
+#[derive(Default)]
 struct Commands {
     of_server: BTreeSet<String>,
     /// With those that it adds under a native name, such as `hsetex` on an old server.
@@ -124,14 +120,14 @@ struct Commands {
 
 impl Commands {
     fn of(node: &mut Node) -> Result<Self> {
-        let (mut of_server, mut of_modules) = (BTreeSet::new(), BTreeSet::new());
+        let (mut commands, mut of_modules) = (Self::default(), BTreeSet::new());
         for facts in node.ask::<Vec<Vec<Value>>>(&cmd("COMMAND"))? {
             let words =
                 |at| Vec::<String>::from_redis_value_ref(facts.get(at).unwrap_or(&Value::Nil));
             // Redis 6 has no such flag, but gives a module's command no ACL category.
             match words(2)?.contains(&"module".into()) || words(6)?.is_empty() {
                 true => of_modules.extend(words(0)?),
-                false => of_server.extend(words(0)?),
+                false => commands.of_server.extend(words(0)?),
             }
         }
         let is_ours = |name: &&String| {
@@ -139,20 +135,15 @@ impl Commands {
                 || name.starts_with("xs")
                 || of_modules.contains(&format!("xhash.{name}"))
         };
-        let of_module = of_modules.iter().filter(is_ours).cloned().collect();
-        Ok(Self {
-            of_server,
-            of_module,
-        })
+        commands.of_module = of_modules.iter().filter(is_ours).cloned().collect();
+        Ok(commands)
     }
 }
 
 fn check_calls(node: &mut Node, commands: &Commands) {
     // This tool calls XHCONFIG.
     let lacking: BTreeSet<_> = (commands.of_module.iter())
-        .filter(|&name| {
-            name != "xhconfig" && node.info::<String>(&format!("cmdstat_{name}")).is_some()
-        })
+        .filter(|&name| name != "xhconfig" && node.info.text(&format!("cmdstat_{name}")).is_some())
         .map(|name| name.trim_start_matches("xhash."))
         .filter(|&name| !commands.of_server.contains(name))
         .map(str::to_uppercase)
@@ -161,7 +152,7 @@ fn check_calls(node: &mut Node, commands: &Commands) {
         let names = Vec::from_iter(lacking).join(", ");
         let problem = format!("it has had calls of commands that the server lacks: {names}");
         let way_on = "Change the clients that send them. Then run CONFIG RESETSTAT on it, and let the clients work for a while";
-        node.find("command_in_use", problem, way_on);
+        node.find("command_in_use", &problem, way_on);
     }
 }
 

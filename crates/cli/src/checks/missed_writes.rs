@@ -9,9 +9,10 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use redis::{InfoDict, cmd};
+use redis::cmd;
 
-use super::node::{Node, primary_of};
+use super::node::{Node, each_replica};
+use crate::net::Info;
 
 /// With its files a replica asks only for the writes since it stopped. They are kept, because after a
 /// failover it is the primary that may be wrong.
@@ -20,7 +21,7 @@ pub const COPY_AFRESH: &str = "It needs a full resync, which a plain restart doe
     until you know that the primary has everything";
 
 /// For a primary that lacks what `holder` has.
-pub fn save_first(holder: &str) -> String {
+pub fn save_first(holder: impl fmt::Display) -> String {
     format!(
         "Save the copy on {holder} first, with xhash export --sets: it may be the only one, and a restart of \
          either node can erase it. Then import what is missing"
@@ -46,13 +47,15 @@ struct Counts {
     fields: u64,
 }
 
+impl Counts {
+    fn is_at_least(self, other: Self) -> bool {
+        self.hashes >= other.hashes && self.sets >= other.sets && self.fields >= other.fields
+    }
+}
+
 impl fmt::Display for Counts {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self {
-            hashes,
-            sets,
-            fields,
-        } = self;
+        let (hashes, sets, fields) = (self.hashes, self.sets, self.fields);
         match sets {
             0 => write!(formatter, "{hashes} xhashes and {fields} fields"),
             _ => write!(
@@ -72,41 +75,31 @@ struct Reading {
 #[derive(Debug, PartialEq)]
 enum Verdict {
     Same,
-    Differs { primary: Counts, replica: Counts },
+    /// The primary's counts, and the replica's.
+    Differs(Counts, Counts),
 }
 
 /// `patience` is how long a busy pair is watched.
 pub fn check(nodes: &mut [Node], patience: Duration) {
-    for index in 0..nodes.len() {
-        let node = &nodes[index];
-        if !node.is_replica || !node.has_module() || node.is_link_down() || node.history().is_none()
+    each_replica(nodes, |replica, primary| {
+        if !replica.hello.has_module() || replica.info.is_link_down() || replica.history().is_none()
         {
-            continue;
+            return;
         }
-        let Some(primary) = primary_of(nodes, index) else {
-            nodes[index].cannot_check("missed writes", "its primary was not reached");
-            continue;
+        let Some(primary) = primary else {
+            return replica.cannot_check("missed writes", "its primary was not reached");
         };
-        let [primary, replica] = (nodes.get_disjoint_mut([primary, index])).expect("two nodes");
-        if !primary.has_module() {
-            continue;
-        }
-        let verdict = compare(primary, replica, patience);
-        if let Some(Verdict::Differs {
-            primary: expected,
-            replica: found,
-        }) = replica.checked("missed writes", verdict)
+        if primary.hello.has_module()
+            && let Some(Verdict::Differs(expected, found)) =
+                replica.checking("missed writes", |it| compare(primary, it, patience))
         {
             find(primary, expected, replica, found);
         }
-    }
+    });
 }
 
 fn find(primary: &mut Node, of_primary: Counts, replica: &mut Node, of_replica: Counts) {
-    if of_replica.fields > of_primary.fields
-        || of_replica.hashes > of_primary.hashes
-        || of_replica.sets > of_primary.sets
-    {
+    if !of_primary.is_at_least(of_replica) {
         // The replica may be the only good copy, so it must not be told to copy its primary.
         let problem = format!(
             "this primary may have missed writes while it was a replica: it has {of_primary}, \
@@ -115,23 +108,22 @@ fn find(primary: &mut Node, of_primary: Counts, replica: &mut Node, of_replica: 
         );
         let way_on = format!(
             "{}. If nothing is, as when that replica has followed a newer server, the replica is the one to mend. {COPY_AFRESH}",
-            save_first(&replica.address.to_string())
+            save_first(&replica.address)
         );
-        primary.find("primary_lacks_fields", problem, way_on);
+        primary.find("primary_lacks_fields", &problem, &way_on);
     } else {
         let problem = format!(
             "this replica has missed writes: it has {of_replica}, \
              where its primary {} has {of_primary}",
             primary.address
         );
-        let gets_writes = replica.gets_writes;
-        (replica.find("missed_writes", problem, COPY_AFRESH)).is_danger = gets_writes;
+        (replica.find("missed_writes", &problem, COPY_AFRESH)).is_danger = replica.gets_writes;
     }
 }
 
 fn compare(primary: &mut Node, replica: &mut Node, patience: Duration) -> Result<Verdict> {
     // An older server needs an xhash for the deadlines that its primary keeps in a native hash.
-    let may_have_more = replica.info("slave_read_only") == Some(0)
+    let may_have_more = replica.info.get("slave_read_only") == Some(0)
         || replica.field_expiry() < primary.field_expiry();
     let (mut of_primary, mut of_replica) = (Vec::new(), Vec::new());
     let give_up = Instant::now() + patience;
@@ -153,24 +145,21 @@ fn compare(primary: &mut Node, replica: &mut Node, patience: Duration) -> Result
 /// `None` while the counts still include keys that are being freed in the background.
 fn read(node: &mut Node, offset: &str) -> Result<Option<Reading>> {
     // The figures must come from one moment, and before 7.0 INFO takes only one section.
-    let sections: &[&str] = match node.server_version.starts_with("6.") {
+    let sections: &[&str] = match node.hello.version.starts_with("6.") {
         true => &["everything"],
         false => &["memory", "replication", "xhash"],
     };
-    let info: InfoDict = node.ask(cmd("INFO").arg(sections))?;
+    let info: Info = node.ask(cmd("INFO").arg(sections))?;
     let (Some(hashes), Some(fields)) = (info.get("xhash_hashes"), info.get("xhash_fields")) else {
         bail!("the version of xhash on {} counts no fields", node.address);
     };
     ensure!(
-        info.get("master_replid") == node.history()
-            && info.get::<String>("master_link_status").as_deref() != Some("down"),
+        info.get("master_replid") == node.history() && !info.is_link_down(),
         "replication was interrupted meanwhile"
     );
-    // Earlier versions of the module have no sets.
-    let sets = info.get("xhash_sets").unwrap_or(0);
     let counts = Counts {
         hashes,
-        sets,
+        sets: info.count("xhash_sets"),
         fields,
     };
     let reading = info.get(offset).map(|offset| Reading { offset, counts });
@@ -188,11 +177,7 @@ fn judge(primary: &[Reading], replica: &[Reading], may_have_more: bool) -> Optio
             continue;
         };
         let matches = |expected: Counts| match may_have_more {
-            true => {
-                counts.hashes >= expected.hashes
-                    && counts.sets >= expected.sets
-                    && counts.fields >= expected.fields
-            }
+            true => counts.is_at_least(expected),
             false => counts == expected,
         };
         if matches(before.counts) && matches(after.counts) {
@@ -208,10 +193,7 @@ fn judge(primary: &[Reading], replica: &[Reading], may_have_more: bool) -> Optio
         exact += usize::from(before.offset == offset);
         short += usize::from(counts.fields + explained < least);
         if before.offset == offset || difference.is_none() {
-            difference = Some(Verdict::Differs {
-                primary: before.counts,
-                replica: counts,
-            });
+            difference = Some(Verdict::Differs(before.counts, counts));
         }
     }
     difference.filter(|_| exact >= EXACT_PROOFS || (short >= INEXACT_PROOFS && short == judged))

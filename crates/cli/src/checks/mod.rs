@@ -1,7 +1,7 @@
 //! Checks of the servers, for `doctor` and for the commands that write.
 
 mod backlog;
-mod clocks;
+pub mod clocks;
 mod differences;
 mod dropped_commands;
 mod eviction;
@@ -19,18 +19,16 @@ mod sample;
 mod streams;
 mod survey;
 
-use std::cell::RefCell;
-use std::collections::HashSet;
-use std::io;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
 use crate::job::Job;
-use crate::net::{ConnectOptions, Connector, Servers};
-use crate::ui::report::Report;
+use crate::net::{ConnectOptions, Connector, Servers, is_lost};
+use crate::ui::interrupt::Interrupted;
+use crate::ui::report;
 use finding::Outcome;
-use node::Node;
+use node::{Node, each_replica};
 use survey::Survey;
 
 /// How long `doctor` waits for a node, unless `--timeout` is shorter, and watches a busy replica.
@@ -41,24 +39,18 @@ const DOCTOR_PATIENCE: Duration = Duration::from_secs(3);
 const WRITER_TIMEOUT: Duration = Duration::from_secs(3);
 const WRITER_PATIENCE: Duration = Duration::from_secs(1);
 
-/// Runs every check on every node.
-pub fn everything(options: &ConnectOptions) -> Result<Outcome> {
-    on_every_node(options, check_everything)
-}
-
-/// Finds what still needs the module, on every node.
-pub fn before_leaving(options: &ConnectOptions) -> Result<Outcome> {
-    on_every_node(options, |nodes| {
-        link::check(nodes);
-        leaving::check(nodes);
-    })
-}
-
-fn on_every_node(options: &ConnectOptions, check: fn(&mut [Node])) -> Result<Outcome> {
+/// Runs every check on every node. With `is_leaving`, finds what still needs the module instead.
+pub fn on_every_node(options: &ConnectOptions, is_leaving: bool) -> Result<Outcome> {
     let connector = Connector::new(options)?;
     let mut outcome = Outcome::default();
     for mut survey in Survey::all(&connector, options.sentinel.as_deref(), DOCTOR_TIMEOUT)? {
-        check(&mut survey.nodes);
+        let nodes = &mut survey.nodes;
+        if is_leaving {
+            nodes.iter_mut().for_each(link::check);
+            nodes.iter_mut().for_each(leaving::check);
+        } else {
+            check_everything(nodes);
+        }
         survey.add_to(&mut outcome);
     }
     Ok(outcome)
@@ -66,106 +58,107 @@ fn on_every_node(options: &ConnectOptions, check: fn(&mut [Node])) -> Result<Out
 
 fn check_everything(nodes: &mut [Node]) {
     module::check(nodes);
-    link::check(nodes);
+    nodes.iter_mut().for_each(link::check);
     missed_writes::check(nodes, DOCTOR_PATIENCE);
     dropped_commands::check(nodes);
-    dropped_commands::check_older_replicas(nodes);
+    each_replica(nodes, dropped_commands::check_older_replica);
     dropped_commands::check_roll_call(nodes);
-    lockouts::check(nodes);
     differences::check_server_versions(nodes);
     differences::check_module_versions(nodes);
     differences::check_settings(nodes);
     clocks::check(nodes);
-    let missing = renamed::missing(nodes);
-    renamed::check_replicas(nodes, &missing);
-    renamed::check_needs(nodes, &missing);
-    eviction::check_keys(nodes);
-    streams::check(nodes);
-    native_deadlines::check(nodes);
+    each_replica(nodes, renamed::check_replica);
+    for node in nodes.iter_mut() {
+        lockouts::check(node);
+        renamed::check_needs(node);
+        eviction::check_keys(node);
+        streams::check(node);
+        native_deadlines::check(node);
+    }
     backlog::check(nodes);
 }
 
 /// What a command is about to write, which decides the checks that concern it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Writes {
+pub enum Writes<'a> {
     /// It creates or fills xhashes or xsets, so every replica needs the module.
     Xhashes,
+    /// The same, and key TTLs become deadlines in xhashes whose names start like this.
+    Parents(&'a [u8]),
     /// It creates only keys of the server's own types, or only deletes.
     NativeKeys,
 }
 
-/// Call it once for each [`Servers`] that is written to, before the first write, in a dry run too.
+impl Writes<'_> {
+    pub fn xhashes_if(condition: bool) -> Self {
+        match condition {
+            true => Self::Xhashes,
+            false => Self::NativeKeys,
+        }
+    }
+}
+
+/// Call it for each deployment that is written to, before the first write, in a dry run too.
 /// It fails on a proved danger, unless `--force` was given, and warns of the rest.
 pub fn before_writing(job: &Job, servers: &mut Servers, writes: Writes) -> Result<()> {
-    refuse_dangers(job, concerning(servers, writes, None))
-}
-
-/// The same, before key TTLs become deadlines in xhashes whose names start with `parents`.
-pub fn before_migrating(job: &Job, servers: &mut Servers, parents: &[u8]) -> Result<()> {
-    refuse_dangers(job, concerning(servers, Writes::Xhashes, Some(parents)))
-}
-
-fn refuse_dangers(job: &Job, outcome: Result<Outcome>) -> Result<()> {
-    let outcome = outcome.unwrap_or_else(|error| Outcome {
-        unchecked: vec![format!("the servers were not checked: {error:#}")],
-        ..Outcome::default()
-    });
+    let mut outcome = Outcome::default();
+    match Survey::around(&servers.connector, servers.address(0), WRITER_TIMEOUT) {
+        Ok(mut survey) => {
+            check_for(writes, &mut survey.nodes);
+            survey.add_to(&mut outcome);
+        }
+        Err(error) => (outcome.unchecked).push(format!("the servers were not checked: {error:#}")),
+    }
     for message in &outcome.unchecked {
-        warn_once(&job.report, "unchecked", message)?;
+        report::warn_once("unchecked", message)?;
     }
     let mut dangers = Vec::new();
     for finding in &outcome.findings {
         match finding.is_danger && !job.force {
             true => dangers.push(finding.to_string()),
-            false => warn_once(&job.report, finding.reason, &finding.to_string())?,
+            false => report::warn_once(finding.reason, &finding.to_string())?,
         }
     }
-    if !dangers.is_empty() {
-        bail!(
-            "refusing to write. {}. Or give --force to write anyway",
-            dangers.join(". ")
-        );
-    }
-    Ok(())
-}
-
-/// A command that writes to several databases is checked again for each.
-fn warn_once(report: &Report, reason: &str, message: &str) -> io::Result<()> {
-    thread_local!(static GIVEN: RefCell<HashSet<String>> = RefCell::default());
-    match GIVEN.with_borrow_mut(|given| given.insert(message.into())) {
-        true => report.warn(reason, message),
-        false => Ok(()),
+    match dangers.join(". ") {
+        list if list.is_empty() => Ok(()),
+        list => bail!("refusing to write. {list}. Or give --force to write anyway"),
     }
 }
 
-fn concerning(servers: &Servers, writes: Writes, parents: Option<&[u8]>) -> Result<Outcome> {
-    let mut survey = Survey::around(&servers.connector, servers.location(0), WRITER_TIMEOUT)?;
-    let nodes = &mut survey.nodes;
-    if writes == Writes::Xhashes {
+fn check_for(writes: Writes, nodes: &mut [Node]) {
+    if writes != Writes::NativeKeys {
         module::check(nodes);
         missed_writes::check(nodes, WRITER_PATIENCE);
         differences::check_module_versions(nodes);
-        eviction::check_settings(nodes, parents);
+        let parents = match writes {
+            Writes::Parents(start) => Some(start),
+            _ => None,
+        };
+        (nodes.iter_mut()).for_each(|node| eviction::check_settings(node, parents));
     }
-    link::check(nodes);
+    nodes.iter_mut().for_each(link::check);
     clocks::check(nodes);
-    dropped_commands::check_older_replicas(nodes);
-    if nodes.iter().any(|node| node.is_replica) {
-        let missing = renamed::missing(nodes);
-        renamed::check_replicas(nodes, &missing);
+    each_replica(nodes, dropped_commands::check_older_replica);
+    each_replica(nodes, renamed::check_replica);
+}
+
+/// For a copy whose source the user may now discard: marks the run as incomplete unless the replicas
+/// get it in time. It fails only on a lost connection or a failover, or after Ctrl-C.
+pub fn wait_for_replicas(job: &Job, servers: &mut Servers) -> Result<()> {
+    match (!job.dry_run).then(|| servers.wait_for_replicas()) {
+        Some(Err(error)) if is_lost(&error) || error.is::<Interrupted>() => Err(error),
+        Some(Err(error)) => report::incomplete("unreplicated", &format!("{error:#}")),
+        _ => Ok(()),
     }
-    let mut outcome = Outcome::default();
-    survey.add_to(&mut outcome);
-    Ok(outcome)
 }
 
 /// Marks the run as incomplete if a primary was replaced, since its last writes may be lost.
 /// It is for writes that do not follow a `scan` of the same servers, which repeats them by itself.
-pub fn after_writing(report: &mut Report, servers: &mut Servers) -> Result<()> {
-    if servers.takeovers(report)? > 0 {
+pub fn after_writing(servers: &mut Servers) -> Result<()> {
+    if servers.takeovers()? > 0 {
         let message = "a primary restarted or was replaced, and may have lost the last writes \
                        before that: run the command again";
-        report.incomplete("failover", message)?;
+        report::incomplete("failover", message)?;
     }
     Ok(())
 }

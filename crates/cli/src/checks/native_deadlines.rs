@@ -4,20 +4,16 @@ use anyhow::Result;
 use redis::cmd;
 
 use super::node::{FieldExpiry, Node};
-use super::sample::{HASHES, covers, some_keys, times_left};
+use super::sample::{covers, some_keys, times_left};
 use super::streams;
 use crate::keyspace::key_type::NATIVE_HASH;
 use crate::ui::text::quoted;
 
 const EXAMINED: usize = 500;
 
-pub fn check(nodes: &mut [Node]) {
-    for node in nodes
-        .iter_mut()
-        .filter(|node| !node.is_replica && node.field_expiry() > FieldExpiry::None)
-    {
-        let result = check_node(node);
-        node.checked("which hashes have native deadlines", result);
+pub fn check(node: &mut Node) {
+    if node.hello.is_primary && node.field_expiry() > FieldExpiry::None {
+        node.checking("which hashes have native deadlines", check_node);
     }
 }
 
@@ -33,18 +29,18 @@ fn check_node(node: &mut Node) -> Result<()> {
             streams::routes(&routes).any(|(prefix, _)| prefix.is_empty() || covers(prefix, key));
         (is_routed || covers(&followed, key)) && (covers(&drop_in, key) || covers(&names, key))
     };
-    for db in node.databases() {
+    for db in node.info.databases() {
         // Redis and Valkey each count the hashes that have native deadlines.
-        let counts: String = node.info(&format!("db{db}")).unwrap_or_default();
+        let counts: String = node.info.get(&format!("db{db}")).unwrap_or_default();
         if counts.contains("subexpiry=0") || counts.contains("volatile_items=0") {
             continue;
         }
         node.select(db)?;
-        let keys = some_keys(node, NATIVE_HASH, usize::MAX, is_covered)?;
+        let mut keys = some_keys(node, NATIVE_HASH)?;
+        keys.retain(|key| is_covered(key));
         for key in only_native(node, keys)?.into_iter().take(EXAMINED) {
-            let has_deadline = times_left(node, &HASHES, &key)?
-                .iter()
-                .any(|&left| left >= 0);
+            let times = times_left(node, NATIVE_HASH, &key)?;
+            let has_deadline = times.iter().any(|&left| left >= 0);
             // A client may have given it that deadline just now, and so made it an xhash.
             if has_deadline && !only_native(node, vec![key.clone()])?.is_empty() {
                 let problem = format!(
@@ -52,7 +48,7 @@ fn check_node(node: &mut Node) -> Result<()> {
                     quoted(&key)
                 );
                 let way_on = "Run xhash convert 'PREFIX*' --to xhash --all-databases for the prefixes that drop-in shares with those settings. A search index does not see an xhash";
-                node.find("native_deadlines", problem, way_on);
+                node.find("native_deadlines", &problem, way_on);
                 break;
             }
         }

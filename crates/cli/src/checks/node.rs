@@ -1,14 +1,14 @@
 //! A node that has been reached: what it has said of itself, and what the checks have found.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use redis::{Cmd, FromRedisValue, InfoDict, ServerError, Value, cmd};
+use redis::{Cmd, FromRedisValue, ServerError, Value, cmd};
 
 use super::finding::{Finding, Outcome};
-use crate::net::{Address, Connection, Connector};
+use crate::net::{Address, Connection, Connector, Hello, Info};
 
 /// Requests that are sent before their replies are read.
 const PIPELINE: usize = 500;
@@ -25,20 +25,15 @@ pub enum FieldExpiry {
 
 pub struct Node {
     pub address: Address,
-    /// `redis` or `valkey`.
-    pub server_name: String,
-    pub server_version: String,
-    pub module_version: Option<u32>,
-    pub is_replica: bool,
-    pub is_in_cluster: bool,
+    pub hello: Hello,
     /// The slots that it serves as a primary.
     pub slots: Vec<usize>,
     /// False if no write is sure to reach it, as for a primary with no slots.
     pub gets_writes: bool,
     connection: Connection,
-    db: i64,
+    db: u32,
     /// As it was on arrival. Empty if the node would not give it.
-    info: InfoDict,
+    pub info: Info,
     /// Asked for once, when first needed.
     settings: Option<Option<Settings>>,
     /// Why it stopped answering, if it has. It is then asked nothing more.
@@ -48,107 +43,80 @@ pub struct Node {
 
 impl Node {
     pub fn open(connector: &Connector, address: &Address, timeout: Duration) -> Result<Self> {
-        let (mut connection, _) = connector.open_within(address, timeout)?;
+        let (mut connection, hello) = connector.open(address, timeout)?;
         connection.set_timeout(timeout)?;
-        // Unlike INFO and MODULE LIST, HELLO is open to every ACL user.
-        let hello: HashMap<String, Value> = connection.ask(cmd("HELLO").arg(2))?;
-        let text = |name| item::<String>(&hello, name).unwrap_or_default();
-        let modules: Vec<HashMap<String, Value>> = item(&hello, "modules").unwrap_or_default();
-        let xhash = (modules.iter()).find(|one| item(one, "name") == Some("xhash".to_owned()));
         let mut node = Self {
             address: address.clone(),
-            server_name: text("server"),
-            server_version: text("version"),
-            module_version: xhash.and_then(|module| item(module, "ver")),
-            is_replica: text("role") == "replica",
-            is_in_cluster: text("mode") == "cluster",
+            hello,
             slots: Vec::new(),
             gets_writes: true,
             connection,
             db: connector.db,
-            info: InfoDict::new(""),
+            info: Info::default(),
             settings: None,
             failure: None,
             outcome: Outcome::default(),
         };
-        let info = node.ask(cmd("INFO").arg("everything"));
-        if let Some(info) = node.checked("its replication, memory and keys", info) {
-            node.info = info;
-        }
+        let info = |node: &mut Self| node.ask(cmd("INFO").arg("everything"));
+        let info = node.checking("its replication, memory and keys", info);
+        node.info = info.unwrap_or_default();
         match node.failure {
             Some(why) => bail!("{why}"),
             None => Ok(node),
         }
     }
 
-    pub fn has_module(&self) -> bool {
-        self.module_version.is_some()
+    pub fn is_replica(&self) -> bool {
+        !self.hello.is_primary
     }
 
     /// Its xhashes and xsets.
     pub fn module_keys(&self) -> u64 {
-        let count = |name| self.info::<u64>(name).unwrap_or(0);
-        count("xhash_hashes") + count("xhash_sets")
+        self.info.count("xhash_hashes") + self.info.count("xhash_sets")
     }
 
     /// By its version, since the commands that would show it may be renamed, or the module's.
     pub fn field_expiry(&self) -> FieldExpiry {
-        let numbers = self.server_version.split('.').flat_map(str::parse::<u32>);
-        let is_from = |first: [u32; 2]| numbers.clone().ge(first);
-        match self.server_name == "valkey" {
-            true if is_from([9, 0]) => FieldExpiry::Whole,
-            false if is_from([8, 0]) => FieldExpiry::Whole,
-            false if is_from([7, 4]) => FieldExpiry::WithoutHsetex,
+        let is_from = |major, minor| self.hello.is_at_least(major, minor);
+        match self.hello.is_valkey() {
+            true if is_from(9, 0) => FieldExpiry::Whole,
+            false if is_from(8, 0) => FieldExpiry::Whole,
+            false if is_from(7, 4) => FieldExpiry::WithoutHsetex,
             _ => FieldExpiry::None,
         }
     }
 
     /// For a primary: whether it carries on the history of an earlier one.
     pub fn was_replica(&self) -> bool {
-        self.info::<i64>("second_repl_offset") > Some(0)
-    }
-
-    pub fn info<T: FromRedisValue>(&self, name: &str) -> Option<T> {
-        self.info.get(name)
+        self.info.get::<i64>("second_repl_offset") > Some(0)
     }
 
     /// The id of its replication history, which a replica shares with its primary.
     pub fn history(&self) -> Option<String> {
-        self.info("master_replid")
+        self.info.get("master_replid")
     }
 
     /// True too if this node will not tell. After a failover a node keeps its old history's id as well.
     pub fn shares_history_with(&self, other: &Node) -> bool {
         let continues =
-            |node: &Node, earlier: &Node| node.info("master_replid2") == earlier.history();
+            |node: &Node, earlier: &Node| node.info.get("master_replid2") == earlier.history();
         self.history().is_none()
             || self.history() == other.history()
             || continues(self, other)
             || continues(other, self)
     }
 
-    fn is_primary_of(&self, replica: &Node) -> bool {
-        !self.is_replica && self.history().is_some() && self.history() == replica.history()
+    pub fn is_primary_of(&self, replica: &Node) -> bool {
+        let is_pair = self.hello.is_primary && replica.is_replica();
+        is_pair && self.history().is_some() && self.history() == replica.history()
     }
 
     pub fn is_same_process(&self, other: &Node) -> bool {
-        let id = self.info::<String>("run_id");
-        id.is_some() && id == other.info("run_id")
+        let id = self.info.get::<String>("run_id");
+        id.is_some() && id == other.info.get("run_id")
     }
 
-    pub fn is_link_down(&self) -> bool {
-        self.info::<String>("master_link_status").as_deref() == Some("down")
-    }
-
-    /// Those that hold keys.
-    pub fn databases(&self) -> Vec<i64> {
-        let number = |name: &String| name.strip_prefix("db")?.parse().ok();
-        let mut databases: Vec<_> = self.info.keys().filter_map(number).collect();
-        databases.sort_unstable();
-        databases
-    }
-
-    pub fn select(&mut self, db: i64) -> Result<()> {
+    pub fn select(&mut self, db: u32) -> Result<()> {
         if db != self.db {
             self.ask::<()>(cmd("SELECT").arg(db))?;
             self.db = db;
@@ -158,9 +126,9 @@ impl Node {
 
     /// The module's settings, unless it lacks the module or will not tell.
     pub fn settings(&mut self) -> Option<Settings> {
-        if self.settings.is_none() && self.has_module() {
-            let settings = self.ask(cmd("XHCONFIG").arg("GET").arg("*"));
-            self.settings = Some(self.checked("its xhash settings", settings));
+        if self.settings.is_none() && self.hello.has_module() {
+            let get = |node: &mut Self| node.ask(cmd("XHCONFIG").arg("GET").arg("*"));
+            self.settings = Some(self.checking("its xhash settings", get));
         }
         self.settings.clone().flatten()
     }
@@ -170,17 +138,16 @@ impl Node {
         Some(self.settings()?.remove(name).unwrap_or_default())
     }
 
+    pub fn uses_any(&mut self, settings: &[&str]) -> bool {
+        (settings.iter()).any(|name| self.setting(name).is_some_and(|value| !value.is_empty()))
+    }
+
     pub fn ask<T: FromRedisValue>(&mut self, command: &Cmd) -> Result<T> {
         let reply = self.exchange(std::slice::from_ref(command))?.remove(0);
         self.parse(reply)
     }
 
     /// `None` if a cluster does not serve the key here at the moment.
-    pub fn ask_about_key<T: FromRedisValue>(&mut self, command: &Cmd) -> Result<Option<T>> {
-        let mut replies = self.ask_about_keys(std::slice::from_ref(command))?;
-        Ok(replies.remove(0))
-    }
-
     pub fn ask_about_keys<T: FromRedisValue>(
         &mut self,
         commands: &[Cmd],
@@ -195,6 +162,12 @@ impl Node {
             }
         }
         Ok(replies)
+    }
+
+    pub fn ask_about_key<T: FromRedisValue>(&mut self, command: &Cmd) -> Result<Option<T>> {
+        Ok(self
+            .ask_about_keys(std::slice::from_ref(command))?
+            .remove(0))
     }
 
     fn exchange(&mut self, commands: &[Cmd]) -> Result<Vec<Value>> {
@@ -216,12 +189,7 @@ impl Node {
         Err(anyhow!(text))
     }
 
-    pub fn find(
-        &mut self,
-        reason: &'static str,
-        problem: impl Into<String>,
-        way_on: impl Into<String>,
-    ) -> &mut Finding {
+    pub fn find(&mut self, reason: &'static str, problem: &str, way_on: &str) -> &mut Finding {
         self.outcome.findings.push(Finding {
             node: self.address.to_string(),
             reason,
@@ -236,14 +204,18 @@ impl Node {
         (self.outcome.findings.iter()).any(|finding| reasons.contains(&finding.reason))
     }
 
-    /// The value, or else `None` and a warning that `what` could not be checked.
-    pub fn checked<T>(&mut self, what: &str, result: Result<T>) -> Option<T> {
-        result.map_err(|why| self.cannot_check(what, why)).ok()
+    /// What `look` gives, or else `None` and a warning that `what` could not be checked.
+    pub fn checking<T>(
+        &mut self,
+        what: &str,
+        look: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Option<T> {
+        look(self).map_err(|why| self.cannot_check(what, why)).ok()
     }
 
     pub fn cannot_check(&mut self, what: &str, why: impl Display) {
-        if self.failure.is_none() {
-            let message = format!("{}: could not check {what}: {why}", self.address);
+        let message = format!("{}: could not check {what}: {why}", self.address);
+        if self.failure.is_none() && !self.outcome.unchecked.contains(&message) {
             self.outcome.unchecked.push(message);
         }
     }
@@ -257,15 +229,13 @@ impl Node {
     }
 }
 
-/// The position of a replica's primary, if that was reached.
-pub fn primary_of(nodes: &[Node], replica: usize) -> Option<usize> {
-    let replica = Some(&nodes[replica]).filter(|node| node.is_replica)?;
-    nodes.iter().position(|node| node.is_primary_of(replica))
-}
-
-/// One member of a reply that is a map.
-pub fn item<T: FromRedisValue>(map: &HashMap<String, Value>, name: &str) -> Option<T> {
-    T::from_redis_value_ref(map.get(name)?).ok()
+/// Runs a check on each replica, with its primary if that was reached. Primaries must come first.
+pub fn each_replica(nodes: &mut [Node], mut check: impl FnMut(&mut Node, Option<&mut Node>)) {
+    let (primaries, replicas) = nodes.split_at_mut(nodes.partition_point(|it| it.hello.is_primary));
+    for replica in replicas {
+        let primary = primaries.iter_mut().find(|it| it.is_primary_of(replica));
+        check(replica, primary);
+    }
 }
 
 fn describe(error: &ServerError) -> String {

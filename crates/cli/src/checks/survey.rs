@@ -1,9 +1,9 @@
 //! Visiting every primary and replica of a deployment.
 
-use std::thread;
+use std::thread::{self, ScopedJoinHandle};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::finding::{Finding, Outcome};
 use super::members::{self, Member};
@@ -37,10 +37,14 @@ impl<'a> Survey<'a> {
                 Err(error) => open_sentinel().map_err(|_| error)?,
             },
         };
-        let groups = members::of_groups(&mut sentinel, group)?.into_iter();
-        Ok(groups
-            .map(|members| Self::of_group(connector, members, timeout))
-            .collect())
+        let survey = |members: Vec<Member>| {
+            let mut survey = Self::new(connector, timeout);
+            survey.nodes = survey.visit(members).into_iter().flatten().collect();
+            survey.add_linked(members::replicas_of);
+            survey.sorted()
+        };
+        let groups = members::of_groups(&mut sentinel, group)?;
+        Ok(groups.into_iter().map(survey).collect())
     }
 
     /// Starts from any one node, and fails only if that one cannot be reached.
@@ -48,27 +52,27 @@ impl<'a> Survey<'a> {
         let mut survey = Self::new(connector, timeout);
         let mut node = Node::open(connector, first, survey.timeout)?;
         survey.tried.push(first.clone());
-        if node.is_in_cluster {
-            let members = members::of_cluster(&mut node);
-            let members = node.checked("the other nodes of its cluster", members);
+        let of_cluster = (node.hello.is_cluster)
+            .then(|| node.checking("the other nodes of its cluster", members::of_cluster));
+        survey.nodes.push(node);
+        let Some(members) = of_cluster else {
+            // First up to its primary, perhaps through other replicas, and then down to every replica.
+            survey.add_linked(members::primary_of);
+            survey.add_linked(members::replicas_of);
+            return Ok(survey.sorted());
+        };
+        let (members, slots): (Vec<_>, Vec<_>) = members.into_iter().flatten().unzip();
+        for (node, slots) in survey.visit(members).into_iter().zip(slots) {
+            let Some(mut node) = node else { continue };
+            (node.gets_writes, node.slots) = (node.is_replica() || !slots.is_empty(), slots);
             survey.nodes.push(node);
-            survey.add(members.unwrap_or_default());
-        } else {
-            survey.nodes.push(node);
-            survey.add_primary();
-            survey.add_replicas();
         }
-        survey.nodes.sort_by_key(|node| node.is_replica);
-        Ok(survey)
+        Ok(survey.sorted())
     }
 
-    /// Starts from the nodes that a Sentinel lists.
-    fn of_group(connector: &'a Connector, members: Vec<Member>, timeout: Duration) -> Self {
-        let mut survey = Self::new(connector, timeout);
-        survey.add(members);
-        survey.add_replicas();
-        survey.nodes.sort_by_key(|node| node.is_replica);
-        survey
+    fn sorted(mut self) -> Self {
+        self.nodes.sort_by_key(Node::is_replica);
+        self
     }
 
     pub fn add_to(self, outcome: &mut Outcome) {
@@ -89,45 +93,29 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn add(&mut self, members: Vec<Member>) {
-        let nodes = self.visit(members);
-        self.nodes.extend(nodes);
-    }
-
-    /// Climbs from the first node to its primary, perhaps through other replicas.
-    fn add_primary(&mut self) {
+    /// Adds the nodes that each node is linked to, and theirs in turn.
+    fn add_linked<M: IntoIterator<Item = Member>>(&mut self, links: fn(&Node) -> M) {
         let mut index = 0;
-        while let Some(primary) = self.nodes.get(index).and_then(members::primary_of) {
-            self.add_linked(index, vec![primary]);
-            index += 1;
-        }
-    }
-
-    /// Adds the replicas of every node, and theirs in turn.
-    fn add_replicas(&mut self) {
-        let mut index = 0;
-        while let Some(replicas) = self.nodes.get(index).map(members::replicas_of) {
-            self.add_linked(index, replicas);
+        while let Some(members) = self.nodes.get(index).map(links) {
+            self.add_linked_to(index, Vec::from_iter(members));
             index += 1;
         }
     }
 
     /// Adds nodes by the addresses that they have for the node at `known`. Across a container's or
     /// a router's boundary such an address can lead the tool to quite another server.
-    fn add_linked(&mut self, known: usize, members: Vec<Member>) {
+    fn add_linked_to(&mut self, known: usize, members: Vec<Member>) {
         let own_address = &self.nodes[known].address;
         self.tried.retain(|address| address != own_address);
-        for mut node in self.visit(members) {
+        for mut node in self.visit(members).into_iter().flatten() {
             let known = &self.nodes[known];
             let is_sure = node.shares_history_with(known);
-            let may_be = node.is_link_down() || known.is_link_down();
+            let may_be = node.info.is_link_down() || known.info.is_link_down();
             if node.is_same_process(known) || !(is_sure || may_be) {
-                let why = format!(
-                    "from here that address, which {} gave, leads to another server",
-                    known.address
-                );
-                self.unreached
-                    .push(Finding::unreachable(&node.address, &why));
+                let giver = &known.address;
+                let why =
+                    format!("from here that address, which {giver} gave, leads to another server");
+                (self.unreached).push(Finding::unreachable(&node.address, &why));
             } else if !self.nodes.iter().any(|other| other.is_same_process(&node)) {
                 node.gets_writes = is_sure;
                 self.nodes.push(node);
@@ -136,39 +124,28 @@ impl<'a> Survey<'a> {
         self.tried.push(self.nodes[known].address.clone());
     }
 
-    /// Returns the new nodes that answer. All are tried at once, so that dead ones cost one timeout.
-    fn visit(&mut self, members: Vec<Member>) -> Vec<Node> {
-        let mut new = Vec::new();
-        for member in members {
-            let address = self.connector.node_address(&member.host, member.port);
-            if member.port == 0 {
-                (self.unreached).push(Finding::unreachable(&address, "it has announced no port"));
-            } else if !self.tried.contains(&address) {
-                self.tried.push(address.clone());
-                new.push((address, member.slots));
-            }
-        }
+    /// Gives each node that is new and answers. All are tried at once, so that dead ones cost one timeout.
+    fn visit(&mut self, members: Vec<Member>) -> Vec<Option<Node>> {
         let (connector, timeout) = (self.connector, self.timeout);
-        let results: Vec<_> = thread::scope(|scope| {
-            let visits: Vec<_> = (new.iter())
-                .map(|(address, _)| scope.spawn(move || Node::open(connector, address, timeout)))
-                .collect();
-            let results = visits.into_iter().map(|visit| visit.join());
-            results.map(|result| result.expect("no panic")).collect()
-        });
-        let mut nodes = Vec::new();
-        for ((address, slots), result) in new.into_iter().zip(results) {
-            match result {
-                Ok(mut node) => {
-                    node.gets_writes = !node.is_in_cluster || node.is_replica || !slots.is_empty();
-                    node.slots = slots;
-                    nodes.push(node);
-                }
-                Err(why) => {
-                    (self.unreached).push(Finding::unreachable(&address, &format!("{why:#}")))
-                }
-            }
-        }
-        nodes
+        thread::scope(|scope| {
+            let start = |(host, port): Member| {
+                let address = connector.node_address(&host, port);
+                let open = move |address| {
+                    ensure!(port != 0, "it has announced no port");
+                    Node::open(connector, &address, timeout)
+                };
+                (!self.tried.contains(&address)).then(|| {
+                    self.tried.push(address.clone());
+                    (address.clone(), scope.spawn(move || open(address)))
+                })
+            };
+            let visits = Vec::from_iter(members.into_iter().map(start));
+            let mut finish = |(address, visit): (_, ScopedJoinHandle<Result<_>>)| {
+                let unreached = |why| Finding::unreachable(&address, &format!("{why:#}"));
+                let node = visit.join().expect("no panic");
+                node.map_err(|why| self.unreached.push(unreached(why))).ok()
+            };
+            visits.into_iter().map(|visit| finish(visit?)).collect()
+        })
     }
 }

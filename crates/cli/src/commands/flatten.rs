@@ -13,8 +13,8 @@ use crate::net::Servers;
 use crate::transfer::layout::{Inverse, LayoutOptions};
 use crate::transfer::ledger::{self, Direction};
 use crate::transfer::snapshot::Sources;
-use crate::transfer::{Deletions, Item, Policy, Transfer, counts};
-use crate::ui::report::Report;
+use crate::transfer::{Deletions, Item, Policy, Transfer};
+use crate::ui::report;
 use crate::ui::text::quoted;
 use crate::ui::usage::usage;
 
@@ -35,14 +35,13 @@ pub struct Options {
     include_native: bool,
 }
 
-pub fn run(options: &Options, job: &mut Job) -> Result<()> {
+pub fn run(options: &Options, job: &Job) -> Result<()> {
     let inverse = Inverse::new(&options.layout, options.field.as_ref()).map_err(usage)?;
     let mut servers = Servers::connect_to_module(&job.connect)?;
-    checks::before_writing(job, &mut servers, Writes::NativeKeys)?;
     let with_native = options.include_native;
     let natives = if with_native { Take::All } else { Take::None };
     let reader = Reader::new(&mut servers, Values::Lengths, natives, Take::None)?;
-    let mut transfer = Transfer::new(Policy {
+    let policy = Policy {
         sources: Sources {
             direction: Direction::Flatten,
             uses_ledger: true,
@@ -52,46 +51,36 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         dry_run: job.dry_run,
         deletions: options.deletions,
         allow_parent_ttl: false,
-    });
-    let report = &mut job.report;
-    report.counts(&counts("native_hashes_left_out"));
-    scan(
-        &mut servers,
-        report,
-        &inverse.glob(),
-        |servers, report, mut keys| {
-            keys.retain(|key| inverse.covers(key) && !ledger::is_ledger(key));
-            // The scan has paced one for each key.
-            let (mut items, mut paced) = (Vec::new(), keys.len());
-            let mut send = |servers: &mut Servers, report: &mut Report, batch: Vec<Item>| {
-                servers.pace(batch.len().saturating_sub(paced))?;
-                paced = paced.saturating_sub(batch.len());
-                transfer.batch(servers, report, batch)
-            };
-            reader.read(servers, &keys, |servers, page| {
-                add_items(&inverse, report, page, &mut items)?;
-                let size = servers.batch_size();
-                while items.len() >= size {
-                    send(servers, report, items.drain(..size).collect())?;
-                }
-                Ok(())
-            })?;
-            send(servers, report, items)
-        },
-    )?;
-    transfer.finish(&mut servers, report)
+    };
+    let mut transfer = Transfer::new(&mut servers, policy)?;
+    checks::before_writing(job, &mut servers, Writes::NativeKeys)?;
+    scan(&mut servers, &inverse.glob(), |servers, mut keys| {
+        keys.retain(|key| inverse.covers(key) && !ledger::is_ledger(key));
+        // The scan has paced one for each key.
+        let (mut items, mut paced) = (Vec::new(), keys.len());
+        let mut send = |servers: &mut Servers, batch: Vec<Item>| {
+            servers.pace.admit(batch.len().saturating_sub(paced))?;
+            paced = paced.saturating_sub(batch.len());
+            transfer.batch(servers, batch)
+        };
+        reader.read(servers, &keys, |servers, page| {
+            add_items(&inverse, page, &mut items)?;
+            let size = servers.pace.batch_size();
+            while items.len() >= size {
+                send(servers, items.drain(..size).collect())?;
+            }
+            Ok(())
+        })?;
+        send(servers, items)
+    })?;
+    transfer.finish(&mut servers)
 }
 
-fn add_items(
-    inverse: &Inverse,
-    report: &mut Report,
-    page: Page,
-    items: &mut Vec<Item>,
-) -> Result<()> {
+fn add_items(inverse: &Inverse, page: Page, items: &mut Vec<Item>) -> Result<()> {
     if !page.is_read && page.key_type == NATIVE_HASH {
-        report.count("native_hashes_left_out");
+        report::count("native_hashes_left_out");
         let why = "it is a native hash, which --include-native flattens too";
-        report.leave_out(page.key, "native_hash", why)?;
+        report::leave_out(page.key, "native_hash", why)?;
     }
     for field in page.fields {
         let length = field.length();
@@ -100,7 +89,7 @@ fn add_items(
                 let field = quoted(&flat.field);
                 let why =
                     format!("the templates do not tell which flat key its field {field} came from");
-                report.skip_key(page.key, "ambiguous_name", &why)?;
+                report::skip_key(page.key, "ambiguous_name", &why)?;
             }
             flat => items.extend(flat.map(|flat| Item::new(flat, length))),
         }

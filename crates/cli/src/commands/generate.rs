@@ -9,6 +9,7 @@ use clap::Command;
 use clap_complete::Shell;
 
 use crate::job::Job;
+use crate::ui::report;
 
 #[derive(clap::Args)]
 pub struct CompletionOptions {
@@ -22,8 +23,8 @@ pub struct ManOptions {
     directory: PathBuf,
 }
 
-pub fn completions(options: &CompletionOptions, mut tool: Command, job: &mut Job) -> Result<()> {
-    job.report.leave_stdout_to_data();
+pub fn completions(options: &CompletionOptions, mut tool: Command) -> Result<()> {
+    report::leave_stdout_to_data();
     // The generator panics if a write fails, as it does when the reader of a pipe has gone.
     let mut script = Vec::new();
     let name = tool.get_name().to_owned();

@@ -6,16 +6,16 @@ use anyhow::Result;
 
 use crate::checks::{self, Writes};
 use crate::job::Job;
-use crate::keyspace::headroom::{Headroom, is_refusal};
+use crate::keyspace::headroom::warn_of_no_guard;
 use crate::keyspace::key_type::NATIVE_HASH;
 use crate::keyspace::walk::scan;
-use crate::net::{Request, Servers};
+use crate::net::{Request, Servers, is_refusal};
 use crate::script::Script;
 use crate::transfer::layout::{FlatKey, Layout, LayoutOptions};
 use crate::transfer::ledger::{self, Direction};
 use crate::transfer::snapshot::Sources;
-use crate::transfer::{Deletions, Item, Policy, Transfer, counts};
-use crate::ui::report::Report;
+use crate::transfer::{Deletions, Item, Policy, Transfer};
+use crate::ui::report;
 use crate::ui::usage::usage;
 
 static DELETE_KEY: Script = Script::new(include_str!("../lua/delete_key.lua"));
@@ -42,14 +42,13 @@ pub struct Options {
     forget: bool,
 }
 
-pub fn run(options: &Options, job: &mut Job) -> Result<()> {
+pub fn run(options: &Options, job: &Job) -> Result<()> {
     if options.forget {
         return forget(job);
     }
     let layout = Layout::with_fields(&options.layout, options.field.as_ref()).map_err(usage)?;
     let mut servers = Servers::connect_to_module(&job.connect)?;
-    checks::before_migrating(job, &mut servers, layout.parent_prefix())?;
-    let mut transfer = Transfer::new(Policy {
+    let policy = Policy {
         sources: Sources {
             direction: Direction::Migrate,
             uses_ledger: true,
@@ -59,65 +58,50 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
         dry_run: job.dry_run,
         deletions: options.deletions,
         allow_parent_ttl: options.allow_parent_ttl,
-    });
-    job.report.counts(&counts("not_strings"));
-    let visit = |servers: &mut Servers, report: &mut Report, keys: Vec<Vec<u8>>| {
+    };
+    let mut transfer = Transfer::new(&mut servers, policy)?;
+    checks::before_writing(job, &mut servers, Writes::Parents(layout.parent_prefix()))?;
+    let visit = |servers: &mut Servers, keys: Vec<Vec<u8>>| {
         let flats = (keys.into_iter().filter_map(|key| layout.locate(key))).collect();
-        let mut items = with_sizes(servers, report, &mut transfer.headroom, flats)?;
+        let mut items = with_sizes(servers, flats)?;
         if options.convert_parents {
             let parents: Vec<_> = items.iter().map(|item| &item.flat.parent[..]).collect();
-            let sizes = (transfer.headroom).conversion_sizes(
-                servers,
-                report,
-                &parents,
-                &[NATIVE_HASH],
-                true,
-            )?;
+            let headroom = &mut transfer.headroom;
+            let sizes = headroom.conversion_sizes(servers, &parents, &[NATIVE_HASH], true)?;
             for (item, size) in items.iter_mut().zip(sizes) {
                 item.size += size;
             }
         }
-        transfer.batch(servers, report, items)
+        transfer.batch(servers, items)
     };
-    scan(&mut servers, &mut job.report, &layout.glob(), visit)?;
-    transfer.finish(&mut servers, &mut job.report)
+    scan(&mut servers, &layout.glob(), visit)?;
+    transfer.finish(&mut servers)
 }
 
-fn with_sizes(
-    servers: &mut Servers,
-    report: &mut Report,
-    headroom: &mut Headroom,
-    flats: Vec<FlatKey>,
-) -> Result<Vec<Item>> {
+fn with_sizes(servers: &mut Servers, flats: Vec<FlatKey>) -> Result<Vec<Item>> {
     let request = |flat: &FlatKey| Request::command("STRLEN", &flat.key);
-    let requests: Vec<_> = flats.iter().map(request).collect();
-    let lengths = servers.run_resuming(report, &requests);
-    let mut items = Vec::new();
-    for (flat, length) in flats.into_iter().zip(lengths) {
-        if let Err(error) = &length
-            && is_refusal(error)
-        {
-            headroom.warn_once(report, "STRLEN", error)?;
-        }
-        // STRLEN also fails on a key that is not a string, and such a key is not copied.
-        items.push(Item::new(flat, length.unwrap_or(0)));
+    let lengths = servers.run_resuming(flats.iter().map(request));
+    let mut errors = lengths.iter().filter_map(|length| length.as_ref().err());
+    if let Some(error) = errors.find(|error| is_refusal(error)) {
+        warn_of_no_guard("STRLEN", error.root_cause())?;
     }
-    Ok(items)
+    // STRLEN also fails on a key that is not a string, and such a key is not copied.
+    let item = |(flat, length): (_, Result<u64>)| Item::new(flat, length.unwrap_or(0));
+    Ok(flats.into_iter().zip(lengths).map(item).collect())
 }
 
-fn forget(job: &mut Job) -> Result<()> {
+fn forget(job: &Job) -> Result<()> {
     let mut servers = Servers::connect(&job.connect)?;
     checks::before_writing(job, &mut servers, Writes::NativeKeys)?;
     let request = |key: Vec<u8>| match job.dry_run {
         true => Request::command("EXISTS", &key),
         false => Request::script(&DELETE_KEY).key("key", &key),
     };
-    let requests: Vec<_> = (ledger::all_keys(&servers).into_iter().map(request)).collect();
-    let report = &mut job.report;
-    report.counts(&["ledger_keys_deleted", "failed"]);
-    for reply in servers.run_resuming(report, &requests) {
-        let deleted = report.accept(reply).unwrap_or(0);
-        report.add("ledger_keys_deleted", deleted);
+    let requests = ledger::all_keys(&servers).into_iter().map(request);
+    report::counts(&["ledger_keys_deleted", "failed"]);
+    for reply in servers.run_resuming(requests) {
+        let deleted = report::accept(reply).unwrap_or(0);
+        report::add("ledger_keys_deleted", deleted);
     }
-    report.stop_if_failed()
+    report::stop_if_failed()
 }

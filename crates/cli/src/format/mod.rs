@@ -4,14 +4,13 @@
 //! and every version must stay readable: `tests/fixtures` holds a file of each.
 
 mod members;
-mod number;
 
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
 use crate::ui::json_bytes::Bytes;
 use crate::ui::text::brief;
-use members::Members;
+use members::{Members, Number, whole};
 
 pub const HEADER: &str = r#"{"format":"xhash-export","version":3}"#;
 pub const END: &str = r#"{"end":"xhash-export"}"#;
@@ -63,11 +62,11 @@ pub fn parse(line: &[u8]) -> Line {
         Some(b'{') => {}
         Some(_) => return Line::Bad("expected JSON Lines: one JSON object on each line".into()),
     }
-    match serde_json::from_slice::<Members>(line) {
+    match Members::read(line) {
         Ok(members) => parse_marker(&members).unwrap_or_else(|| {
             parse_record(members).map_or_else(|why| Line::Bad(brief(&why)), Line::Record)
         }),
-        Err(error) => explain(line, &error),
+        Err((name, error)) => explain(line, name, &error),
     }
 }
 
@@ -86,14 +85,15 @@ pub fn other_format(line: &[u8]) -> Option<&'static str> {
     })
 }
 
-fn explain(line: &[u8], error: &serde_json::Error) -> Line {
+fn explain(line: &[u8], name: Option<String>, error: &serde_json::Error) -> Line {
     /// Only what tells a header from other lines.
     #[derive(serde::Deserialize)]
     struct Outline {
         format: Option<String>,
         key: Option<IgnoredAny>,
     }
-    let why = brief(&error.to_string()).replace(" at line 1 column ", " at column ");
+    let name = name.map(|name| format!("`{name}`: ")).unwrap_or_default();
+    let why = brief(&format!("{name}{error}")).replace(" at line 1 column ", " at column ");
     match serde_json::from_slice::<Outline>(line) {
         // The lines after a header that cannot be read might mean anything.
         Ok(outline) if outline.format.is_some() && outline.key.is_none() => Line::Unsupported(why),
@@ -121,10 +121,12 @@ fn parse_marker(members: &Members) -> Option<Line> {
     if members.end.as_deref() == Some(NAME) {
         return Some(Line::End);
     }
-    Some(match (members.format.as_deref()?, members.version) {
-        (NAME, Some(1..=NEWEST_VERSION)) => Line::Header,
+    let version = (members.version.as_ref()).map(|it| whole("version", "a version", it));
+    Some(match (members.format.as_deref()?, version) {
+        (NAME, Some(Ok(1..=NEWEST_VERSION))) => Line::Header,
+        (_, Some(Err(why))) => Line::Unsupported(why),
         (_, None) => Line::Unsupported("the header has no `version`".into()),
-        (format, Some(version)) => Line::Unsupported(format!(
+        (format, Some(Ok(version))) => Line::Unsupported(format!(
             "the file is {format:.40} version {version}, and this tool reads {NAME} up to version \
              {NEWEST_VERSION}"
         )),
@@ -144,9 +146,13 @@ fn parse_record(members: Members) -> Result<Record<'static>, String> {
         ));
     }
     let missing = |name| format!("`{name}` is missing or null");
+    let db = members
+        .db
+        .map(|db| whole("db", "a database", &db))
+        .transpose()?;
     let database = |db| u32::try_from(db).map_err(|_| format!("there is no database {db}"));
     Ok(Record {
-        db: members.db.map(database).transpose()?,
+        db: db.map(database).transpose()?,
         key: members.key.ok_or_else(|| missing("key"))?,
         item: match (members.member, members.field, members.value) {
             (Some(member), None, None) => Item::Member { member },
@@ -162,12 +168,15 @@ fn parse_record(members: Members) -> Result<Record<'static>, String> {
     })
 }
 
-fn checked(name: &str, deadline: Option<u64>, last: u64) -> Result<Option<u64>, String> {
-    match deadline {
+fn checked(name: &str, number: Option<Number>, last: u64) -> Result<Option<u64>, String> {
+    match number
+        .map(|it| whole(name, "Unix milliseconds", &it))
+        .transpose()?
+    {
         Some(ms) if ms < FIRST_DEADLINE => Err(format!(
             "{name} {ms} looks like seconds or a duration: give Unix time in milliseconds"
         )),
         Some(ms) if ms > last => Err(format!("{name} {ms} is past the last deadline, {last}")),
-        _ => Ok(deadline),
+        deadline => Ok(deadline),
     }
 }

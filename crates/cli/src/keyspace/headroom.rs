@@ -1,18 +1,21 @@
 //! Keeps a command's writes from filling a server to the point of eviction.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use anyhow::{Error, Result, anyhow, ensure};
 use indicatif::HumanBytes;
-use redis::cmd;
 
-use crate::net::{Request, Servers, is_lost};
+use crate::net::{Request, Servers, is_lost, is_refusal};
 use crate::script::Script;
-use crate::ui::report::Report;
+use crate::ui::report;
 
 static CONVERSION_COST: Script = Script::new(include_str!("../lua/conversion_cost.lua"));
 
-/// Left free for the buffers of clients, and for what they write during a batch.
+/// What even work that stores nothing can take: buffers, scripts and their garbage, and a latency
+/// histogram for each command that the server has not run before. 8.8 was seen to grow by 600 KB.
+const WORKING_BYTES: u64 = 768 << 10;
+/// Left free besides, for the buffers of other clients and for what they write during a batch.
 const RESERVE_BYTES: u64 = 256 << 10;
 const RESERVE_PERCENT: u64 = 2;
 /// A write's bytes may be in a client's buffer, in the key and in the replication backlog at once.
@@ -21,11 +24,9 @@ pub const COPIES: u64 = 3;
 const BYTES_PER_WRITE: u64 = 1024;
 /// A server's table of keys doubles in one step, which takes up to this much for each key in it.
 const TABLE_BYTES_PER_KEY: u64 = 19;
-const NO_LIMIT_SHOWN: &str = "the reply shows no maxmemory";
 
 pub struct Headroom {
     is_watching: bool,
-    has_warned: bool,
 }
 
 /// The memory of the primaries that have a `maxmemory`, at one moment.
@@ -35,6 +36,7 @@ struct Memory {
     address: String,
     used: u64,
     limit: u64,
+    evicts: bool,
     /// How many keys the database has, and how many of them have a TTL.
     tables: [u64; 2],
 }
@@ -44,75 +46,73 @@ impl Headroom {
     pub fn new(dry_run: bool) -> Self {
         Self {
             is_watching: !dry_run,
-            has_warned: false,
         }
     }
 
     /// Hands `send` the writes in order, each time as many as fit, and fails at one that does not.
-    /// Leading writes of size 0 need no room.
+    /// `sizes` has the bytes of each write's names and values. Leading writes of size 0 need no room.
     pub fn send(
         &mut self,
         servers: &mut Servers,
-        report: &mut Report,
         sizes: &[u64],
-        mut send: impl FnMut(&mut Servers, &mut Report, Range<usize>) -> Result<()>,
+        mut send: impl FnMut(&mut Servers, Range<usize>) -> Result<()>,
     ) -> Result<()> {
         let mut sent = 0;
         while sent < sizes.len() {
-            let count = match sizes[sent..].iter().take_while(|&&size| size == 0).count() {
-                0 => self.admit(servers, report, &sizes[sent..])?,
-                free => free,
-            };
-            send(servers, report, sent..sent + count)?;
-            report.stop_if_failed()?;
+            let mut count = sizes[sent..].iter().take_while(|&&size| size == 0).count();
+            if count == 0 {
+                let room = self.measure(servers)?;
+                count = room.fitting(&sizes[sent..]);
+                ensure!(count > 0, room.shortage(sizes[sent]));
+            }
+            send(servers, sent..sent + count)?;
+            report::stop_if_failed()?;
             sent += count;
         }
         Ok(())
     }
 
-    /// Returns how many of the leading writes fit now, and fails if the first does not.
-    /// `sizes` has the bytes of each write's names and values.
-    pub fn admit(
-        &mut self,
-        servers: &mut Servers,
-        report: &mut Report,
-        sizes: &[u64],
-    ) -> Result<usize> {
-        let room = self.measure(servers, report)?;
-        match (room.fitting(sizes), sizes.first()) {
-            (0, Some(&size)) => Err(room.shortage(size)),
-            (count, _) => Ok(count),
-        }
+    /// Fails if a server is so full that any work, even deleting, could make it evict.
+    pub fn measure(&mut self, servers: &mut Servers) -> Result<Room> {
+        let room = loop {
+            match self.read(servers) {
+                Err(error) if is_lost(&error) => servers.reconnect()?,
+                memories => break Room(memories?),
+            }
+        };
+        let is_at_risk = |memory: &Memory| memory.evicts && memory.free() < WORKING_BYTES;
+        ensure!(!room.0.iter().any(is_at_risk), room.shortage(0));
+        Ok(room)
     }
 
-    /// If a server will not tell its memory, this warns once, and from then on everything fits.
-    pub fn measure(&mut self, servers: &mut Servers, report: &mut Report) -> Result<Room> {
-        while self.is_watching {
-            let nodes = servers.primaries().into_iter();
-            let found = nodes.filter_map(|node| Memory::read(servers, node).transpose());
-            match found.collect() {
-                Ok(memories) => return Ok(Room(memories)),
-                Err(error) if is_lost(&error) => servers.reconnect(report)?,
-                Err(error) if is_refusal(&error) => {
-                    self.is_watching = false;
-                    self.warn_once(report, "INFO", &error)?;
-                }
-                Err(error) => return Err(error),
+    /// If a server will not tell its memory, this warns, and from then on everything fits.
+    fn read(&mut self, servers: &mut Servers) -> Result<Vec<Memory>> {
+        let mut memories = Vec::new();
+        let is_watching = self.is_watching;
+        for node in servers.primaries().filter(|_| is_watching) {
+            let info = match servers.info(node, "memory") {
+                Err(error) if is_refusal(&error) => return self.give_up(error),
+                info => info?,
+            };
+            match info.get("maxmemory") {
+                None => return self.give_up("the reply shows no maxmemory"),
+                Some(0) => {}
+                Some(limit) => memories.push(Memory {
+                    address: servers.address(node).to_string(),
+                    used: (info.count("used_memory"))
+                        .saturating_sub(info.count("mem_not_counted_for_evict")),
+                    limit,
+                    evicts: info.text("maxmemory_policy") != Some("noeviction"),
+                    tables: servers.info(node, "keyspace")?.keys_and_ttls(servers.db()),
+                }),
             }
         }
-        Ok(Room(Vec::new()))
+        Ok(memories)
     }
 
-    /// Says that a command which the watch depends on was refused.
-    pub fn warn_once(&mut self, report: &Report, command: &str, error: &Error) -> Result<()> {
-        if !std::mem::replace(&mut self.has_warned, true) {
-            let message = format!(
-                "cannot tell what fits under maxmemory, so this run could make the server evict \
-                 keys: it needs {command} ({error:#})"
-            );
-            report.warn("headroom_unknown", &message)?;
-        }
-        Ok(())
+    fn give_up(&mut self, why: impl Display) -> Result<Vec<Memory>> {
+        self.is_watching = false;
+        warn_of_no_guard("INFO", why).map(|()| Vec::new())
     }
 
     /// The size of the write that converting each key amounts to. It is 0 for a key whose type
@@ -120,42 +120,32 @@ impl Headroom {
     pub fn conversion_sizes(
         &mut self,
         servers: &mut Servers,
-        report: &mut Report,
         keys: &[&[u8]],
         from: &[&str],
         to_module: bool,
     ) -> Result<Vec<u64>> {
-        if keys.is_empty() || !self.measure(servers, report)?.is_limited() {
+        if keys.is_empty() || !self.measure(servers)?.is_limited() {
             return Ok(vec![0; keys.len()]);
         }
         let request = |key: &&[u8]| {
             let request = Request::script(&CONVERSION_COST).key("key", key);
-            (from
-                .iter()
-                .fold(request, |request, from| request.arg("from", from)))
-            .arg("to_module", to_module)
+            request.list("from", from).arg("to_module", to_module)
         };
-        let requests: Vec<_> = keys.iter().map(request).collect();
-        let costs = servers.run_resuming::<u64>(report, &requests).into_iter();
+        let costs = servers.run_resuming::<u64>(keys.iter().map(request));
         // A conversion sends no data, so it makes one copy. A key that fails here fails again
         // when it is converted, and is reported then.
-        Ok(costs
-            .map(|cost| cost.unwrap_or(0).div_ceil(COPIES))
-            .collect())
+        let size = |cost: Result<u64>| cost.unwrap_or(0).div_ceil(COPIES);
+        Ok(costs.into_iter().map(size).collect())
     }
 }
 
-/// Whether the user may not run the command, or it was renamed.
-pub fn is_refusal(error: &Error) -> bool {
-    let text = format!("{error:#}").to_lowercase();
-    let words = [
-        "noperm",
-        "acl failure",
-        "can't run this command",
-        "unknown command",
-        NO_LIMIT_SHOWN,
-    ];
-    words.iter().any(|word| text.contains(word))
+/// Says that a command which the guard depends on was refused.
+pub fn warn_of_no_guard(command: &str, why: impl Display) -> Result<()> {
+    let message = format!(
+        "cannot tell what fits under maxmemory, so this run could make the server evict keys: it \
+         needs {command} ({why})"
+    );
+    report::warn_once("headroom_unknown", &message)
 }
 
 impl Room {
@@ -191,27 +181,6 @@ impl Room {
 }
 
 impl Memory {
-    /// Returns `None` if the node has no `maxmemory`.
-    fn read(servers: &mut Servers, node: usize) -> Result<Option<Self>> {
-        let info: String = servers.ask(node, cmd("INFO").arg("memory"))?;
-        ensure!(info.contains("\nmaxmemory:"), NO_LIMIT_SHOWN);
-        let item = |name| number_after(info.lines(), name);
-        let limit = item("maxmemory:");
-        if limit == 0 {
-            return Ok(None);
-        }
-        let keyspace: String = servers.ask(node, cmd("INFO").arg("keyspace"))?;
-        let db = format!("db{}:", servers.db());
-        let counts = keyspace.lines().find_map(|line| line.strip_prefix(&db));
-        let count = |name| number_after(counts.unwrap_or_default().split(','), name);
-        Ok(Some(Self {
-            address: servers.address(node),
-            used: item("used_memory:").saturating_sub(item("mem_not_counted_for_evict:")),
-            limit,
-            tables: ["keys=", "expires="].map(count),
-        }))
-    }
-
     fn free(&self) -> u64 {
         self.limit.saturating_sub(self.used)
     }
@@ -226,7 +195,7 @@ impl Memory {
 
 /// What is left free under this `maxmemory`.
 pub fn reserve(limit: u64) -> u64 {
-    RESERVE_BYTES + limit / 100 * RESERVE_PERCENT
+    WORKING_BYTES + RESERVE_BYTES + limit / 100 * RESERVE_PERCENT
 }
 
 /// Redis doubles a table that holds a power of two of keys, and Valkey one with seven times that.
@@ -236,10 +205,4 @@ fn table_growth(keys: u64, added: u64) -> u64 {
         true => (keys + added) * TABLE_BYTES_PER_KEY,
         false => 0,
     }
-}
-
-/// The number in the item that starts with `name`, or 0 if there is none.
-fn number_after<'a>(mut items: impl Iterator<Item = &'a str>, name: &str) -> u64 {
-    let number = items.find_map(|item| item.strip_prefix(name)?.parse().ok());
-    number.unwrap_or(0)
 }

@@ -11,6 +11,10 @@ pub fn is_set(key_type: &str) -> bool {
     key_type == XSET || key_type == NATIVE_SET
 }
 
+pub fn is_hash_or_set(key_type: &str) -> bool {
+    [XHASH, XSET, NATIVE_HASH, NATIVE_SET].contains(&key_type)
+}
+
 /// What a key of this type holds one of.
 pub fn item_name(key_type: &str) -> &'static str {
     if is_set(key_type) { "member" } else { "field" }

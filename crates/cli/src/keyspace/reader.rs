@@ -2,13 +2,13 @@
 //! A member of a set is read as a field with an empty value.
 
 use anyhow::Result;
-use redis::{Value, cmd};
+use redis::Value;
 
 use super::key_type::{NATIVE_SET, item_name};
 use crate::net::{Request, Servers, is_lost};
 use crate::script::Script;
 use crate::ui::interrupt;
-use crate::ui::report::Report;
+use crate::ui::report;
 
 static READ_PAGE: Script = Script::read_only(include_str!("../lua/read_page.lua"));
 
@@ -19,6 +19,8 @@ pub const LAST_EXACT: u64 = 1 << 53;
 pub const KEYS_AT_ONCE: usize = 200;
 const PAGE_BYTES: usize = 256 << 10;
 const PAGE_FIELDS: usize = 512;
+
+const MEMBER_EXPIRY: &[&str] = &["SADDEX", "SPEXPIRETIME", "EXPIREMEMBER"];
 
 pub struct Field {
     pub name: Vec<u8>,
@@ -49,10 +51,10 @@ pub struct Page<'k> {
 
 impl Page<'_> {
     /// Adds to the counts `keys`, and `fields` or `members`.
-    pub fn count(&self, report: &mut Report) {
-        report.add("keys", self.is_first.into());
+    pub fn count(&self) {
+        report::add("keys", self.is_first.into());
         let items = format!("{}s", item_name(&self.key_type));
-        report.add(&items, self.fields.len() as u64);
+        report::add(&items, self.fields.len() as u64);
     }
 }
 
@@ -89,8 +91,9 @@ impl<'k> Cursor<'k> {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub enum Values {
+    #[default]
     None,
     Lengths,
     Whole,
@@ -98,8 +101,9 @@ pub enum Values {
 
 /// Which native keys, or which sets, are read. `Some` stands for the native keys that `drop-in`
 /// covers, and for the sets that the user may read.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub enum Take {
+    #[default]
     None,
     Some,
     All,
@@ -111,7 +115,7 @@ impl Take {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Reader {
     pub values: Values,
     natives: Take,
@@ -128,10 +132,8 @@ impl Reader {
     pub fn new(servers: &mut Servers, values: Values, natives: Take, sets: Take) -> Result<Self> {
         let mut reader = Self {
             values,
-            natives: Take::None,
             sets,
-            has_native_expiry: false,
-            has_member_expiry: false,
+            ..Self::default()
         };
         if !matches!(natives, Take::None) {
             reader.has_native_expiry = match servers.has_native_field_expiry() {
@@ -140,16 +142,17 @@ impl Reader {
                 }
                 result => result?,
             };
-            (reader.natives, reader.has_member_expiry) = (natives, has_member_expiry(servers)?);
+            reader.natives = natives;
+            reader.has_member_expiry = servers.has_any_of_its_own(MEMBER_EXPIRY)?;
         }
         Ok(reader)
     }
 
     /// Reports a native set that is read without the deadlines that its members may have.
-    pub fn check_members(&self, report: &mut Report, page: &Page) -> Result<()> {
+    pub fn check_members(&self, page: &Page) -> Result<()> {
         if self.has_member_expiry && page.is_read && page.key_type == NATIVE_SET {
             let why = "this server keeps deadlines for members, which the tool cannot read";
-            report.leave_out(page.key, "member_expiry", why)?;
+            report::leave_out(page.key, "member_expiry", why)?;
         }
         Ok(())
     }
@@ -196,26 +199,21 @@ impl Reader {
         servers: &mut Servers,
         cursors: &mut [Cursor<'k>],
     ) -> Result<Vec<Page<'k>>> {
-        let requests: Vec<_> = cursors.iter().map(|at| self.request(at, false)).collect();
-        let replies = servers.run::<Reply>(&requests)?;
+        let replies = servers.run::<Reply>(cursors.iter().map(|at| self.request(at, false)))?;
         (cursors.iter_mut().zip(replies))
             .map(|(cursor, reply)| self.advance(servers, cursor, reply))
             .collect()
     }
 
     /// One page of one key, however large its next field is.
-    pub fn next_page<'k>(
-        &self,
-        servers: &mut Servers,
-        cursor: &mut Cursor<'k>,
-    ) -> Result<Page<'k>> {
-        let reply = servers.run(&[self.request(cursor, true)])?.remove(0);
-        self.advance(servers, cursor, reply)
+    pub fn next_page<'k>(&self, servers: &mut Servers, at: &mut Cursor<'k>) -> Result<Page<'k>> {
+        let reply = servers.run([self.request(at, true)])?.remove(0);
+        self.advance(servers, at, reply)
     }
 
     fn request(&self, cursor: &Cursor, at_least_one: bool) -> Request {
         let scan = cursor.scan.as_deref().filter(|_| cursor.names.is_empty());
-        let request = Request::script(&READ_PAGE)
+        Request::script(&READ_PAGE)
             .key("key", cursor.key)
             .arg("cursor", scan.unwrap_or_default())
             .arg("values", ["none", "lengths", "whole"][self.values as usize])
@@ -224,9 +222,8 @@ impl Reader {
             .arg("has_native_expiry", self.has_native_expiry)
             .arg("max_fields", PAGE_FIELDS)
             .arg("max_bytes", PAGE_BYTES)
-            .arg("at_least_one", at_least_one);
-        let names = cursor.names.iter().take(PAGE_FIELDS);
-        names.fold(request, |request, name| request.arg("name", &name[..]))
+            .arg("at_least_one", at_least_one)
+            .list("name", cursor.names.iter().take(PAGE_FIELDS))
     }
 
     fn advance<'k>(
@@ -236,10 +233,8 @@ impl Reader {
         reply: Reply,
     ) -> Result<Page<'k>> {
         let (key_type, is_read, next, key_expiry, now, fields, unread) = reply;
-        let (was_scanning, last_type) = (
-            cursor.scan.is_some(),
-            cursor.key_type.replace(key_type.clone()),
-        );
+        let was_scanning = cursor.scan.is_some();
+        let last_type = cursor.key_type.replace(key_type.clone());
         if cursor.names.is_empty() || !is_read {
             cursor.scan = (next != "0").then_some(next);
             cursor.names = unread;
@@ -264,24 +259,13 @@ impl Reader {
     }
 }
 
-/// The module registers these names too. Redis 6, whose replies are shorter, does not flag its commands.
-fn has_member_expiry(servers: &mut Servers) -> Result<bool> {
-    let names = ("INFO", "SADDEX", "SPEXPIRETIME", "EXPIREMEMBER");
-    let found: Vec<Option<Vec<Value>>> = servers.ask(0, cmd("COMMAND").arg(names))?;
-    let module = Value::SimpleString("module".into());
-    Ok(found.iter().flatten().any(|facts| {
-        let flags = facts.get(2).and_then(Value::as_sequence);
-        !(servers.has_module && (facts.len() < 8 || flags.is_some_and(|it| it.contains(&module))))
-    }))
-}
-
 fn parse_field(servers: &mut Servers, key: &[u8], reply: Value) -> Result<Field> {
     let (name, value, deadline): (Vec<u8>, _, i64) = redis::from_redis_value(reply)?;
     let mut deadline = u64::try_from(deadline).ok();
     // Only a native hash on Valkey can have such a deadline.
     if deadline == Some(LAST_EXACT) {
         let request = Request::command("HPEXPIRETIME", key).with(("FIELDS", 1, &name[..]));
-        let (exact,): (i64,) = servers.run(&[request])?.remove(0);
+        let (exact,): (i64,) = servers.run([request])?.remove(0);
         deadline = u64::try_from(exact).ok().or(deadline);
     }
     Ok(Field {

@@ -1,12 +1,14 @@
 //! Walking the keys of all primaries.
 
-use anyhow::{Result, ensure};
-use redis::{InfoDict, cmd};
+use std::num::NonZeroU64;
 
-use crate::net::{Servers, is_lost};
+use anyhow::{Result, ensure};
+use redis::{Cmd, cmd};
+
+use crate::net::{Servers, is_lost, unless_lost};
 use crate::ui::interrupt;
 use crate::ui::read_only::is_refused_by_replica;
-use crate::ui::report::Report;
+use crate::ui::report;
 
 /// The COUNT of each SCAN, which keeps a server busy for under a millisecond.
 const COUNT: u64 = 1000;
@@ -28,17 +30,17 @@ pub struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn start(servers: &mut Servers, report: &mut Report, glob: &'a [u8]) -> Self {
+    pub fn start(servers: &mut Servers, glob: &'a [u8]) -> Self {
         let nodes = servers.primaries();
-        let size = |&node: &usize| servers.ask(node, &cmd("DBSIZE")).ok();
-        let sizes: Vec<_> = nodes.iter().map(size).collect();
+        let size = |node| servers.ask(node, &cmd("DBSIZE")).ok();
+        let sizes: Vec<_> = nodes.clone().map(size).collect();
         match sizes.iter().copied().sum() {
-            Some(total) => report.start_progress(total, "{human_pos}/{human_len} keys"),
-            None => report.start_progress(0, "{human_pos} keys"),
+            Some(total) => report::start_progress(total, "{human_pos}/{human_len} keys"),
+            None => report::start_progress(0, "{human_pos} keys"),
         }
         Self {
             glob,
-            cursors: nodes.into_iter().map(|node| (node, 0)).collect(),
+            cursors: nodes.map(|node| (node, 0)).collect(),
             waiting: Vec::new(),
             sizes,
         }
@@ -50,7 +52,7 @@ impl<'a> Walk<'a> {
 
     /// The next keys that match, which may be none, at the pace that the options ask for. They come
     /// again until [`Walk::pass`] is called, so nothing is missed after an error.
-    pub fn batch(&mut self, servers: &mut Servers, report: &Report) -> Result<Vec<Vec<u8>>> {
+    pub fn batch(&mut self, servers: &mut Servers) -> Result<Vec<Vec<u8>>> {
         if self.waiting.is_empty() {
             let (mut cursors, mut keys) = (Vec::new(), Vec::new());
             for &(node, cursor) in &self.cursors {
@@ -59,24 +61,43 @@ impl<'a> Walk<'a> {
                     servers.ask_gently(node, cmd("SCAN").arg(words))?;
                 cursors.extend((next != 0).then_some((node, next)));
                 keys.extend(found);
-                report.advance(COUNT);
+                report::advance(COUNT);
             }
             keys.sort_unstable();
             keys.dedup();
             (self.cursors, self.waiting) = (cursors, keys);
         }
         // SCAN returns a few keys more than COUNT, and they are not worth a batch of their own.
-        let size = match (self.waiting.len(), servers.batch_size()) {
+        let size = match (self.waiting.len(), servers.pace.batch_size()) {
             (all, size) if all <= size + size / 10 => all,
             (_, size) => size,
         };
-        servers.pace(size)?;
+        servers.pace.admit(size)?;
         Ok(self.waiting[..size].to_vec())
     }
 
     pub fn pass(&mut self, count: usize) {
         self.waiting.drain(..count);
     }
+}
+
+/// The keys of one type among about this many of a node. SCAN goes by hash, so its first keys are as
+/// good as a random choice.
+pub fn first_keys(
+    mut ask: impl FnMut(&Cmd) -> Result<(u64, Vec<Vec<u8>>)>,
+    key_type: &str,
+    looked_at: usize,
+) -> Result<Vec<Vec<u8>>> {
+    let (mut found, mut cursor) = (Vec::new(), 0);
+    for _ in 0..looked_at.div_ceil(COUNT as usize) {
+        let keys;
+        (cursor, keys) = ask(cmd("SCAN").arg((cursor, "COUNT", COUNT, "TYPE", key_type)))?;
+        found.extend(keys);
+        if cursor == 0 {
+            break;
+        }
+    }
+    Ok(found)
 }
 
 pub const FLUSHES_AND_SWAPS: &[&str] = &["flushdb", "flushall", "swapdb"];
@@ -86,54 +107,36 @@ pub const FLUSHES_AND_SWAPS: &[&str] = &["flushdb", "flushall", "swapdb"];
 pub fn exchanges(servers: &mut Servers, commands: &[&str]) -> Result<Option<Vec<String>>> {
     let mut marks = Vec::new();
     for node in servers.primaries() {
-        let mut info = |section| match servers.ask::<InfoDict>(node, cmd("INFO").arg(section)) {
-            Err(error) if is_lost(&error) => Err(error),
-            info => Ok(info.ok().filter(|info| !info.is_empty())),
-        };
-        let (Some(calls), Some(link)) = (info("commandstats")?, info("replication")?) else {
+        let calls = unless_lost(servers.info(node, "commandstats"))?;
+        let link = unless_lost(servers.info(node, "replication"))?;
+        let [Some(calls), Some(link)] = [calls, link].map(|it| it.filter(|it| !it.0.is_empty()))
+        else {
             return Ok(None);
         };
         for name in commands {
-            let counts: Option<String> = calls.get(&format!("cmdstat_{name}"));
-            let count = counts
-                .as_deref()
-                .and_then(|counts| counts.split(',').next());
-            marks.extend(
-                count
-                    .filter(|&it| it != "calls=0")
-                    .map(|count| format!("{name} {count}")),
-            );
+            let count = calls.part::<NonZeroU64>(&format!("cmdstat_{name}"), "calls");
+            marks.extend(count.map(|count| format!("{name} {count}")));
         }
-        marks.extend(
-            link.get("master_replid")
-                .filter(|_| link.contains_key(&"master_host")),
-        );
+        marks.extend(link.text("master_host").and(link.get("master_replid")));
     }
     Ok(Some(marks))
 }
 
 /// Whether slots have moved and stand still now, so that a walk must be repeated.
-pub fn was_resharded(servers: &mut Servers, report: &mut Report) -> Result<bool> {
-    let is_over = servers.wait_out_resharding(report)?;
+pub fn was_resharded(servers: &mut Servers) -> Result<bool> {
+    let is_over = servers.wait_out_resharding()?;
     if !is_over && servers.slots_moved()? {
         let message =
             "slots moved during the run, so keys may have been missed: run it again afterwards";
-        report.incomplete("resharded", message)?;
+        report::incomplete("resharded", message)?;
     }
     Ok(is_over)
 }
 
-/// A walk covers one database, which is easy to forget.
-pub fn warn_of_other_databases(servers: &mut Servers, report: &Report, way_on: &str) -> Result<()> {
-    let found = servers.databases_with_keys().unwrap_or_default();
-    let others = found.iter().filter(|&&db| i64::from(db) != servers.db());
-    let others = others.map(u32::to_string).collect::<Vec<_>>().join(", ");
-    if !others.is_empty() {
-        let message = format!("other databases hold keys, and are left out ({others}): {way_on}");
-        report.warn("other_databases", &message)?;
-    }
-    Ok(())
-}
+/// What a visit fails with to end a [`scan`] early, and well.
+#[derive(Debug, thiserror::Error)]
+#[error("enough keys were seen")]
+pub struct Enough;
 
 /// Hands the keys that match `glob` to `visit`, a batch at a time.
 ///
@@ -141,52 +144,52 @@ pub fn warn_of_other_databases(servers: &mut Servers, report: &Report, way_on: &
 /// connection, and every key after a restart or a failover.
 pub fn scan(
     servers: &mut Servers,
-    report: &mut Report,
     glob: &[u8],
-    mut visit: impl FnMut(&mut Servers, &mut Report, Vec<Vec<u8>>) -> Result<()>,
+    mut visit: impl FnMut(&mut Servers, Vec<Vec<u8>>) -> Result<()>,
 ) -> Result<()> {
-    let mut takeovers = servers.takeovers_so_far(report)?;
-    let mut walk = Walk::start(servers, report, glob);
+    let mut takeovers = servers.takeovers_so_far()?;
+    let mut walk = Walk::start(servers, glob);
     let (mut swaps, mut starts, mut losses) = (None, 1, 0);
-    let mut step = |servers: &mut Servers, report: &mut Report| {
+    let mut step = |servers: &mut Servers| {
         let now = match walk.is_over() {
-            true => servers.takeovers(report)?,
-            false => servers.takeovers_so_far(report)?,
+            true => servers.takeovers()?,
+            false => servers.takeovers_so_far()?,
         };
         let is_void = std::mem::replace(&mut takeovers, now) != now;
         if is_void {
             refuse_wiped_node(&walk, servers)?;
         } else if walk.is_over() && swaps != Some(exchanges(servers, &["swapdb"])?) {
-            report.incomplete("swapped", SWAPPED)?;
+            report::incomplete("swapped", SWAPPED)?;
         }
-        if is_void || walk.is_over() && was_resharded(servers, report)? {
+        if is_void || walk.is_over() && was_resharded(servers)? {
             ensure!(
                 starts < MOST_STARTS,
                 "primaries were replaced, or slots moved, {MOST_STARTS} times during the run"
             );
             let message = "starting again from the first key, so some keys will be counted twice";
-            report.warn("starting_again", message)?;
-            (walk, swaps, starts) = (Walk::start(servers, report, glob), None, starts + 1);
+            report::warn("starting_again", message)?;
+            (walk, swaps, starts) = (Walk::start(servers, glob), None, starts + 1);
         } else if walk.is_over() {
             return Ok(true);
         }
         if swaps.is_none() {
             swaps = Some(exchanges(servers, &["swapdb"])?);
         }
-        let keys = walk.batch(servers, report)?;
-        let (count, visited) = (keys.len(), visit(servers, report, keys));
-        report.stop_if_failed().and(visited)?;
+        let keys = walk.batch(servers)?;
+        let (count, visited) = (keys.len(), visit(servers, keys));
+        report::stop_if_failed().and(visited)?;
         walk.pass(count);
         Ok(false)
     };
     loop {
-        match step(servers, report) {
+        match step(servers) {
             Ok(true) => return Ok(()),
             Ok(false) => losses = 0,
+            Err(error) if error.is::<Enough>() => return Ok(()),
             // The servers are asked, because a script may have reported a failover as its own error.
             Err(error) if may_recover(&error) && servers.must_reconnect() => {
-                servers.recover(report, &error, &mut losses)?;
-                report.forget_failures();
+                servers.recover(&error, &mut losses)?;
+                report::forget_failures();
             }
             Err(error) => return Err(error),
         }

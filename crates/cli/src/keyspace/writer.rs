@@ -6,9 +6,7 @@ use super::headroom::{COPIES, Headroom};
 use super::key_type::native_length_command;
 use super::reader::Field;
 use crate::net::{Request, Servers};
-use crate::outcome::outcomes;
-use crate::script::Script;
-use crate::ui::report::Report;
+use crate::script::{Script, replied_as_word};
 
 const SOURCE: &str = include_str!("../lua/write_patch.lua");
 static WRITE: Script = Script::new(SOURCE);
@@ -20,17 +18,18 @@ const BYTES_PER_FIELD: usize = 100;
 /// An xhash grows in small steps.
 const TABLE_BYTES_PER_FIELD: u64 = 19;
 
-outcomes! {
-    pub enum Outcome {
-        Written = "imported",
-        Present = "present",
-        Expired = "expired",
-        KeyTtl = "key_ttl",
-        WrongType = "wrong_type",
-        HasDeadlines = "has_deadlines",
-        DeadlineTooFar = "deadline_too_far",
-    }
+#[derive(Clone, Copy, PartialEq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Imported,
+    Present,
+    Expired,
+    KeyTtl,
+    WrongType,
+    HasDeadlines,
+    DeadlineTooFar,
 }
+replied_as_word!(Outcome);
 
 /// The type that the key had, and the outcome of each field that was to be written.
 pub type Reply = Result<(String, Vec<Outcome>)>;
@@ -74,9 +73,8 @@ impl Writer {
     pub fn apply(
         &mut self,
         servers: &mut Servers,
-        report: &mut Report,
         patches: &[&Patch],
-        mut visit: impl FnMut(&mut Report, usize, Reply) -> Result<()>,
+        mut visit: impl FnMut(usize, Reply) -> Result<()>,
     ) -> Result<()> {
         let mut sizes: Vec<_> = patches.iter().map(|patch| size(patch)).collect();
         let counting = patches.iter().enumerate().filter_map(|(index, patch)| {
@@ -84,19 +82,17 @@ impl Writer {
             Some((index, Request::command(name, &patch.key)))
         });
         let (natives, requests): (Vec<_>, Vec<_>) = counting.unzip();
-        if !natives.is_empty() && self.headroom.measure(servers, report)?.is_limited() {
+        if !natives.is_empty() && self.headroom.measure(servers)?.is_limited() {
             // A key that cannot be asked counts as empty. If that matters, its write reports the cause.
-            for (index, length) in natives
-                .into_iter()
-                .zip(servers.run_resuming(report, &requests))
-            {
+            for (index, length) in natives.into_iter().zip(servers.run_resuming(requests)) {
                 sizes[index] += (length.unwrap_or(0u64) * TABLE_BYTES_PER_FIELD).div_ceil(COPIES);
             }
         }
-        let requests: Vec<_> = patches.iter().map(|patch| self.request(patch)).collect();
-        (self.headroom).send(servers, report, &sizes, |servers, report, range| {
-            let replies = servers.run_resuming(report, &requests[range.clone()]);
-            (range.zip(replies)).try_for_each(|(index, reply)| visit(report, index, reply))
+        let requests = Vec::from_iter(patches.iter().map(|patch| self.request(patch)));
+        let mut requests = requests.into_iter();
+        (self.headroom).send(servers, &sizes, |servers, range| {
+            let replies = servers.run_resuming(requests.by_ref().take(range.len()));
+            (range.zip(replies)).try_for_each(|(index, reply)| visit(index, reply))
         })
     }
 
@@ -117,7 +113,7 @@ impl Writer {
                 .arg("value", &field.value[..])
                 .arg("deadline", or_never(field.deadline));
         }
-        (patch.delete.iter()).fold(request, |request, name| request.arg("delete", &name[..]))
+        request.list("delete", &patch.delete)
     }
 }
 

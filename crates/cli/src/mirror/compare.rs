@@ -8,11 +8,11 @@ use super::difference::{Difference, KeyState};
 use super::pair::{End, Pair, Side};
 use crate::keyspace::key_type::{NO_KEY, XHASH, XSET, is_set, native_length_command};
 use crate::keyspace::reader::{Cursor, KEYS_AT_ONCE, Page, Reader, Values};
-use crate::net::{Request, is_lost};
-use crate::ui::report::Report;
+use crate::net::{Request, unless_lost};
+use crate::ui::report;
 
 /// Is given what one step found, which may be nothing. It may apply the patches.
-type Visit<'a> = dyn FnMut(&mut Pair, &mut Report, Vec<Difference>) -> Result<()> + 'a;
+type Visit<'a> = dyn FnMut(&mut Pair, Vec<Difference>) -> Result<()> + 'a;
 
 const UNREADABLE_SET: &str = "this set is left out, since the user may not scan it";
 const OTHER_TYPE: &str = "this key is left out, since it is neither a hash nor a set: move it by \
@@ -26,7 +26,6 @@ impl Pair<'_> {
         found_on: End,
         keys: &[Vec<u8>],
         counts: bool,
-        report: &mut Report,
         visit: &mut Visit,
     ) -> Result<()> {
         let keys = match found_on {
@@ -35,10 +34,8 @@ impl Pair<'_> {
         };
         let mut tally = Vec::new();
         for keys in keys.chunks(KEYS_AT_ONCE) {
-            let (sources, targets) = (
-                self.source.first_pages(keys)?,
-                self.target.first_pages(keys)?,
-            );
+            let sources = self.source.first_pages(keys)?;
+            let targets = self.target.first_pages(keys)?;
             let (mut found, mut large) = (Vec::new(), Vec::new());
             for ((source, has_more), (target, target_has_more)) in sources.into_iter().zip(targets)
             {
@@ -49,45 +46,37 @@ impl Pair<'_> {
                 };
                 if source.key_type != NO_KEY {
                     tally.extend((counts && found_on == End::Source).then_some(count));
-                    why_left_out
-                        .map(|why| report.leave_out(source.key, "left_out", why))
-                        .transpose()?;
-                    self.source.reader.check_members(report, &source)?;
+                    if let Some(why) = why_left_out {
+                        report::leave_out(source.key, "left_out", why)?;
+                    }
+                    self.source.reader.check_members(&source)?;
                 }
                 match has_more || target_has_more {
                     true => large.push((source.key, target.is_read)),
                     false => found.extend(self.difference(source, target)?),
                 }
             }
-            visit(self, report, found)?;
+            visit(self, found)?;
             for (key, is_on_target) in large {
-                self.compare_large(key, is_on_target, report, visit)?;
+                self.compare_large(key, is_on_target, visit)?;
             }
         }
         // Not before, since an error makes the caller repeat the keys.
-        tally.into_iter().for_each(|count| report.count(count));
+        tally.into_iter().for_each(report::count);
         Ok(())
     }
 
     /// Two servers scan a hash in different orders, so each page of one side is looked up by name on
     /// the other. The target's pages go first, because deleting frees memory for the rest.
-    fn compare_large(
-        &mut self,
-        key: &[u8],
-        is_on_target: bool,
-        report: &mut Report,
-        visit: &mut Visit,
-    ) -> Result<()> {
-        for end in [End::Target, End::Source]
-            .into_iter()
-            .skip((!is_on_target).into())
-        {
+    fn compare_large(&mut self, key: &[u8], is_on_target: bool, visit: &mut Visit) -> Result<()> {
+        let ends = is_on_target.then_some(End::Target).into_iter();
+        for end in ends.chain([End::Source]) {
             let mut cursor = Cursor::all_fields(key);
             while !cursor.is_done() {
                 let (source, target) = self.next_pages(end, &mut cursor)?;
                 let found = self.difference(source, target)?;
                 let state = found.as_ref().map_or(KeyState::OnBoth, |it| it.state);
-                visit(self, report, Vec::from_iter(found))?;
+                visit(self, Vec::from_iter(found))?;
                 if state.is_kept() {
                     return Ok(());
                 } else if end == End::Target && state != KeyState::OnBoth {
@@ -127,10 +116,8 @@ impl Pair<'_> {
             && target.key_type == stand_in
         {
             let request = Request::command(length, source.key);
-            match self.target.servers.run::<u64>(&[request]) {
-                Ok(_) => wanted_type = stand_in,
-                Err(error) if is_lost(&error) => return Err(error),
-                Err(_) => {}
+            if unless_lost(self.target.servers.run::<u64>([request]))?.is_some() {
+                wanted_type = stand_in;
             }
         }
         let (key, must_keep) = (source.key, self.must_keep(&target));

@@ -7,14 +7,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use redis::{InfoDict, cmd};
 
+use crate::checks::clocks::Clock;
 use crate::job::Job;
-use crate::keyspace::key_type::{NATIVE_HASH, NATIVE_SET, XHASH, XSET, is_set};
+use crate::keyspace::databases;
+use crate::keyspace::key_type::{NATIVE_HASH, NATIVE_SET, NO_KEY, XHASH, XSET, is_set};
 use crate::keyspace::reader::{Page, Reader, Take, Values};
-use crate::keyspace::walk::{FLUSHES_AND_SWAPS, exchanges, warn_of_other_databases};
+use crate::keyspace::walk::{FLUSHES_AND_SWAPS, exchanges};
 use crate::net::{ConnectOptions, Servers, TargetOptions};
-use crate::ui::report::Report;
+use crate::ui::report;
 use crate::ui::text::duration;
 
 /// Clocks that are further apart than this are reported.
@@ -67,7 +68,7 @@ pub struct Pair<'a> {
 }
 
 impl<'a> Pair<'a> {
-    pub fn connect(options: &'a Options, job: &mut Job) -> Result<Self> {
+    pub fn connect(options: &'a Options, job: &Job) -> Result<Self> {
         let target = job.connect.for_target(&options.target);
         let source = Side::connect(&job.connect, options.sets).context("the source")?;
         let target = Side::connect(&target, options.sets).context("the target")?;
@@ -81,27 +82,33 @@ impl<'a> Pair<'a> {
             failed_passes: 0,
         };
         pair.check_fit()?;
-        let report = &mut job.report;
         for (name, side) in [("source", &pair.source), ("target", &pair.target)] {
             if side.exchanges.is_none() {
                 let message = format!(
                     "the {name} gives no INFO commandstats, so a flush or a SWAPDB there may go unnoticed"
                 );
-                report.warn("swaps_unknown", &message)?;
+                report::warn("swaps_unknown", &message)?;
             }
         }
         let way_on = "run it for each, with -n and with /N in --to";
-        warn_of_other_databases(&mut pair.source.servers, report, way_on)?;
-        pair.check_clocks(report)?;
+        let servers = &mut pair.source.servers;
+        databases::check_others(
+            servers,
+            &job.connect,
+            options.glob(),
+            |it| it != NO_KEY,
+            way_on,
+        )?;
+        pair.check_clocks()?;
         Ok(pair)
     }
 
     /// Starts a new pass, on servers that may be others now.
-    pub(super) fn renew(&mut self, report: &mut Report) -> Result<()> {
-        self.source_was_exchanged |= self.source.was_exchanged(report)?;
+    pub(super) fn renew(&mut self) -> Result<()> {
+        self.source_was_exchanged |= self.source.was_exchanged()?;
         let swaps = self.target.swaps();
         for side in [&mut self.source, &mut self.target] {
-            side.takeovers = side.servers.takeovers(report)?;
+            side.takeovers = side.servers.takeovers()?;
             side.exchanges = exchanges(&mut side.servers, FLUSHES_AND_SWAPS)?;
             side.reader.has_native_expiry = side.servers.has_native_field_expiry()?;
         }
@@ -116,7 +123,7 @@ impl<'a> Pair<'a> {
     fn check_fit(&mut self) -> Result<()> {
         let (source, target) = (&mut self.source, &mut self.target);
         ensure!(
-            target.servers.has_module || target.reader.has_native_expiry,
+            target.servers.has_module() || target.reader.has_native_expiry,
             "the target's hashes cannot hold deadlines: it needs the xhash module, or Redis 7.4 or \
              Valkey 9.0 and later"
         );
@@ -152,7 +159,7 @@ impl<'a> Pair<'a> {
     pub fn type_on_target(&self, source_type: &str) -> &'static str {
         let native_would_lose_deadlines =
             self.source.reader.has_native_expiry && !self.target.reader.has_native_expiry;
-        match self.target.servers.has_module {
+        match self.target.servers.has_module() {
             true if source_type == XSET => XSET,
             _ if is_set(source_type) => NATIVE_SET,
             true if source_type == XHASH || native_would_lose_deadlines => XHASH,
@@ -162,27 +169,25 @@ impl<'a> Pair<'a> {
 
     /// Those of these keys under which the source has no hash or set.
     pub fn missing_on_source(&mut self, keys: &[Vec<u8>]) -> Result<Vec<Vec<u8>>> {
-        let pages = self.source.outlines(keys)?.into_iter();
-        Ok((pages
-            .filter(|page| !page.is_read)
-            .map(|page| page.key.into()))
-        .collect())
+        let mut pages = self.source.outlines(keys)?;
+        pages.retain(|page| !page.is_read);
+        Ok(pages.iter().map(|page| page.key.into()).collect())
     }
 
     /// Each side goes by its own clock, so one that is ahead drops fields early, and those are not
     /// counted as differences.
-    fn check_clocks(&mut self, report: &mut Report) -> Result<()> {
+    fn check_clocks(&mut self) -> Result<()> {
         let start = Instant::now();
-        let (source, target) = (self.source.clocks()?, self.target.clocks()?);
-        let pairs = (source.iter()).flat_map(|a| target.iter().map(|b| a.abs_diff(*b)));
-        let apart = (pairs.max().unwrap_or(0)).saturating_sub(start.elapsed().as_millis() as u64);
+        let (source, target) = (self.source.clocks(start)?, self.target.clocks(start)?);
+        let leads = (source.iter()).flat_map(|a| target.iter().map(|b| a.lead(*b)));
+        let apart = leads.map(i64::unsigned_abs).max().unwrap_or(0);
         if apart > CLOCK_TOLERANCE_MS {
             let message = format!(
                 "the clocks of the source and the target are {} apart, so fields expire that much \
                  earlier on one of them: set the clocks and run again",
                 duration(apart)
             );
-            report.incomplete("clocks", &message)?;
+            report::incomplete("clocks", &message)?;
         }
         Ok(())
     }
@@ -191,13 +196,9 @@ impl<'a> Pair<'a> {
 impl Side {
     fn connect(options: &ConnectOptions, needs_sets: bool) -> Result<Self> {
         let mut servers = Servers::connect(options)?;
+        let sets = Take::all_if(needs_sets);
         Ok(Self {
-            reader: Reader::new(
-                &mut servers,
-                Values::Whole,
-                Take::All,
-                Take::all_if(needs_sets),
-            )?,
+            reader: Reader::new(&mut servers, Values::Whole, Take::All, sets)?,
             exchanges: exchanges(&mut servers, FLUSHES_AND_SWAPS)?,
             takeovers: 0,
             servers,
@@ -205,8 +206,8 @@ impl Side {
     }
 
     /// Whether another process or another database has taken the place of one that was read.
-    pub(super) fn was_exchanged(&mut self, report: &mut Report) -> Result<bool> {
-        Ok(self.servers.takeovers(report)? != self.takeovers
+    pub(super) fn was_exchanged(&mut self) -> Result<bool> {
+        Ok(self.servers.takeovers()? != self.takeovers
             || exchanges(&mut self.servers, FLUSHES_AND_SWAPS)? != self.exchanges)
     }
 
@@ -220,23 +221,16 @@ impl Side {
     fn identities(&mut self) -> Vec<String> {
         let mut identities = Vec::new();
         for node in self.servers.primaries() {
-            let info = (self.servers).ask::<InfoDict>(node, cmd("INFO").arg("replication"));
-            let id = info
-                .ok()
-                .and_then(|info| info.get::<String>("master_replid"));
-            identities.extend(id);
-            identities.push(self.servers.address(node));
+            let info = self.servers.info(node, "replication").unwrap_or_default();
+            identities.extend(info.get("master_replid"));
+            identities.push(self.servers.address(node).to_string());
         }
         identities
     }
 
-    fn clocks(&mut self) -> Result<Vec<u64>> {
+    fn clocks(&mut self, start: Instant) -> Result<Vec<Clock>> {
         let primaries = self.servers.primaries();
-        let clock = |node| {
-            let (seconds, micros): (u64, u64) = self.servers.ask(node, &cmd("TIME"))?;
-            Ok(seconds * 1000 + micros / 1000)
-        };
-        primaries.into_iter().map(clock).collect()
+        (primaries.map(|node| Clock::read(start, |time| self.servers.ask(node, time)))).collect()
     }
 
     pub fn outlines<'k>(&mut self, keys: &'k [Vec<u8>]) -> Result<Vec<Page<'k>>> {

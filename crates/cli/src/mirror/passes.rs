@@ -1,45 +1,34 @@
 //! Passes over the keys of a pair. A lost connection repeats one step. What can make a pass miss
 //! keys, such as a failover, repeats the whole pass.
 
-use std::fmt;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, ensure};
 
 use super::pair::{End, Pair};
-use crate::job::Job;
 use crate::keyspace::walk::{Walk, was_resharded};
 use crate::net::is_lost;
 use crate::transfer::ledger::is_ledger;
 use crate::ui::interrupt;
-use crate::ui::report::Report;
+use crate::ui::report;
 
 /// After this many passes or steps in a row that were cut short, the trouble is not a passing one.
 const MOST_FAILURES: u32 = 10;
 const PAUSE_PER_FAILED_PASS: Duration = Duration::from_millis(200);
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 struct StartOver(String);
-
-impl fmt::Display for StartOver {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
 
 /// The error that says that changes may have been missed, for this reason.
 pub fn start_over(reason: impl ToString) -> Error {
-    Error::msg(StartOver(reason.to_string()))
+    StartOver(reason.to_string()).into()
 }
 
 impl Pair<'_> {
     /// Runs `pass` until it is not cut short.
-    pub fn repeat(
-        &mut self,
-        job: &mut Job,
-        mut pass: impl FnMut(&mut Self, &mut Job) -> Result<()>,
-    ) -> Result<()> {
-        let mut result = pass(self, job);
+    pub fn repeat(&mut self, mut pass: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        let mut result = pass(self);
         loop {
             let error = match result {
                 Err(error) if is_lost(&error) || error.is::<StartOver>() => error,
@@ -50,36 +39,30 @@ impl Pair<'_> {
                 return Err(error);
             }
             let message = format!("{error:#}; comparing all keys again");
-            job.report.warn("starting_over", &message)?;
+            report::warn("starting_over", &message)?;
             interrupt::sleep(PAUSE_PER_FAILED_PASS * self.failed_passes);
-            result = (self.reconnect(&mut job.report))
-                .and_then(|()| self.renew(&mut job.report))
-                .and_then(|()| pass(self, job));
+            result = (self.reconnect())
+                .and_then(|()| self.renew())
+                .and_then(|()| pass(self));
         }
     }
 
-    fn reconnect(&mut self, report: &mut Report) -> Result<()> {
-        (self.source.servers.reconnect(report)).context("the source")?;
-        (self.target.servers.reconnect(report)).context("the target")
+    fn reconnect(&mut self) -> Result<()> {
+        (self.source.servers.reconnect()).context("the source")?;
+        (self.target.servers.reconnect()).context("the target")
     }
 
     /// Repeats a step whose connection was lost, as long as the same processes answer. Looking at
     /// both sides first also keeps their connections from going idle.
-    pub fn resuming<T>(
-        &mut self,
-        report: &mut Report,
-        mut step: impl FnMut(&mut Self, &mut Report) -> Result<T>,
-    ) -> Result<T> {
+    pub fn resuming<T>(&mut self, mut step: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
         for _ in 0..MOST_FAILURES {
             for side in [&mut self.source, &mut self.target] {
-                let takeovers = side.servers.takeovers_so_far(report)?;
-                ensure!(
-                    takeovers == side.takeovers,
-                    start_over("a primary restarted or was replaced")
-                );
+                let takeovers = side.servers.takeovers_so_far()?;
+                let reason = "a primary restarted or was replaced";
+                ensure!(takeovers == side.takeovers, start_over(reason));
             }
-            match step(self, report) {
-                Err(error) if is_lost(&error) => self.reconnect(report)?,
+            match step(self) {
+                Err(error) if is_lost(&error) => self.reconnect()?,
                 result => return result,
             }
         }
@@ -90,19 +73,16 @@ impl Pair<'_> {
     pub fn walk(
         &mut self,
         end: End,
-        report: &mut Report,
-        mut visit: impl FnMut(&mut Self, &mut Report, &[Vec<u8>]) -> Result<bool>,
+        mut visit: impl FnMut(&mut Self, &[Vec<u8>]) -> Result<bool>,
     ) -> Result<()> {
         let glob = self.options.glob();
-        let mut walk = Walk::start(&mut self.side(end).servers, report, glob);
+        let mut walk = Walk::start(&mut self.side(end).servers, glob);
         while !walk.is_over() {
-            let next = |pair: &mut Self, report: &mut Report| {
-                walk.batch(&mut pair.side(end).servers, report)
-            };
-            let mut keys = self.resuming(report, next)?;
+            let next = |pair: &mut Self| walk.batch(&mut pair.side(end).servers);
+            let mut keys = self.resuming(next)?;
             walk.pass(keys.len());
             keys.retain(|key| !is_ledger(key));
-            if !self.resuming(report, |pair, report| visit(pair, report, &keys))? {
+            if !self.resuming(|pair| visit(pair, &keys))? {
                 break;
             }
         }
@@ -110,20 +90,20 @@ impl Pair<'_> {
     }
 
     /// Starts over unless all that has been read from each side came from the same data.
-    pub fn check_unchanged(&mut self, report: &mut Report) -> Result<()> {
+    pub fn check_unchanged(&mut self) -> Result<()> {
         let reason = "a primary restarted or was replaced, or a database was flushed or swapped";
         for side in [&mut self.source, &mut self.target] {
-            ensure!(!side.was_exchanged(report)?, start_over(reason));
+            ensure!(!side.was_exchanged()?, start_over(reason));
         }
         Ok(())
     }
 
     /// For the end of a pass: starts over if it may have missed keys.
-    pub fn check_whole(&mut self, report: &mut Report) -> Result<()> {
-        self.resuming(report, |pair, report| {
-            pair.check_unchanged(report)?;
+    pub fn check_whole(&mut self) -> Result<()> {
+        self.resuming(|pair| {
+            pair.check_unchanged()?;
             for end in [End::Source, End::Target] {
-                let was_resharded = was_resharded(&mut pair.side(end).servers, report)?;
+                let was_resharded = was_resharded(&mut pair.side(end).servers)?;
                 ensure!(!was_resharded, start_over("slots have moved"));
             }
             Ok(())

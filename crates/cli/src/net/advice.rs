@@ -17,10 +17,9 @@ impl Advice {
     }
 
     pub fn on_no_connection(&self, error: &io::Error) -> String {
-        let address = if self.is_target {
-            "--to"
-        } else {
-            "the address"
+        let address = match self.is_target {
+            true => "--to",
+            false => "the address",
         };
         format!("{error}: check {address}, and that the server is running")
     }
@@ -43,15 +42,11 @@ impl Advice {
         }
         // The TLS library's errors reach here as text.
         if text.contains("not valid for name") {
-            format!(
-                "{text}: give one of the certificate's names with {}",
-                self.option("sni")
-            )
+            let sni = self.option("sni");
+            format!("{text}: give one of the certificate's names with {sni}")
         } else if text.contains("UnknownIssuer") {
-            format!(
-                "{text}: give its CA's certificate with {}",
-                self.option("cacert")
-            )
+            let cacert = self.option("cacert");
+            format!("{text}: give its CA's certificate with {cacert}")
         } else if text.contains("invalid peer certificate") {
             text
         } else if is_timeout(error) || text.contains("corrupt message") {

@@ -1,17 +1,16 @@
 //! Opening connections and logging in.
 
 use std::collections::HashMap;
-use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use redis::{ConnectionAddr, FromRedisValue, IntoConnectionInfo, Value, cmd};
 
 use super::advice::Advice;
 use super::connection::Connection;
-use super::error::{Lost, Refused};
+use super::error::{Lost, Refused, has_code};
 use super::options::ConnectOptions;
-use super::socket::{Address, Socket, connect_tcp};
+use super::socket::{Address, Socket};
 use super::tls::Tls;
 use crate::ui::usage::usage;
 
@@ -19,7 +18,9 @@ use crate::ui::usage::usage;
 pub struct Connector {
     /// The address that the user gave: with `--sentinel`, a Sentinel's.
     pub first: Address,
-    pub db: i64,
+    pub db: u32,
+    /// Whether the user named the database, even as 0.
+    pub names_db: bool,
     pub timeout: Duration,
     login: Option<Login>,
     sentinel_login: Option<Login>,
@@ -37,12 +38,8 @@ impl Login {
         let from_environment = std::env::var(variable).ok().filter(|word| !word.is_empty());
         let password = password.map(String::from).or(from_environment);
         // Without a password no AUTH is sent, and the work would be done as the default user.
-        ensure!(
-            user.is_none() || password.is_some(),
-            usage(format!(
-                "the user needs a password: give one, or set {variable}"
-            ))
-        );
+        let mistake = format!("the user needs a password: give one, or set {variable}");
+        ensure!(user.is_none() || password.is_some(), usage(mistake));
         let user = user.map(String::from);
         Ok(password.map(|password| Self { user, password }))
     }
@@ -50,26 +47,45 @@ impl Login {
 
 /// What a server says of itself in reply to HELLO, which unlike INFO is open to every ACL user.
 pub struct Hello {
+    /// `redis` or `valkey`.
+    pub server: String,
+    pub version: String,
+    pub module_version: Option<u32>,
     pub is_cluster: bool,
     pub is_primary: bool,
-    pub has_module: bool,
     is_sentinel: bool,
 }
 
 impl Hello {
     pub fn ask(connection: &mut Connection) -> Result<Self> {
-        let mut hello: HashMap<String, Value> = connection.ask(cmd("HELLO").arg(2))?;
-        let modules = hello.remove("modules").unwrap_or_default();
-        let modules = Vec::<HashMap<String, Value>>::from_redis_value(modules)?;
-        let says = |facts: &HashMap<_, _>, name: &str, word: &str| {
-            facts.get(name) == Some(&Value::BulkString(word.into()))
-        };
+        fn item<T: FromRedisValue>(map: &HashMap<String, Value>, name: &str) -> Option<T> {
+            T::from_redis_value_ref(map.get(name)?).ok()
+        }
+        let hello = connection.ask(cmd("HELLO").arg(2))?;
+        let text = |map, name| item::<String>(map, name).unwrap_or_default();
+        let modules: Vec<_> = item(&hello, "modules").unwrap_or_default();
+        let xhash = modules.iter().find(|it| text(it, "name") == "xhash");
         Ok(Self {
-            is_cluster: says(&hello, "mode", "cluster"),
-            is_primary: says(&hello, "role", "master"),
-            has_module: modules.iter().any(|module| says(module, "name", "xhash")),
-            is_sentinel: says(&hello, "mode", "sentinel"),
+            server: text(&hello, "server"),
+            version: text(&hello, "version"),
+            module_version: xhash.and_then(|module| item(module, "ver")),
+            is_cluster: text(&hello, "mode") == "cluster",
+            is_primary: text(&hello, "role") == "master",
+            is_sentinel: text(&hello, "mode") == "sentinel",
         })
+    }
+
+    pub fn has_module(&self) -> bool {
+        self.module_version.is_some()
+    }
+
+    pub fn is_valkey(&self) -> bool {
+        self.server == "valkey"
+    }
+
+    pub fn is_at_least(&self, major: u32, minor: u32) -> bool {
+        let numbers = self.version.split('.').flat_map(str::parse::<u32>);
+        numbers.ge([major, minor])
     }
 }
 
@@ -115,7 +131,10 @@ impl Connector {
         };
         Ok(Self {
             first,
-            db: options.db.map_or(uri.db(), i64::from),
+            db: options.db.map_or(uri.db().try_into(), Ok)?,
+            names_db: options.db.is_some()
+                || uri.db() != 0
+                || (options.uri.iter()).any(|uri| uri.ends_with("/0")),
             timeout: Duration::from_secs(options.timeout.into()),
             login: Login::new(
                 options.user.as_deref().or(uri_user),
@@ -143,11 +162,7 @@ impl Connector {
     }
 
     /// Connects to a primary or a replica, logs in and selects the database.
-    pub fn open(&self, address: &Address) -> Result<Connection> {
-        Ok(self.open_within(address, self.timeout)?.0)
-    }
-
-    pub fn open_within(&self, address: &Address, wait: Duration) -> Result<(Connection, Hello)> {
+    pub fn open(&self, address: &Address, wait: Duration) -> Result<(Connection, Hello)> {
         let mut connection = self.open_socket(address, wait)?;
         let hello = greet(&mut connection, self.login.as_ref());
         // A Sentinel often has no password though its servers have, and then refuses theirs.
@@ -158,9 +173,8 @@ impl Connector {
         }
         let hello = hello.map_err(|error| self.explain(&connection, error, false))?;
         if self.db != 0 {
-            let selected = connection.ask::<()>(cmd("SELECT").arg(self.db));
-            selected
-                .map_err(|error| error.context(format!("cannot select database {}", self.db)))?;
+            (connection.ask::<()>(cmd("SELECT").arg(self.db)))
+                .with_context(|| format!("cannot select database {}", self.db))?;
         }
         connection.set_timeout(self.timeout)?;
         Ok((connection, hello))
@@ -170,11 +184,7 @@ impl Connector {
     pub fn open_sentinel(&self, address: &Address, wait: Duration) -> Result<Connection> {
         let mut connection = self.open_socket(address, wait)?;
         let mut hello = greet(&mut connection, self.sentinel_login.as_ref());
-        let refusal = hello
-            .as_ref()
-            .err()
-            .and_then(Error::downcast_ref::<Refused>);
-        if refusal.is_some_and(|refused| refused.code == "NOAUTH") {
+        if (hello.as_ref()).is_err_and(|error| has_code(error, &["NOAUTH"])) {
             hello = greet(&mut connection, self.login.as_ref());
         }
         let hello = hello.map_err(|error| self.explain(&connection, error, true))?;
@@ -189,16 +199,11 @@ impl Connector {
     fn open_socket(&self, address: &Address, wait: Duration) -> Result<Connection> {
         let failed = |why: String| Lost(format!("cannot connect to {address}: {why}"));
         let no_connection = |error| failed(self.advice.on_no_connection(&error));
-        let socket = match address {
-            Address::Unix(path) => Socket::Unix(UnixStream::connect(path).map_err(no_connection)?),
-            Address::Tcp(host, port) => {
-                let tcp = connect_tcp(host, *port, wait).map_err(no_connection)?;
-                match &self.tls {
-                    Some(tls) => (tls.handshake(host, tcp, wait))
-                        .map_err(|error| failed(self.advice.on_no_greeting(&error)))?,
-                    None => Socket::Tcp(tcp),
-                }
-            }
+        let plain = address.connect(wait).map_err(no_connection)?;
+        let socket = match (&self.tls, address) {
+            (Some(tls), Address::Tcp(host, _)) => (tls.handshake(host, plain, wait))
+                .map_err(|error| failed(self.advice.on_no_greeting(&error)))?,
+            _ => Socket::Plain(plain),
         };
         Ok(Connection::new(address.clone(), socket, wait)?)
     }
@@ -228,9 +233,7 @@ fn is_sentinel(connection: &mut Connection) -> bool {
 pub fn group_names(sentinel: &mut Connection) -> String {
     let groups = sentinel.ask::<Vec<HashMap<String, String>>>(cmd("SENTINEL").arg("MASTERS"));
     let groups = groups.unwrap_or_default().into_iter();
-    let names: Vec<_> = groups
-        .filter_map(|mut group| group.remove("name"))
-        .collect();
+    let names = Vec::from_iter(groups.filter_map(|mut group| group.remove("name")));
     match names.is_empty() {
         true => String::new(),
         false => format!(" (it watches {})", names.join(", ")),

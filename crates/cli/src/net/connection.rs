@@ -4,17 +4,20 @@ use std::io::{self, ErrorKind};
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow};
-use redis::{Cmd, FromRedisValue, Parser, RedisError, ServerError, Value};
+use redis::{Cmd, FromRedisValue, Parser, RedisError, ServerError, ToRedisArgs, Value, cmd};
 
-use super::error::{Lost, Refused};
+use super::error::{Lost, Refused, has_code};
+use super::info::Info;
 use super::socket::{Address, Socket};
 
-/// It speaks RESP2 until it is sent `HELLO 3`. If the socket fails, [`super::is_lost`] knows the error.
+/// It speaks RESP2. If the socket fails, [`super::is_lost`] knows the error.
 pub struct Connection {
     pub address: Address,
     socket: Socket,
     parser: Parser,
     timeout: Duration,
+    /// Whether the server answers TIME.
+    has_clock: bool,
     pub(super) last_write: Instant,
     /// Why the socket failed, if it has. It is then not used again, because a reply that came late
     /// would be mistaken for the reply to a later request.
@@ -29,6 +32,7 @@ impl Connection {
             socket,
             parser: Parser::new(),
             timeout,
+            has_clock: true,
             last_write: Instant::now(),
             failure: None,
         })
@@ -42,12 +46,12 @@ impl Connection {
     /// Sends a command and reads one reply. An error reply is an error.
     pub fn ask<T: FromRedisValue>(&mut self, command: &Cmd) -> Result<T> {
         self.write(&command.get_packed_command());
-        let mut reply = self.read()?;
-        // As in other clients, a push is not a reply.
-        while matches!(reply, Value::Push { .. }) {
-            reply = self.read()?;
-        }
+        let reply = self.read()?;
         self.parse(reply)
+    }
+
+    pub fn info(&mut self, sections: impl ToRedisArgs) -> Result<Info> {
+        self.ask(cmd("INFO").arg(sections))
     }
 
     /// Sends the commands together and reads their replies, of which some may be errors.
@@ -66,30 +70,48 @@ impl Connection {
         }
     }
 
-    /// The next message, such as one of a subscription, or `None` if none comes in time.
-    pub fn receive_within(&mut self, wait: Duration) -> Result<Option<Value>> {
-        if self.failure.is_none() {
-            self.socket.set_timeout(wait)?;
-            let message = self.parser.parse_value(&mut self.socket);
-            self.socket.set_timeout(self.timeout)?;
-            match message {
-                Ok(message) => return Ok(Some(message)),
-                Err(error) if error.is_timeout() => return Ok(None),
-                Err(error) => self.failure = Some(io_error(&error)),
-            }
-        }
-        Err(self.lost())
-    }
-
     /// If the write fails, each later `read` reports it.
-    pub(super) fn write(&mut self, commands: &[u8]) {
+    fn write(&mut self, commands: &[u8]) {
         if self.failure.is_none() {
             self.last_write = Instant::now();
             self.failure = self.socket.send(commands).err();
         }
     }
 
-    pub(super) fn read(&mut self) -> Result<Value> {
+    /// Sends a burst between two TIMEs, so that a slow network is not taken for a busy server.
+    pub(super) fn write_timed(&mut self, commands: &[u8]) {
+        let time = self.has_clock.then(|| cmd("TIME").get_packed_command());
+        let time = time.unwrap_or_default();
+        self.write(&[&time, commands, &time].concat());
+    }
+
+    /// Returns what `read` makes of a burst's replies, and how long the server took over them. If
+    /// TIME is refused, the tool's own clock has to do.
+    pub(super) fn read_timed<T>(
+        &mut self,
+        start: Instant,
+        read: impl FnOnce(&mut Self) -> T,
+    ) -> (T, Duration) {
+        if !self.has_clock {
+            return (read(self), start.elapsed());
+        }
+        let (before, replies, after) = (self.read_clock(), read(self), self.read_clock());
+        let busy = (before.zip(after)).and_then(|(before, after)| after.checked_sub(before));
+        match self.failure {
+            Some(_) => (replies, Duration::ZERO),
+            None => (replies, busy.unwrap_or(Duration::MAX).min(start.elapsed())),
+        }
+    }
+
+    fn read_clock(&mut self) -> Option<Duration> {
+        let time = self.read().and_then(|reply| self.parse(reply));
+        self.has_clock &= !(time.as_ref()).is_err_and(|error| has_code(error, &["NOPERM", "ERR"]));
+        let (seconds, micros) = time.ok()?;
+        Some(Duration::from_secs(seconds) + Duration::from_micros(micros))
+    }
+
+    /// The next reply, or message of a subscription.
+    pub fn read(&mut self) -> Result<Value> {
         if self.failure.is_none() {
             match self.parser.parse_value(&mut self.socket) {
                 Ok(reply) => return Ok(reply),

@@ -1,23 +1,21 @@
 //! Finding the primaries: at the start, and again as they come and go.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::connect::Connector;
-use super::error::{Lost, first_success, is_lost};
+use super::error::{Lost, first_success, keep_trying};
 use super::node::Node;
 use super::options::ConnectOptions;
 use super::pace::Pace;
 use super::sentinel::Sentinels;
 use super::servers::Servers;
-use super::slot_ranges::{SlotRange, slot_ranges};
+use super::slot_ranges::{SlotRange, primaries_of, slot_ranges};
 use super::socket::Address;
-use crate::ui::interrupt;
 
 /// The longest wait for one node, so that a dead host leaves time to find its successor.
 const LONGEST_ATTEMPT: Duration = Duration::from_secs(5);
-const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
 
 impl Servers {
     /// Fails at once if the user's address does not answer. A failover behind it is waited for.
@@ -42,64 +40,35 @@ impl Servers {
             pace: Pace::new(&options.pace),
             takeovers: 0,
             last_look: None,
-            has_module: false,
         };
         match servers.needs_primaries() {
-            true => servers.keep_trying(|servers| servers.rediscover().map(drop), |_| Ok(()))?,
+            true => _ = keep_trying(servers.connector.timeout, || servers.rediscover())?,
             false => servers.nodes[0].check(false)?,
         }
-        servers.has_module = servers.nodes.iter().all(|node| node.hello.has_module);
         Ok(servers)
     }
 
     pub fn connect_to_module(options: &ConnectOptions) -> Result<Self> {
         let servers = Self::connect(options)?;
         for node in &servers.nodes {
-            let (has_module, address) = (node.hello.has_module, node.address());
+            let (has_module, address) = (node.hello.has_module(), node.address());
             ensure!(has_module, "the xhash module is not loaded on {address}");
         }
         Ok(servers)
     }
 
-    /// Repeats an attempt that fails with [`Lost`], for as long as `--timeout` allows.
-    pub(super) fn keep_trying(
-        &mut self,
-        mut attempt: impl FnMut(&mut Self) -> Result<()>,
-        on_first_loss: impl FnOnce(&Error) -> Result<()>,
-    ) -> Result<()> {
-        let (start, mut on_first_loss) = (Instant::now(), Some(on_first_loss));
-        let patience = self.connector.timeout;
-        loop {
-            interrupt::check()?;
-            let error = match attempt(self) {
-                Err(error) if is_lost(&error) => error,
-                result => return result,
-            };
-            // The new error is not a `Lost`, so that no caller tries again.
-            ensure!(
-                start.elapsed() < patience,
-                "gave up reconnecting after {} s (see --timeout): {error:#}",
-                patience.as_secs()
-            );
-            on_first_loss.take().map_or(Ok(()), |tell| tell(&error))?;
-            interrupt::sleep(BETWEEN_ATTEMPTS);
-        }
-    }
-
     /// Makes one attempt to connect to the primaries as they are now, and returns their addresses.
     /// It keeps the connections that work, and numbers the nodes anew.
     pub fn rediscover(&mut self) -> Result<Vec<Address>> {
-        let (mut primaries, mut ranges) = (Vec::new(), None);
-        if self.is_cluster {
-            let found = slot_ranges(&self.connector, &mut self.nodes[0].connection);
-            for range in ranges.insert(found.or_else(|_| self.find_ranges())?) {
-                if !primaries.contains(&range.primary) {
-                    primaries.push(range.primary.clone());
-                }
-            }
-        } else {
-            primaries.push(self.find_primary()?);
-        }
+        let ranges = self.is_cluster.then(|| {
+            slot_ranges(&self.connector, &mut self.nodes[0].connection)
+                .or_else(|_| self.find_ranges())
+        });
+        let ranges = ranges.transpose()?;
+        let primaries = match &ranges {
+            Some(ranges) => primaries_of(ranges),
+            None => vec![self.find_primary()?],
+        };
 
         let (needs_primaries, mut opened) = (self.needs_primaries(), Vec::new());
         for address in &primaries {
@@ -140,7 +109,7 @@ impl Servers {
             .chain([&self.connector.first]);
         let wait = self.longest_attempt();
         first_success(addresses, |address| {
-            let (mut connection, _) = self.connector.open_within(address, wait)?;
+            let (mut connection, _) = self.connector.open(address, wait)?;
             slot_ranges(&self.connector, &mut connection)
         })
     }
@@ -151,15 +120,14 @@ impl Servers {
         let Some(sentinels) = &mut self.sentinels else {
             return Ok(self.connector.first.clone());
         };
-        match (
-            sentinels.primary(&self.connector, wait),
-            &mut self.nodes[..],
-        ) {
+        let primary = sentinels.primary(&self.connector, wait);
+        match (primary, &mut self.nodes[..]) {
             (Ok(primary), _) => primary.ok_or(Lost("a failover is under way".into()).into()),
             // Sentinels that are away need not stop the work on a primary that is not.
-            (Err(error), [node]) => {
-                (node.check(true).map(|()| node.address().clone())).or(Err(error))
-            }
+            (Err(error), [node]) => node
+                .check(true)
+                .or(Err(error))
+                .map(|()| node.address().clone()),
             (Err(error), _) => Err(error),
         }
     }

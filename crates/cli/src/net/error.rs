@@ -1,28 +1,50 @@
-//! The errors that callers tell apart.
+//! The errors that callers tell apart, and trying again.
 
-use std::fmt;
+use std::time::{Duration, Instant};
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, ensure};
+
+use crate::ui::{interrupt, report};
+
+const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
 
 /// A connection failed, or its server is not one to work on at the moment. Its requests may have run.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Lost(pub String);
-
-impl fmt::Display for Lost {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Lost {}
 
 /// Whether reconnecting can mend this error.
 pub fn is_lost(error: &Error) -> bool {
     error.is::<Lost>()
 }
 
+/// For a question that the tool can do without: only a lost connection is an error.
+pub fn unless_lost<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if is_lost(&error) => Err(error),
+        result => Ok(result.ok()),
+    }
+}
+
+/// Whether the user may not run the command, or it was renamed.
+pub fn is_refusal(error: &Error) -> bool {
+    let text = format!("{error:#}").to_lowercase();
+    let words = [
+        "noperm",
+        "acl failure",
+        "can't run this command",
+        "unknown command",
+    ];
+    words.iter().any(|word| text.contains(word))
+}
+
+pub fn has_code(error: &Error, codes: &[&str]) -> bool {
+    (error.downcast_ref::<Refused>()).is_some_and(|refused| codes.contains(&&refused.code[..]))
+}
+
 /// An error reply.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{address}: {code} {details}")]
 pub struct Refused {
     pub(super) address: String,
     pub code: String,
@@ -47,26 +69,34 @@ impl Refused {
     }
 }
 
-impl fmt::Display for Refused {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { code, details, .. } = self;
-        write!(formatter, "{}: {code} {details}", self.address)
-    }
-}
-
-impl std::error::Error for Refused {}
-
 /// Returns the result of the first candidate that works, or the error of the first of all.
 pub fn first_success<C, T>(
     candidates: impl IntoIterator<Item = C>,
-    mut attempt: impl FnMut(C) -> Result<T>,
+    attempt: impl FnMut(C) -> Result<T>,
 ) -> Result<T> {
-    let mut first_error = None;
-    for candidate in candidates {
-        match attempt(candidate) {
-            Ok(result) => return Ok(result),
-            Err(error) => first_error = first_error.or(Some(error)),
+    let mut results = candidates.into_iter().map(attempt);
+    let first = results.next().expect("there is a candidate");
+    first.or_else(|error| results.find_map(Result::ok).ok_or(error))
+}
+
+/// Repeats an attempt that fails with [`Lost`], for as long as `--timeout` allows.
+pub fn keep_trying<T>(timeout: Duration, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    let (start, seconds, mut has_warned) = (Instant::now(), timeout.as_secs(), false);
+    loop {
+        interrupt::check()?;
+        let error = match attempt() {
+            Err(error) if is_lost(&error) => error,
+            result => return result,
+        };
+        // The new error is not a `Lost`, so that no caller tries again.
+        ensure!(
+            start.elapsed() < timeout,
+            "gave up reconnecting after {seconds} s (see --timeout): {error:#}"
+        );
+        if !std::mem::replace(&mut has_warned, true) {
+            let message = format!("reconnecting for up to {seconds} s: {error:#}");
+            report::warn("reconnecting", &message)?;
         }
+        interrupt::sleep(BETWEEN_ATTEMPTS);
     }
-    Err(first_error.expect("there is a candidate"))
 }

@@ -22,7 +22,7 @@ pub struct ConnectOptions {
     pub(super) uri: Option<String>,
     /// Database number
     #[arg(short = 'n', long, global = true)]
-    pub db: Option<u32>,
+    pub(super) db: Option<u32>,
     /// ACL user
     #[arg(long, global = true)]
     pub(super) user: Option<String>,
@@ -70,6 +70,11 @@ pub struct ConnectOptions {
 }
 
 impl ConnectOptions {
+    pub fn in_database(&self, db: u32) -> Self {
+        let db = Some(db);
+        Self { db, ..self.clone() }
+    }
+
     /// The options for the second deployment. It gets none of the first one's credentials.
     pub fn for_target(&self, target: &TargetOptions) -> Self {
         Self {

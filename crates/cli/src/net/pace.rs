@@ -7,9 +7,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use redis::{FromRedisValue, Value, cmd};
 
-use super::connection::Connection;
 use crate::ui::interrupt;
 
 const LARGEST_BATCH: usize = 1000;
@@ -53,12 +51,14 @@ impl Pace {
         }
     }
 
+    /// How many keys or lines a batch should hold.
     pub fn batch_size(&self) -> usize {
         let of_rate = |rate| (rate as usize / 10).clamp(1, LARGEST_BATCH);
         self.options.rate.map_or(LARGEST_BATCH, of_rate)
     }
 
-    pub fn wait_for_batch(&mut self, size: usize) -> Result<()> {
+    /// Call it before each batch, as `scan` does. It waits as `--rate` demands, and fails after Ctrl-C.
+    pub fn admit(&mut self, size: usize) -> Result<()> {
         if let Some(rate) = self.options.rate {
             sleep_until(self.next_batch);
             self.next_batch = Instant::now() + Duration::from_secs(size as u64) / rate;
@@ -98,54 +98,6 @@ impl Pace {
 
 fn sleep_until(moment: Instant) {
     interrupt::sleep(moment.saturating_duration_since(Instant::now()));
-}
-
-/// Times a burst by sending TIME before and after it, so that a slow network is not taken for a
-/// busy server. If TIME is refused, the tool's own clock has to do.
-#[derive(Default)]
-pub struct Stopwatch {
-    is_refused: bool,
-}
-
-impl Stopwatch {
-    /// Sends the commands. Their replies must be read by [`Stopwatch::time`].
-    pub fn write(&self, connection: &mut Connection, commands: &[u8]) {
-        let time = match self.is_refused {
-            true => Vec::new(),
-            false => cmd("TIME").get_packed_command(),
-        };
-        connection.write(&[&time, commands, &time].concat());
-    }
-
-    /// Returns what `read` returns, and how long the server took over those replies.
-    pub fn time<T>(
-        &mut self,
-        connection: &mut Connection,
-        start: Instant,
-        read: impl FnOnce(&mut Connection) -> T,
-    ) -> (T, Duration) {
-        if self.is_refused {
-            return (read(connection), start.elapsed());
-        }
-        let before = self.read_clock(connection);
-        let replies = read(connection);
-        let after = self.read_clock(connection);
-        let busy = before
-            .zip(after)
-            .and_then(|(before, after)| after.checked_sub(before));
-        let busy = match connection.failure {
-            Some(_) => Duration::ZERO,
-            None => busy.unwrap_or(Duration::MAX).min(start.elapsed()),
-        };
-        (replies, busy)
-    }
-
-    fn read_clock(&mut self, connection: &mut Connection) -> Option<Duration> {
-        let reply = connection.read().ok()?;
-        self.is_refused |= matches!(&reply, Value::ServerError(error) if ["NOPERM", "ERR"].contains(&error.code()));
-        let (seconds, micros) = FromRedisValue::from_redis_value(reply).ok()?;
-        Some(Duration::from_secs(seconds) + Duration::from_micros(micros))
-    }
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use xhash_slots::SLOTS;
 
 use super::connection::Connection;
 use super::error::Lost;
-use super::request::{Action, Request};
+use super::request::{Request, Requests};
 use super::servers::Servers;
 use super::slot_ranges::range_of;
 use crate::ui::interrupt;
@@ -29,14 +29,14 @@ struct Pending {
 
 impl Servers {
     /// Runs requests that change nothing, and returns the replies in order or the first error.
-    pub fn run<T: FromRedisValue>(&mut self, requests: &[Request]) -> Result<Vec<T>> {
+    pub fn run<T: FromRedisValue>(&mut self, requests: impl Requests) -> Result<Vec<T>> {
         self.run_each(requests).into_iter().collect()
     }
 
     /// Runs the requests, each on the node that has its keys, and returns their results in order.
     /// One that fails does not stop the others.
-    pub fn run_each<T: FromRedisValue>(&mut self, requests: &[Request]) -> Vec<Result<T>> {
-        self.run_all(&requests.iter().collect::<Vec<_>>())
+    pub fn run_each<T: FromRedisValue>(&mut self, requests: impl Requests) -> Vec<Result<T>> {
+        self.run_all(&Vec::from_iter(Vec::from_iter(requests).iter()))
     }
 
     pub(super) fn run_all<T: FromRedisValue>(&mut self, requests: &[&Request]) -> Vec<Result<T>> {
@@ -88,15 +88,11 @@ impl Servers {
         let mut again = Vec::new();
         let mut longest = Duration::ZERO;
         for (number, sent) in self.send(requests, burst) {
-            let node = &mut self.nodes[number];
-            let (received, busy) = node
-                .stopwatch
-                .time(&mut node.connection, start, |connection| {
-                    let receive = |item: &Pending| receive(connection, item.asked.is_some());
-                    sent.iter().map(receive).collect::<Vec<_>>()
-                });
-            self.pace
-                .learn(requests[sent[0].index].kind(), sent.len(), busy);
+            let (received, busy) = self.nodes[number].connection.read_timed(start, |it| {
+                Vec::from_iter(sent.iter().map(|item| receive(it, item)))
+            });
+            let kind = requests[sent[0].index].kind();
+            self.pace.learn(kind, sent.len(), busy);
             longest = longest.max(busy);
             for (Pending { index, .. }, reply) in sent.into_iter().zip(received) {
                 let Ok(Value::ServerError(error)) = reply else {
@@ -123,10 +119,8 @@ impl Servers {
         let mut by_node = BTreeMap::<usize, Vec<Pending>>::new();
         for item in burst {
             let owner = self.primary_for_key(requests[item.index].first_key());
-            by_node
-                .entry(item.asked.unwrap_or(owner))
-                .or_default()
-                .push(item);
+            let node = item.asked.unwrap_or(owner);
+            by_node.entry(node).or_default().push(item);
         }
         for (&node, items) in &by_node {
             let node = self.awake(node);
@@ -135,15 +129,9 @@ impl Servers {
                 if item.asked.is_some() {
                     cmd("ASKING").write_packed_command(&mut bytes);
                 }
-                let request = requests[item.index];
-                let cached = match request.action {
-                    Action::Script(script) => !node.cached_scripts.insert(script.sha()),
-                    Action::Command(..) => false,
-                };
-                let read_only = request.is_read_only_script() && node.has_eval_ro();
-                request.encode(cached, read_only, &mut bytes);
+                requests[item.index].encode(node, &mut bytes);
             }
-            node.stopwatch.write(&mut node.connection, &bytes);
+            node.connection.write_timed(&bytes);
         }
         by_node
     }
@@ -156,11 +144,10 @@ impl Servers {
         may_retry: bool,
     ) -> Result<Option<usize>> {
         let details = error.details().unwrap_or_default();
-        let is_cluster = self.is_cluster();
         let node = &mut self.nodes[node];
         let refused = node.connection.refusal(error);
         match error.code() {
-            "MOVED" | "ASK" if may_retry && is_cluster => {
+            "MOVED" | "ASK" if may_retry && self.is_cluster => {
                 let (slot, host, port) = parse_redirect(details).context("bad redirection")?;
                 let address = self.connector.node_address(host, port);
                 self.resharded |= !range_of(&self.ranges, slot).has(&address);
@@ -182,21 +169,16 @@ impl Servers {
 }
 
 /// Returns the reply to one request, or the error of the ASKING that was sent before it.
-fn receive(connection: &mut Connection, after_asking: bool) -> Result<Value> {
-    let asking = after_asking.then(|| connection.read()).transpose()?;
+fn receive(connection: &mut Connection, item: &Pending) -> Result<Value> {
+    let asking = item.asked.map(|_| connection.read()).transpose()?;
     let reply = connection.read()?;
-    asking
-        .map(|asking| connection.parse::<()>(asking))
-        .transpose()?;
+    asking.map_or(Ok(()), |asking| connection.parse(asking))?;
     Ok(reply)
 }
 
 fn parse_redirect(details: &str) -> Option<(usize, &str, u16)> {
     let (slot, address) = details.split_once(' ')?;
     let (host, port) = address.rsplit_once(':')?;
-    Some((
-        slot.parse::<usize>().ok()? % SLOTS,
-        host,
-        port.parse().ok()?,
-    ))
+    let slot: usize = slot.parse().ok()?;
+    Some((slot % SLOTS, host, port.parse().ok()?))
 }

@@ -1,9 +1,9 @@
-//! Waiting until a failover in a cluster can no longer undo a write.
+//! Waiting until a failover can no longer undo a write.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use redis::{InfoDict, cmd};
+use redis::cmd;
 
 use super::error::{Lost, is_lost};
 use super::servers::Servers;
@@ -21,7 +21,9 @@ impl Servers {
 
     /// It goes by offsets, because WAIT covers only this connection's writes, and may be forbidden.
     fn wait_for_replicas_of(&mut self, node: usize) -> Result<()> {
-        let (address, start) = (self.location(node).clone(), Instant::now());
+        let (address, start) = (self.address(node).clone(), Instant::now());
+        // After Ctrl-C this is part of finishing, and only a second signal cuts it short.
+        let is_finishing = interrupt::requested();
         let replaced = || Lost(format!("{address} is no longer a primary"));
         let listed = |ranges: &[SlotRange]| {
             let range = ranges.iter().find(|range| range.primary == address);
@@ -29,14 +31,21 @@ impl Servers {
         };
         let (mut needed, mut goal) = (listed(&self.ranges).unwrap_or(0), None);
         loop {
-            let info = match self.awake(node).replication() {
+            let info = match self.info(node, "replication") {
                 Err(error) if needed == 0 && !is_lost(&error) => return Ok(()),
                 info => info?,
             };
-            ensure!(!info.contains_key(&"master_host"), replaced());
-            let offsets = offsets_of_replicas(&info);
-            if offsets.len() < needed {
-                // One that is away can still take over, until the cluster has marked it as failed.
+            let is_demoted =
+                self.nodes[node].hello.is_primary && info.text("master_host").is_some();
+            ensure!(!is_demoted, replaced());
+            let is_online = |it: &String| info.part(it, "state") == Some("online".to_owned());
+            let online = info.replicas().filter(is_online);
+            let offsets = Vec::from_iter(online.filter_map(|it| info.part::<u64>(&it, "offset")));
+            // One that is away can still take over, until it has been marked as failed.
+            if let Some(sentinels) = &mut self.sentinels {
+                needed = sentinels.heirs();
+                ensure!(self.find_primary()? == address, replaced());
+            } else if self.is_cluster && offsets.len() < needed {
                 needed = listed(&self.find_ranges()?).ok_or_else(replaced)?;
             }
             needed = needed.max(offsets.len());
@@ -47,23 +56,14 @@ impl Servers {
             }
             ensure!(
                 start.elapsed() < self.connector.timeout,
-                "a replica of {address} has not got the copies, so their sources are kept (see --timeout)"
+                "a replica of {address} has not got the copies, so a failover could lose them (see --timeout)"
             );
             if !is_first_look {
-                interrupt::check()?;
-                interrupt::sleep(BETWEEN_LOOKS);
+                interrupt::check().or_else(|error| is_finishing.then_some(()).ok_or(error))?;
+                std::thread::sleep(BETWEEN_LOOKS);
             }
             // Without it, replicas tell their offsets only once a second.
             let _ = self.ask::<u64>(node, cmd("WAIT").arg(needed).arg(WAIT_MS));
         }
     }
-}
-
-fn offsets_of_replicas(info: &InfoDict) -> Vec<u64> {
-    let lines = (0..).map_while(|number| info.get::<String>(&format!("slave{number}")));
-    let offset = |line: String| {
-        let (_, rest) = line.split_once("state=online,offset=")?;
-        rest.split(',').next()?.parse().ok()
-    };
-    lines.filter_map(offset).collect()
 }

@@ -1,40 +1,39 @@
 //! A command or a script call whose keys are all in one slot.
 
-use redis::{ToRedisArgs, cmd};
+use redis::{Cmd, ToRedisArgs};
 
+use super::node::Node;
 use crate::script::Script;
 use crate::ui::text::quoted;
 
-pub(super) enum Action {
-    /// A name, and perhaps a subcommand.
-    Command(&'static str, Option<&'static str>),
-    Script(&'static Script),
-}
-
+#[derive(Default)]
 pub struct Request {
-    pub(super) action: Action,
-    before_key: Vec<Vec<u8>>,
+    /// Empty for a script.
+    name: &'static str,
+    script: Option<&'static Script>,
+    before_keys: Vec<Vec<u8>>,
     keys: Vec<Vec<u8>>,
     /// What follows the keys. A script's arguments are pairs of a name and a value.
     arguments: Vec<Vec<u8>>,
 }
 
+pub trait Requests: IntoIterator<Item = Request> {}
+impl<T: IntoIterator<Item = Request>> Requests for T {}
+
 impl Request {
     pub fn command(name: &'static str, key: &[u8]) -> Self {
         Self {
-            action: Action::Command(name, None),
-            before_key: Vec::new(),
-            keys: vec![key.to_vec()],
-            arguments: Vec::new(),
+            name,
+            ..Self::default()
         }
+        .unnamed_key(key)
     }
 
     /// A command whose key is not its first argument: `subcommand("MEMORY", "USAGE", key)`.
-    pub fn subcommand(name: &'static str, subcommand: &'static str, key: &[u8]) -> Self {
-        Self {
-            action: Action::Command(name, Some(subcommand)),
-            ..Self::command(name, key)
-        }
+    pub fn subcommand(name: &'static str, words: impl ToRedisArgs, key: &[u8]) -> Self {
+        let mut request = Self::command(name, key);
+        words.write_redis_args(&mut request.before_keys);
+        request
     }
 
     /// Adds arguments after a command's key. A slice or a tuple adds one for each item.
@@ -43,28 +42,19 @@ impl Request {
         self
     }
 
-    /// Adds arguments between a command's name and its key.
-    pub fn before_key(mut self, arguments: impl ToRedisArgs) -> Self {
-        arguments.write_redis_args(&mut self.before_key);
-        self
-    }
-
     /// Starts a call of a script, which must then be given at least one key.
     pub fn script(script: &'static Script) -> Self {
         Self {
-            action: Action::Script(script),
-            before_key: Vec::new(),
-            keys: Vec::new(),
-            arguments: Vec::new(),
+            script: Some(script),
+            ..Self::default()
         }
     }
 
     /// Gives the script an argument that is a key. The key goes in `KEYS`, and its position there
     /// is the argument's value.
-    pub fn key(mut self, name: &'static str, key: &[u8]) -> Self {
-        self.keys.push(key.to_vec());
-        let position = self.keys.len();
-        self.arg(name, position)
+    pub fn key(self, name: &'static str, key: &[u8]) -> Self {
+        let position = self.keys.len() + 1;
+        self.unnamed_key(key).arg(name, position)
     }
 
     /// Adds a key that the script finds by its position in `KEYS`.
@@ -73,10 +63,13 @@ impl Request {
         self
     }
 
-    pub fn arg(mut self, name: &'static str, value: impl ToRedisArgs) -> Self {
-        self.arguments.push(name.into());
-        value.write_redis_args(&mut self.arguments);
-        self
+    pub fn arg(self, name: &'static str, value: impl ToRedisArgs) -> Self {
+        self.with(name).with(value)
+    }
+
+    /// Gives the script an argument that may come many times.
+    pub fn list(self, name: &'static str, values: impl IntoIterator<Item: ToRedisArgs>) -> Self {
+        (values.into_iter()).fold(self, |request, value| request.arg(name, value))
     }
 
     /// The key that decides which node gets the request.
@@ -95,35 +88,21 @@ impl Request {
 
     /// The same for requests that cost the server about the same.
     pub(super) fn kind(&self) -> &'static str {
-        match self.action {
-            Action::Command(name, _) => name,
-            Action::Script(script) => script.sha(),
-        }
+        self.script.map_or(self.name, Script::sha)
     }
 
-    pub(super) fn is_read_only_script(&self) -> bool {
-        matches!(self.action, Action::Script(script) if script.is_read_only)
-    }
-
-    pub(super) fn encode(&self, script_is_cached: bool, read_only: bool, out: &mut Vec<u8>) {
-        let mut command = cmd(match self.action {
-            Action::Command(name, _) => name,
-            Action::Script(_) if read_only => match script_is_cached {
-                true => "EVALSHA_RO",
-                false => "EVAL_RO",
-            },
-            Action::Script(_) if script_is_cached => "EVALSHA",
-            Action::Script(_) => "EVAL",
-        });
-        if let Action::Command(_, subcommand) = self.action {
-            command.arg(subcommand).arg(&self.before_key);
-        }
-        if let Action::Script(script) = self.action {
-            let script = match script_is_cached {
-                true => script.sha(),
-                false => script.source(),
+    pub(super) fn encode(&self, node: &mut Node, out: &mut Vec<u8>) {
+        let mut command = Cmd::new();
+        if let Some(script) = self.script {
+            let (name, text) = match node.cached_scripts.insert(script.sha()) {
+                true => ("EVAL", script.source()),
+                false => ("EVALSHA", script.sha()),
             };
-            command.arg(script).arg(self.keys.len());
+            let is_read_only = script.is_read_only && node.has_eval_ro();
+            let suffix = if is_read_only { "_RO" } else { "" };
+            command.arg(([name, suffix].concat(), text, self.keys.len()));
+        } else {
+            command.arg(self.name).arg(&self.before_keys);
         }
         command.arg(&self.keys).arg(&self.arguments);
         command.write_packed_command(out);

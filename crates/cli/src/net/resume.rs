@@ -5,14 +5,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Error, Result, anyhow, ensure};
 use redis::{FromRedisValue, cmd};
 
-use super::error::is_lost;
-use super::node::Node;
-use super::request::Request;
+use super::error::{is_lost, keep_trying, unless_lost};
+use super::request::Requests;
 use super::servers::Servers;
 use super::slot_ranges::{SlotRange, range_of, same_layout};
 use super::socket::Address;
 use crate::ui::interrupt;
-use crate::ui::report::Report;
+use crate::ui::report;
 
 /// How often a running command looks for a failover that has broken no connection.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
@@ -22,28 +21,25 @@ const MOST_LOSSES: u32 = 5;
 impl Servers {
     /// Finds the primaries again and connects to them, trying for as long as `--timeout` allows.
     /// A node keeps its number, though its address may change.
-    pub fn reconnect(&mut self, report: &mut Report) -> Result<()> {
-        let (seconds, report) = (self.connector.timeout.as_secs(), &*report);
-        let warn = |error: &Error| {
-            let message = format!("reconnecting for up to {seconds} s: {error:#}");
-            Ok(report.warn("reconnecting", &message)?)
-        };
-        self.keep_trying(|servers| servers.try_to_reconnect(report), warn)
+    pub fn reconnect(&mut self) -> Result<()> {
+        keep_trying(self.connector.timeout, || self.try_to_reconnect())
     }
 
-    fn try_to_reconnect(&mut self, report: &Report) -> Result<()> {
+    fn try_to_reconnect(&mut self) -> Result<()> {
         let ranges = self.is_cluster.then(|| self.find_ranges()).transpose()?;
         let addresses = match &ranges {
-            Some(ranges) => (0..self.primary_count)
-                .map(|node| self.successor(node, ranges))
-                .collect(),
+            Some(now) => Vec::from_iter(self.primaries().map(|node| self.successor(node, now))),
             None => vec![self.find_primary()?],
         };
         let mut nodes = Vec::new();
         for (old, address) in self.nodes.iter().zip(&addresses) {
             let mut new = self.open_checked(address, old.hello.is_primary)?;
-            check_successor(old, &mut new)?;
-            new.warning = old.warning.clone();
+            ensure!(
+                new.hello.has_module() || !old.hello.has_module(),
+                "reconnected to {address}, but the xhash module is not loaded there"
+            );
+            // A server that is still loading its data answers HELLO, but not this.
+            unless_lost(new.connection.ask::<()>(&cmd("DBSIZE")))?;
             nodes.push(new);
         }
 
@@ -55,9 +51,9 @@ impl Servers {
                     true => format!("reconnected to {to}, which may have restarted"),
                     false => format!("{to} has taken over from {from}"),
                 };
-                report.warn("takeover", &message)?;
+                report::warn("takeover", &message)?;
             } else if old.connection.failure.is_some() {
-                report.warn("reconnected", &format!("reconnected to {to}"))?;
+                report::warn("reconnected", &format!("reconnected to {to}"))?;
             }
         }
         self.nodes = nodes;
@@ -91,18 +87,16 @@ impl Servers {
     /// If slots have moved, waits until they stand still, and returns true. The nodes are then
     /// numbered anew. It returns false too if one slot has been on its way for all of `--timeout`,
     /// which [`Servers::slots_moved`] then shows.
-    pub fn wait_out_resharding(&mut self, report: &Report) -> Result<bool> {
+    pub fn wait_out_resharding(&mut self) -> Result<bool> {
         if !self.slots_moved()? {
             return Ok(false);
         }
-        report.warn(
-            "resharding",
-            "slots have moved: waiting until they stand still",
-        )?;
+        let message = "slots have moved: waiting until they stand still";
+        report::warn("resharding", message)?;
         let mut last_move = Instant::now();
         while last_move.elapsed() < self.connector.timeout {
             let before = self.ranges.clone();
-            self.keep_trying(|servers| servers.rediscover().map(drop), |_| Ok(()))?;
+            keep_trying(self.connector.timeout, || self.rediscover())?;
             if !same_layout(&before, &self.ranges) {
                 last_move = Instant::now();
             }
@@ -118,46 +112,40 @@ impl Servers {
 
     /// How often another process has taken over from a primary, by a restart or a failover. That
     /// voids cursors, and may undo the last writes. It looks for a failover that has gone unnoticed.
-    pub fn takeovers(&mut self, report: &mut Report) -> Result<u64> {
+    pub fn takeovers(&mut self) -> Result<u64> {
         if self.must_reconnect() {
-            self.reconnect(report)?;
-        }
-        for (reason, message) in self.nodes.iter_mut().filter_map(|node| node.warning.take()) {
-            report.warn(reason, &message)?;
+            self.reconnect()?;
         }
         Ok(self.takeovers)
     }
 
     /// [`Servers::takeovers`], cheap enough for every batch because it seldom looks.
-    pub fn takeovers_so_far(&mut self, report: &mut Report) -> Result<u64> {
+    pub fn takeovers_so_far(&mut self) -> Result<u64> {
         match self.last_look {
             Some(moment) if moment.elapsed() < BETWEEN_LOOKS => Ok(self.takeovers),
-            _ => self.takeovers(report),
+            _ => self.takeovers(),
         }
     }
 
     /// [`Servers::reconnect`] after an error, unless `losses` has counted too many in a row.
-    pub fn recover(&mut self, report: &mut Report, error: &Error, losses: &mut u32) -> Result<()> {
+    pub fn recover(&mut self, error: &Error, losses: &mut u32) -> Result<()> {
         *losses += 1;
         ensure!(
             *losses < MOST_LOSSES,
             "the connection was lost {MOST_LOSSES} times over the same keys: {error:#}"
         );
-        self.reconnect(report)
+        self.reconnect()
     }
 
     /// [`Servers::run_each`] for requests that may safely run twice, on any process: after a lost
     /// connection it reconnects and sends the unanswered ones again.
-    pub fn run_resuming<T: FromRedisValue>(
-        &mut self,
-        report: &mut Report,
-        requests: &[Request],
-    ) -> Vec<Result<T>> {
+    pub fn run_resuming<T: FromRedisValue>(&mut self, requests: impl Requests) -> Vec<Result<T>> {
+        let requests = Vec::from_iter(requests);
         let failed = |error: &Error| Err(anyhow!("{error:#}"));
-        if let Err(error) = self.takeovers_so_far(report) {
+        if let Err(error) = self.takeovers_so_far() {
             return requests.iter().map(|_| failed(&error)).collect();
         }
-        let mut replies = self.run_each(requests);
+        let mut replies = self.run_all(&Vec::from_iter(&requests));
         let mut losses = 0;
         loop {
             let is_unanswered = |index: &usize| replies[*index].as_ref().is_err_and(is_lost);
@@ -166,7 +154,7 @@ impl Servers {
                 return replies;
             };
             let again: Vec<_> = unanswered.iter().map(|&index| &requests[index]).collect();
-            let results = match self.recover(report, error, &mut losses) {
+            let results = match self.recover(error, &mut losses) {
                 Ok(()) => self.run_all(&again),
                 Err(error) => again.iter().map(|_| failed(&error)).collect(),
             };
@@ -174,18 +162,5 @@ impl Servers {
                 replies[index] = result;
             }
         }
-    }
-}
-
-fn check_successor(old: &Node, new: &mut Node) -> Result<()> {
-    let address = new.address().clone();
-    ensure!(
-        new.hello.has_module || !old.hello.has_module,
-        "reconnected to {address}, but the xhash module is not loaded there"
-    );
-    // A server that is still loading its data answers HELLO, but not this.
-    match new.connection.ask::<()>(&cmd("DBSIZE")) {
-        Err(error) if is_lost(&error) => Err(error),
-        _ => Ok(()),
     }
 }

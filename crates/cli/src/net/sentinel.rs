@@ -51,6 +51,15 @@ impl Sentinels {
         self.connection = Some(connection);
         Ok(primary)
     }
+
+    /// How many replicas the Sentinel could promote. It is 0 if the Sentinel will not tell.
+    pub fn heirs(&mut self) -> usize {
+        let ask = |it: &mut Connection| it.ask(cmd("SENTINEL").arg(("REPLICAS", &self.group))).ok();
+        let replicas: Vec<Facts> = self.connection.as_mut().and_then(ask).unwrap_or_default();
+        let is = |facts: &Facts, name, word| facts.get(name).is_some_and(|it| it == word);
+        let is_heir = |it: &&Facts| is(it, "flags", "slave") && !is(it, "slave-priority", "0");
+        replicas.iter().filter(is_heir).count()
+    }
 }
 
 fn ask_for_primary(
@@ -59,11 +68,10 @@ fn ask_for_primary(
     group: &str,
 ) -> Result<Option<Address>> {
     let facts = sentinel.ask::<Facts>(cmd("SENTINEL").arg("MASTER").arg(group));
-    let question = cmd("SENTINEL")
-        .arg("GET-MASTER-ADDR-BY-NAME")
-        .arg(group)
-        .clone();
-    let Some((host, port)) = sentinel.ask::<Option<(String, u16)>>(&question)? else {
+    let question = ("GET-MASTER-ADDR-BY-NAME", group);
+    let Some((host, port)) =
+        sentinel.ask::<Option<(String, u16)>>(cmd("SENTINEL").arg(question))?
+    else {
         let groups = group_names(sentinel);
         bail!(
             "the Sentinel {} has no group named {group}{groups}",

@@ -1,19 +1,22 @@
 //! The primaries of a cluster, or a standalone server, and what they can do.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use redis::{Cmd, FromRedisValue, InfoDict, Value, cmd};
+use redis::{Cmd, FromRedisValue, Value, cmd};
 use xhash_slots::{SLOTS, slot_of};
 
 use super::connect::Connector;
 use super::connection::{Connection, is_timeout};
+use super::info::Info;
 use super::node::Node;
 use super::pace::Pace;
 use super::sentinel::Sentinels;
 use super::slot_ranges::{SlotRange, same_layout, slot_ranges};
 use super::socket::Address;
+use crate::ui::report;
 
 /// The least that a server's `timeout` setting can be.
 const SHORTEST_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -21,7 +24,7 @@ const SHORTEST_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 pub struct Servers {
     pub connector: Connector,
     pub(super) sentinels: Option<Sentinels>,
-    pub(super) is_cluster: bool,
+    pub is_cluster: bool,
     /// First those that held keys when the tool connected, or their successors.
     pub(super) nodes: Vec<Node>,
     pub(super) primary_count: usize,
@@ -31,11 +34,10 @@ pub struct Servers {
     pub(super) ranges: Vec<SlotRange>,
     /// Whether a slot is known to have gone to another node, other than by a failover.
     pub(super) resharded: bool,
-    pub(super) pace: Pace,
+    pub pace: Pace,
     pub(super) takeovers: u64,
     /// When the tool last looked for a failover that has broken no connection.
     pub(super) last_look: Option<Instant>,
-    pub has_module: bool,
 }
 
 impl Servers {
@@ -56,17 +58,14 @@ impl Servers {
         if node.connection.failure.is_none()
             && node.connection.last_write.elapsed() >= SHORTEST_IDLE_TIMEOUT
             && node.check(false).is_err()
-            && node
-                .connection
-                .failure
-                .as_ref()
-                .is_some_and(|why| !is_timeout(why))
+            && (node.connection.failure.as_ref()).is_some_and(|why| !is_timeout(why))
             && let Ok(new) = Node::open(connector, node.address(), SHORTEST_IDLE_TIMEOUT)
             && new.is_surely_same_process(node)
             && new.hello.is_primary == node.hello.is_primary
         {
             *node = new;
-            node.warning = Some(("reconnected", format!("reconnected to {}", node.address())));
+            // An output that has been closed fails the summary too.
+            let _ = report::warn("reconnected", &format!("reconnected to {}", node.address()));
         }
         node
     }
@@ -80,13 +79,9 @@ impl Servers {
         Ok(self.nodes.len() - 1)
     }
 
-    /// One more connection to a node, logged in and on the same database.
-    pub fn open_another(&self, node: usize) -> Result<Connection> {
-        self.connector.open(self.nodes[node].address())
-    }
-
-    pub fn is_cluster(&self) -> bool {
-        self.is_cluster
+    pub fn has_module(&self) -> bool {
+        self.primaries()
+            .all(|node| self.nodes[node].hello.has_module())
     }
 
     /// Otherwise the user named one server, which may be a replica.
@@ -94,58 +89,55 @@ impl Servers {
         self.is_cluster || self.sentinels.is_some()
     }
 
-    pub fn primaries(&self) -> Vec<usize> {
-        (0..self.primary_count).collect()
+    pub fn primaries(&self) -> Range<usize> {
+        0..self.primary_count
     }
 
     pub fn primary_for_key(&self, key: &[u8]) -> usize {
         self.owners.get(slot_of(key)).copied().unwrap_or(0)
     }
 
-    pub fn address(&self, node: usize) -> String {
-        self.nodes[node].address().to_string()
-    }
-
-    pub fn location(&self, node: usize) -> &Address {
+    pub fn address(&self, node: usize) -> &Address {
         self.nodes[node].address()
     }
 
-    pub fn db(&self) -> i64 {
+    pub fn db(&self) -> u32 {
         self.connector.db
     }
 
     /// Whether one script may touch both keys, which outside a cluster it always may.
     pub fn same_slot(&self, a: &[u8], b: &[u8]) -> bool {
-        !self.is_cluster() || slot_of(a) == slot_of(b)
+        !self.is_cluster || slot_of(a) == slot_of(b)
     }
 
     pub fn has_native_field_expiry(&mut self) -> Result<bool> {
-        let found: Vec<Value> = self.ask(0, cmd("COMMAND").arg("INFO").arg("HPEXPIREAT"))?;
-        let [Value::Array(facts)] = found.as_slice() else {
-            return Ok(false);
-        };
-        let [_, Value::Int(arity), Value::Array(flags), ..] = facts.as_slice() else {
-            return Ok(false);
-        };
-        // The module's `drop-in` and `native-names` settings can register a command of this name on
-        // servers that lack it. Redis 6 does not flag it as a module's, but gives it another arity.
-        Ok(*arity == -6 && !flags.contains(&Value::SimpleString("module".into())))
+        self.has_any_of_its_own(&["HPEXPIREAT"])
+    }
+
+    /// The module may register native names. Redis 6, whose replies are shorter, does not flag them.
+    pub fn has_any_of_its_own(&mut self, commands: &[&str]) -> Result<bool> {
+        let found: Vec<Option<Vec<Value>>> =
+            self.ask(0, cmd("COMMAND").arg("INFO").arg(commands))?;
+        let has_module = self.nodes[0].hello.has_module();
+        let flag = Value::SimpleString("module".into());
+        Ok(found.iter().flatten().any(|facts| {
+            let flags = facts.get(2).and_then(Value::as_sequence);
+            !(has_module && (facts.len() < 8 || flags.is_some_and(|it| it.contains(&flag))))
+        }))
     }
 
     /// The databases that have keys on any primary.
     pub fn databases_with_keys(&mut self) -> Result<BTreeSet<u32>> {
         let mut databases = BTreeSet::new();
         for node in self.primaries() {
-            let keyspace: InfoDict = self.ask(node, cmd("INFO").arg("keyspace"))?;
-            let names = keyspace.keys().filter_map(|name| name.strip_prefix("db"));
-            databases.extend(names.filter_map(|number| number.parse::<u32>().ok()));
+            databases.extend(self.info(node, "keyspace")?.databases());
         }
         Ok(databases)
     }
 
     /// Whether keys may have changed nodes since the tool connected.
     pub fn slots_moved(&mut self) -> Result<bool> {
-        if !self.is_cluster() {
+        if !self.is_cluster {
             return Ok(false);
         }
         for node in self.primaries() {
@@ -164,28 +156,18 @@ impl Servers {
         self.awake(node).connection.ask(command)
     }
 
+    pub fn info(&mut self, node: usize, section: &str) -> Result<Info> {
+        self.awake(node).connection.info(section)
+    }
+
     /// [`Servers::ask`], for a command that costs enough to count towards `--share`.
     pub fn ask_gently<T: FromRedisValue>(&mut self, node: usize, command: &Cmd) -> Result<T> {
         let start = self.pace.rest();
-        let Node {
-            stopwatch,
-            connection,
-            ..
-        } = self.awake(node);
-        stopwatch.write(connection, &command.get_packed_command());
-        let (reply, busy) = stopwatch.time(connection, start, Connection::read);
+        let connection = &mut self.awake(node).connection;
+        connection.write_timed(&command.get_packed_command());
+        let (reply, busy) = connection.read_timed(start, Connection::read);
+        let reply = reply.and_then(|reply| connection.parse(reply));
         self.pace.spent(start, busy);
-        self.nodes[node].connection.parse(reply?)
-    }
-
-    /// How many keys or lines a batch should hold.
-    pub fn batch_size(&self) -> usize {
-        self.pace.batch_size()
-    }
-
-    /// Call it before each batch, as `scan` does. It waits as `--rate` demands, and fails after
-    /// Ctrl-C. Keeping to `--share` needs no call: all requests go out in short bursts.
-    pub fn pace(&mut self, keys_or_lines: usize) -> Result<()> {
-        self.pace.wait_for_batch(keys_or_lines)
+        reply
     }
 }

@@ -48,16 +48,10 @@ pub fn slot_ranges(connector: &Connector, node: &mut Connection) -> Result<Vec<S
         });
     }
     ranges.sort_by_key(|range| range.first);
-    let covered = ranges
-        .iter()
-        .fold(0, |next, range| match range.first == next {
-            true => range.last + 1,
-            false => next,
-        });
-    ensure!(
-        covered == SLOTS,
-        Lost(format!("slot {covered} of the cluster has no primary"))
-    );
+    let extend = |next, it: &SlotRange| if it.first == next { it.last + 1 } else { next };
+    let covered = ranges.iter().fold(0, extend);
+    let gap = Lost(format!("slot {covered} of the cluster has no primary"));
+    ensure!(covered == SLOTS, gap);
     Ok(ranges)
 }
 
@@ -72,12 +66,12 @@ pub fn same_layout(before: &[SlotRange], now: &[SlotRange]) -> bool {
         old.last == new.last && (old.has(&new.primary) || new.has(&old.primary))
     };
     // A replica that has not heard of its primary's latest slot takes over only the others.
-    primary_count(before) == primary_count(now) && before.iter().zip(now).all(is_kept)
+    primaries_of(before).len() == primaries_of(now).len() && before.iter().zip(now).all(is_kept)
 }
 
-fn primary_count(ranges: &[SlotRange]) -> usize {
-    let primaries: HashSet<_> = ranges.iter().map(|range| &range.primary).collect();
-    primaries.len()
+pub fn primaries_of(ranges: &[SlotRange]) -> Vec<Address> {
+    let (mut seen, primaries) = (HashSet::new(), ranges.iter().map(|range| &range.primary));
+    primaries.filter(|&it| seen.insert(it)).cloned().collect()
 }
 
 #[cfg(test)]

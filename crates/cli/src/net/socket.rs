@@ -24,43 +24,40 @@ impl fmt::Display for Address {
     }
 }
 
-pub enum Socket {
-    Tcp(TcpStream),
-    Tls(Box<StreamOwned<ClientConnection, TcpStream>>),
-    Unix(UnixStream),
+impl Address {
+    /// Tries each of a host's addresses in turn.
+    pub(super) fn connect(&self, wait: Duration) -> io::Result<socket2::Socket> {
+        let addresses = match self {
+            Self::Unix(path) => return Ok(UnixStream::connect(path)?.into()),
+            Self::Tcp(host, port) => (&host[..], *port).to_socket_addrs()?,
+        };
+        let mut result = Err(io::Error::other("the host has no address"));
+        for address in addresses {
+            result = result.or_else(|_| TcpStream::connect_timeout(&address, wait));
+        }
+        result.and_then(|tcp| tcp.set_nodelay(true).map(|()| tcp.into()))
+    }
 }
 
-/// Tries each of the host's addresses in turn.
-pub fn connect_tcp(host: &str, port: u16, wait: Duration) -> io::Result<TcpStream> {
-    let mut result = Err(io::Error::other("the host has no address"));
-    for address in (host, port).to_socket_addrs()? {
-        result = result.or_else(|_| TcpStream::connect_timeout(&address, wait));
-    }
-    let stream = result?;
-    stream.set_nodelay(true)?;
-    Ok(stream)
+pub enum Socket {
+    Plain(socket2::Socket),
+    Tls(Box<StreamOwned<ClientConnection, socket2::Socket>>),
 }
 
 impl Socket {
     pub fn set_timeout(&self, wait: Duration) -> io::Result<()> {
-        let wait = Some(wait.max(Duration::from_micros(1)));
-        let tcp = match self {
-            Self::Tcp(tcp) => tcp,
+        let plain = match self {
+            Self::Plain(plain) => plain,
             Self::Tls(tls) => &tls.sock,
-            Self::Unix(unix) => {
-                return unix
-                    .set_read_timeout(wait)
-                    .and(unix.set_write_timeout(wait));
-            }
         };
-        tcp.set_read_timeout(wait).and(tcp.set_write_timeout(wait))
+        plain.set_read_timeout(Some(wait))?;
+        plain.set_write_timeout(Some(wait))
     }
 
     pub fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
         match self {
-            Self::Tcp(tcp) => tcp.write_all(bytes),
+            Self::Plain(plain) => plain.write_all(bytes),
             Self::Tls(tls) => tls.write_all(bytes).and_then(|()| tls.flush()),
-            Self::Unix(unix) => unix.write_all(bytes),
         }
     }
 }
@@ -69,9 +66,8 @@ impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let result = match self {
-                Self::Tcp(tcp) => tcp.read(buffer),
+                Self::Plain(plain) => plain.read(buffer),
                 Self::Tls(tls) => tls.read(buffer),
-                Self::Unix(unix) => unix.read(buffer),
             };
             // A signal ends a read that has a timeout, but the batch should still be finished.
             if !matches!(&result, Err(error) if error.kind() == ErrorKind::Interrupted) {

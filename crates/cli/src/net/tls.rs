@@ -1,7 +1,6 @@
 //! Certificates, and the TLS handshake.
 
 use std::io;
-use std::net::TcpStream;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -59,7 +58,12 @@ impl Tls {
         })
     }
 
-    pub fn handshake(&self, host: &str, mut tcp: TcpStream, wait: Duration) -> io::Result<Socket> {
+    pub fn handshake(
+        &self,
+        host: &str,
+        mut tcp: socket2::Socket,
+        wait: Duration,
+    ) -> io::Result<Socket> {
         let name = match &self.name {
             Some(name) => name.clone(),
             None => ServerName::try_from(host.to_owned()).map_err(io::Error::other)?,
@@ -88,20 +92,15 @@ fn roots(file: Option<&Path>) -> Result<RootCertStore> {
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read(file)?).collect();
     let found = found.with_context(|| format!("cannot use {}", file.display()))?;
-    ensure!(
-        !found.is_empty(),
-        "{} has no PEM certificate",
-        file.display()
-    );
+    let name = file.display();
+    ensure!(!found.is_empty(), "{name} has no PEM certificate");
     Ok(found)
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {
     let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-    Ok(bytes
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(&bytes)
-        .to_vec())
+    let text = bytes.strip_prefix("\u{feff}".as_bytes());
+    Ok(text.unwrap_or(&bytes).to_vec())
 }
 
 /// For `--insecure`.

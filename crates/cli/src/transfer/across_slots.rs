@@ -12,7 +12,7 @@ use super::policy::Policy;
 use super::snapshot::{Check, Snapshot, Then};
 use crate::net::{Request, Servers, is_lost};
 use crate::script::Script;
-use crate::ui::report::Report;
+use crate::ui::report;
 
 static COPY: Script = Script::new(include_str!("../lua/copy_value.lua"));
 static UNDO: Script = Script::new(include_str!("../lua/undo_copy.lua"));
@@ -24,7 +24,6 @@ const ATTEMPTS: usize = 6;
 pub fn transfer(
     policy: &Policy,
     servers: &mut Servers,
-    report: &mut Report,
     mut items: Vec<Item>,
     may_grow: bool,
 ) -> Result<Vec<Item>> {
@@ -37,12 +36,12 @@ pub fn transfer(
     let mut flats: Vec<_> = items.iter().map(|item| item.flat.clone()).collect();
     for _ in 0..ATTEMPTS {
         if !flats.is_empty() {
-            flats = attempts.next(servers, report, flats)?;
+            flats = attempts.next(servers, flats)?;
         }
     }
     for flat in &flats {
         let message = "it kept changing while it was copied: run again";
-        report.skip_key(&flat.key, "changing", message)?;
+        report::skip_key(&flat.key, "changing", message)?;
     }
     items.retain(|item| attempts.need_room.contains(&item.flat));
     Ok(items)
@@ -58,25 +57,18 @@ struct Attempts<'p> {
 
 impl Attempts<'_> {
     /// Returns the sources to try again.
-    fn next(
-        &mut self,
-        servers: &mut Servers,
-        report: &mut Report,
-        flats: Vec<FlatKey>,
-    ) -> Result<Vec<FlatKey>> {
-        let Policy {
-            sources, dry_run, ..
-        } = self.policy;
+    fn next(&mut self, servers: &mut Servers, flats: Vec<FlatKey>) -> Result<Vec<FlatKey>> {
+        let (sources, dry_run) = (&self.policy.sources, self.policy.dry_run);
         let direction = sources.direction;
-        let takeovers = servers.takeovers_so_far(report)?;
-        let snapshots = sources.read(servers, report, flats, self.may_grow)?;
+        let takeovers = servers.takeovers_so_far()?;
+        let snapshots = sources.read(servers, flats, self.may_grow)?;
         let requests: Vec<_> = snapshots.iter().map(|s| self.copy(servers, s)).collect();
-        let replies = servers.run_resuming::<(Option<Outcome>, bool, Vec<u8>)>(report, &requests);
+        let replies = servers.run_resuming::<(Option<Outcome>, bool, Vec<u8>)>(requests);
 
         let mut again = Vec::new();
         let mut copies = Vec::new();
         for (snapshot, reply) in snapshots.into_iter().zip(replies) {
-            match report.accept(reply) {
+            match report::accept(reply) {
                 Some((Some(Outcome::NoRoom), ..)) => _ = self.need_room.insert(snapshot.flat),
                 Some((Some(outcome), delete, _)) => copies.push((snapshot, outcome, delete)),
                 Some((None, _, entry)) => {
@@ -92,37 +84,34 @@ impl Attempts<'_> {
             false => Ok(()),
         };
         let now = match replicated {
-            Ok(()) => servers.takeovers_so_far(report),
-            Err(_) => servers.takeovers(report),
+            Ok(()) => servers.takeovers_so_far(),
+            Err(_) => servers.takeovers(),
         };
         // A new primary may lack these copies, so their sources stay until the next attempt.
         let copies_hold = replicated.is_ok() && now.ok() == Some(takeovers);
-        let checks: Vec<_> = (copies.iter())
-            .map(|(snapshot, outcome, delete)| {
-                let is_done = copies_hold && !dry_run;
-                let (delete, was_copied) = (*delete && is_done, outcome.writes_target() && is_done);
-                (snapshot, Then { delete, was_copied })
-            })
-            .collect();
-        let checks = sources.check(servers, report, &checks);
+        let is_done = copies_hold && !dry_run;
+        let checks = copies.iter().map(|(snapshot, outcome, delete)| {
+            let (delete, was_copied) = (*delete && is_done, outcome.writes_target() && is_done);
+            (snapshot, Then { delete, was_copied })
+        });
+        let checks = sources.check(servers, &Vec::from_iter(checks));
 
         let mut undos = Vec::new();
         let mut finished = Vec::new();
         for ((snapshot, outcome, delete), check) in copies.into_iter().zip(checks) {
             // If the check failed, the copy is kept and the source is not counted as deleted.
-            let (check, deleted) = match report.accept(check) {
+            let (check, deleted) = match report::accept(check) {
                 Some(check) => (check, delete),
                 None => (Check::Same, false),
             };
             let flat = snapshot.flat;
             if check != Check::Same && outcome.writes_target() && !dry_run {
-                let undo = sources.add_to(with_target(
-                    Request::script(&UNDO),
-                    servers,
-                    direction,
-                    &flat,
-                ));
-                undos.push(undo.arg("fingerprint", snapshot.fingerprint));
+                let undo = with_target(Request::script(&UNDO), servers, direction, &flat);
+                undos.push(
+                    sources
+                        .add_to(undo)
+                        .arg("fingerprint", snapshot.fingerprint),
+                );
             }
             match check {
                 Check::Same if copies_hold => finished.push((flat, outcome, deleted)),
@@ -131,11 +120,11 @@ impl Attempts<'_> {
             }
         }
         // Printing can block or fail, so it waits until no stale copy is left.
-        for reply in servers.run_resuming::<()>(report, &undos) {
-            report.accept(reply);
+        for reply in servers.run_resuming::<()>(undos) {
+            report::accept(reply);
         }
         for (flat, outcome, deleted) in finished {
-            outcome.report(report, direction, &flat, deleted)?;
+            outcome.report(direction, &flat, deleted)?;
         }
         match replicated {
             Err(error) if !is_lost(&error) => Err(error),

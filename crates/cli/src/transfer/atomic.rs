@@ -8,7 +8,7 @@ use super::outcome::Outcome;
 use super::policy::Policy;
 use crate::net::{Request, Servers};
 use crate::script::Script;
-use crate::ui::report::Report;
+use crate::ui::report;
 use crate::ui::text::quoted;
 
 static MOVE: Script = Script::new(include_str!("../lua/move_values.lua"));
@@ -22,7 +22,6 @@ const BYTES_PER_SCRIPT: u64 = 64 << 10;
 pub fn transfer(
     policy: &Policy,
     servers: &mut Servers,
-    report: &mut Report,
     items: Vec<Item>,
     may_grow: bool,
 ) -> Result<Vec<Item>> {
@@ -31,22 +30,19 @@ pub fn transfer(
     let requests: Vec<_> = (groups.iter())
         .map(|group| policy.add_to(request(servers, direction, group), servers, may_grow))
         .collect();
-    let replies =
-        servers.run_resuming::<Vec<(Option<Outcome>, bool, Option<String>)>>(report, &requests);
+    let replies = servers.run_resuming::<Vec<(Option<Outcome>, bool, Option<String>)>>(requests);
     let mut need_room = Vec::new();
     for (group, reply) in groups.into_iter().zip(replies) {
-        let results = reply.unwrap_or_else(|error| {
-            report.fail(group.len() as u64, error);
-            Vec::new()
-        });
+        let failed = |error| report::fail(group.len() as u64, error);
+        let results = reply.map_err(failed).unwrap_or_default();
         // A source has both an outcome and an error if it was copied but could not be deleted.
         for (item, (outcome, deleted, error)) in group.into_iter().zip(results) {
             if let Some(error) = error {
-                report.fail(1, anyhow!("at key {}: {error}", quoted(&item.flat.key)));
+                report::fail(1, anyhow!("at key {}: {error}", quoted(&item.flat.key)));
             }
             match outcome {
                 Some(Outcome::NoRoom) => need_room.push(item),
-                Some(outcome) => outcome.report(report, direction, &item.flat, deleted)?,
+                Some(outcome) => outcome.report(direction, &item.flat, deleted)?,
                 None => {}
             }
         }

@@ -140,10 +140,8 @@ impl Layout {
         {
             read_every_way(literals, rest, &mut Vec::new(), &mut readings);
         }
-        let parents = readings
-            .iter()
-            .map(|stars| fill(&self.parent.tokens, stars));
-        BTreeSet::from_iter(parents).into_iter().collect()
+        let parent = |stars: &Vec<_>| fill(&self.parent.tokens, stars);
+        Vec::from_iter(BTreeSet::from_iter(readings.iter().map(parent)))
     }
 
     /// The flat key that gives this parent and field, if there is one.
@@ -186,11 +184,8 @@ impl Pattern {
     }
 
     fn glob(&self) -> Vec<u8> {
-        let escaped = |literal: &Vec<u8>| -> Vec<u8> {
-            literal.iter().flat_map(|&byte| [b'\\', byte]).collect()
-        };
-        let literals: Vec<_> = self.literals.iter().map(escaped).collect();
-        literals.join(&b'*')
+        let escaped = |text: &Vec<u8>| Vec::from_iter(text.iter().flat_map(|&it| [b'\\', it]));
+        Vec::from_iter(self.literals.iter().map(escaped)).join(&b'*')
     }
 
     /// What each star matches, from left to right.

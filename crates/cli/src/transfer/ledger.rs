@@ -11,9 +11,10 @@ use xhash_slots::{SLOTS, least_tag, slot_of};
 use super::layout::FlatKey;
 use crate::net::Servers;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Direction {
     /// From flat keys to fields.
+    #[default]
     Migrate,
     /// From fields to flat keys.
     Flatten,
@@ -54,7 +55,7 @@ fn key_in(direction: Direction, slot: Option<usize>) -> Vec<u8> {
 
 /// The ledger that a script can reach together with `key`.
 pub fn key_for(servers: &Servers, direction: Direction, key: &[u8]) -> Vec<u8> {
-    key_in(direction, servers.is_cluster().then(|| slot_of(key)))
+    key_in(direction, servers.is_cluster.then(|| slot_of(key)))
 }
 
 /// A key that never exists, which a script can reach together with `key`.
@@ -63,7 +64,7 @@ pub fn missing_key(servers: &Servers, key: &[u8]) -> Vec<u8> {
 }
 
 pub fn all_keys(servers: &Servers) -> Vec<Vec<u8>> {
-    let slots = match servers.is_cluster() {
+    let slots = match servers.is_cluster {
         true => (0..SLOTS).map(Some).collect(),
         false => vec![None],
     };

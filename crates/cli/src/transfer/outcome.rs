@@ -4,63 +4,51 @@ use anyhow::Result;
 
 use super::layout::FlatKey;
 use super::ledger::Direction;
-use crate::outcome::outcomes;
-use crate::ui::report::Report;
+use crate::script::replied_as_word;
+use crate::ui::report;
 use crate::ui::text::quoted;
 
-outcomes! {
-    /// docs/tool.md explains each of these.
-    pub enum Outcome {
-        Copied = "copied",
-        Updated = "updated",
-        Present = "present",
-        Spent = "spent",
-        Superseded = "superseded",
-        Gone = "gone",
-        NotString = "not_strings",
-        NativeParent = "native_parent",
-        WrongType = "wrong_type",
-        ParentTtl = "parent_ttl",
-        DeadlineTooFar = "deadline_too_far",
-        Conflict = "conflict",
-        OriginalGone = "original_gone",
-        /// Nothing was done, because it would take memory. It is not reported, but tried again.
-        NoRoom = "no_room",
-    }
+/// docs/tool.md explains each of these.
+#[derive(Clone, Copy, PartialEq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Copied,
+    Updated,
+    Present,
+    Spent,
+    Superseded,
+    Gone,
+    NotStrings,
+    NativeParent,
+    WrongType,
+    ParentTtl,
+    DeadlineTooFar,
+    Conflict,
+    OriginalGone,
+    /// Nothing was done, because it would take memory. It is not reported, but tried again.
+    NoRoom,
 }
+replied_as_word!(Outcome);
+
+const ONLY_COPY: &str = "its copy has been deleted since an earlier run, so this is the only one. If it \
+    is spent, --delete-source --delete-spent deletes it. To copy it again, run migrate --forget first";
+const SUPERSEDED: &str = "it is not copied, since its target has another value or expiry time. If the \
+    target is right, --delete-source --delete-superseded deletes the source";
 
 impl Outcome {
     pub fn writes_target(self) -> bool {
         matches!(self, Self::Copied | Self::Updated)
     }
 
-    pub fn report(
-        self,
-        report: &mut Report,
-        direction: Direction,
-        flat: &FlatKey,
-        deleted: bool,
-    ) -> Result<()> {
+    pub fn report(self, direction: Direction, flat: &FlatKey, deleted: bool) -> Result<()> {
         let parent = || quoted(&flat.parent);
         let why_skipped = match self {
-            Self::Spent => {
-                report.count("spent");
-                report.add("deleted", deleted.into());
-                let why = "its copy has been deleted since an earlier run, so this is the only one. \
-                           If it is spent, --delete-source --delete-spent deletes it. To copy it \
-                           again, run migrate --forget first";
-                if !deleted {
-                    report.leave_out(&flat.key, "only_copy", why)?;
-                }
-                return Ok(());
-            }
-            Self::NotString => {
-                report.count(self.into());
-                return Ok(report.leave_out(&flat.key, self.into(), "it is not a string")?);
-            }
-            Self::Copied | Self::Updated | Self::Present | Self::Superseded | Self::Gone => {
-                report.count(self.into());
-                report.add("deleted", deleted.into());
+            Self::Spent if !deleted => return self.leave_out(flat, "only_copy", ONLY_COPY),
+            Self::Superseded if !deleted => return self.leave_out(flat, self.into(), SUPERSEDED),
+            Self::NotStrings => return self.leave_out(flat, self.into(), "it is not a string"),
+            Self::Copied | Self::Updated | Self::Present | Self::Spent | Self::Superseded | Self::Gone => {
+                report::count(self.into());
+                report::add("deleted", deleted.into());
                 return Ok(());
             }
             Self::NoRoom => return Ok(()),
@@ -84,6 +72,11 @@ impl Outcome {
                                that migrate may replace"
                 .into(),
         };
-        Ok(report.skip_key(&flat.key, self.into(), &why_skipped)?)
+        report::skip_key(&flat.key, self.into(), &why_skipped)
+    }
+
+    fn leave_out(self, flat: &FlatKey, reason: &str, why: &str) -> Result<()> {
+        report::count(self.into());
+        report::leave_out(&flat.key, reason, why)
     }
 }

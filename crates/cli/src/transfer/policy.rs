@@ -35,7 +35,7 @@ impl Policy {
             .arg("delete_superseded", self.deletions.delete_superseded)
             .arg("delete_spent", self.deletions.delete_spent)
             .arg("allow_parent_ttl", self.allow_parent_ttl)
-            .arg("drift", if servers.is_cluster() { DRIFT_MS } else { 0 })
+            .arg("drift", if servers.is_cluster { DRIFT_MS } else { 0 })
             .arg("may_grow", may_grow)
     }
 }

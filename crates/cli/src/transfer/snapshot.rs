@@ -9,20 +9,10 @@ use super::layout::FlatKey;
 use super::ledger::{self, Direction};
 use super::outcome::Outcome;
 use crate::net::{Request, Servers, is_lost};
-use crate::outcome::outcomes;
-use crate::script::Script;
-use crate::ui::report::Report;
+use crate::script::{Script, replied_as_word};
 
 static READ: Script = Script::new(include_str!("../lua/read_source.lua"));
 static CHECK: Script = Script::new(include_str!("../lua/check_source.lua"));
-
-outcomes! {
-    enum State {
-        Found = "found",
-        Gone = "gone",
-        NotString = "not_strings",
-    }
-}
 
 /// What becomes of a source that has not changed.
 #[derive(Clone, Copy)]
@@ -32,16 +22,18 @@ pub struct Then {
     pub was_copied: bool,
 }
 
-outcomes! {
-    /// How a source compares with its snapshot.
-    pub enum Check {
-        Same = "same",
-        Changed = "changed",
-        Gone = "gone",
-    }
+/// How a source compares with its snapshot.
+#[derive(Clone, Copy, PartialEq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Check {
+    Same,
+    Changed,
+    Gone,
 }
+replied_as_word!(Check);
 
 /// What the sources are, and how `lua/lib/forms.lua` reads them.
+#[derive(Default)]
 pub struct Sources {
     pub direction: Direction,
     pub uses_ledger: bool,
@@ -86,29 +78,25 @@ impl Sources {
     pub fn read(
         &self,
         servers: &mut Servers,
-        report: &mut Report,
         flats: Vec<FlatKey>,
         with_values: bool,
     ) -> Result<Vec<Snapshot>> {
         let requests: Vec<_> = (flats.iter())
             .map(|flat| (self.request(&READ, servers, flat)).arg("with_value", with_values))
             .collect();
-        let replies = servers.run_resuming::<(State, _, _, _, _)>(report, &requests);
+        let replies = servers.run_resuming::<(Option<Outcome>, _, _, _, _)>(requests);
         let mut snapshots = Vec::new();
         for (flat, reply) in flats.into_iter().zip(replies) {
-            let (state, fingerprint, expiry, value, reverse_entry) = reply?;
-            match state {
-                State::Found => snapshots.push(Snapshot {
+            let (outcome, fingerprint, expiry, value, reverse_entry) = reply?;
+            match outcome {
+                None => snapshots.push(Snapshot {
                     flat,
                     fingerprint,
                     expiry,
                     value,
                     reverse_entry,
                 }),
-                State::Gone => report.count(state.into()),
-                State::NotString => {
-                    Outcome::NotString.report(report, self.direction, &flat, false)?
-                }
+                Some(outcome) => outcome.report(self.direction, &flat, false)?,
             }
         }
         Ok(snapshots)
@@ -118,7 +106,6 @@ impl Sources {
     pub fn check(
         &self,
         servers: &mut Servers,
-        report: &mut Report,
         snapshots: &[(&Snapshot, Then)],
     ) -> Vec<Result<Check>> {
         let request = |servers: &Servers, &(snapshot, then): &(&Snapshot, Then)| {
@@ -128,16 +115,12 @@ impl Sources {
                 .arg("was_copied", then.was_copied)
         };
         let requests: Vec<_> = snapshots.iter().map(|s| request(servers, s)).collect();
-        let mut checks = servers.run_each(&requests);
+        let mut checks = servers.run_each(requests);
 
-        let lost: Vec<_> = (0..checks.len())
-            .filter(|&index| checks[index].as_ref().is_err_and(is_lost))
-            .collect();
-        let requests: Vec<_> = (lost.iter().map(|&i| request(servers, &snapshots[i]))).collect();
-        for (index, check) in lost
-            .into_iter()
-            .zip(servers.run_resuming(report, &requests))
-        {
+        let is_unanswered = |&index: &usize| checks[index].as_ref().is_err_and(is_lost);
+        let lost = Vec::from_iter((0..checks.len()).filter(is_unanswered));
+        let requests = Vec::from_iter(lost.iter().map(|&at| request(servers, &snapshots[at])));
+        for (index, check) in lost.into_iter().zip(servers.run_resuming(requests)) {
             checks[index] = match check {
                 // The unanswered request may have deleted it, so its copy must not be undone.
                 Ok(Check::Gone) if snapshots[index].1.delete => Ok(Check::Same),

@@ -1,14 +1,16 @@
 //! Ctrl-C and SIGTERM. The first asks the command to stop after its batch; a second ends the tool.
 
-use std::io::{self, ErrorKind, IsTerminal, Read, Write};
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::sync::{Mutex, PoisonError};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fmt, fs, thread};
 
 use anyhow::{Result, ensure};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
@@ -21,16 +23,9 @@ static SIGNAL: AtomicI32 = AtomicI32::new(0);
 static TEMPORARY_FILES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// The error of a command that stopped early because it was asked to.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
 pub struct Interrupted;
-
-impl fmt::Display for Interrupted {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("interrupted")
-    }
-}
-
-impl std::error::Error for Interrupted {}
 
 pub fn listen() {
     // If this fails, a signal ends the tool at once, which is as safe as a lost connection.
@@ -87,41 +82,19 @@ pub fn exit() {
     let _ = emulate_default_handler(SIGNAL.load(Ordering::Relaxed));
 }
 
-/// Wraps an input that may stay silent, such as a pipe, so that a signal makes a read fail.
-pub fn reader(mut input: impl Read + Send + 'static) -> impl Read {
-    let (sender, chunks) = sync_channel(1);
-    thread::spawn(move || {
-        let mut buffer = vec![0; 64 << 10];
-        loop {
-            let chunk = match input.read(&mut buffer) {
-                Ok(0) => return,
-                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                result => result.map(|length| buffer[..length].to_vec()),
-            };
-            if sender.send(chunk).is_err() {
-                return;
-            }
-        }
-    });
-    let chunk = io::Cursor::default();
-    Reader { chunks, chunk }
-}
+/// An input that may stay silent, such as a pipe. A signal makes a read of it fail.
+pub struct Input(pub File);
 
-struct Reader {
-    chunks: Receiver<io::Result<Vec<u8>>>,
-    chunk: io::Cursor<Vec<u8>>,
-}
-
-impl Read for Reader {
+impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.chunk.position() == self.chunk.get_ref().len() as u64 {
-            match self.chunks.recv_timeout(POLL) {
-                _ if requested() => return Err(io::Error::other(Interrupted)),
-                Ok(chunk) => self.chunk = io::Cursor::new(chunk?),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Ok(0),
+        let wait = Timespec::try_from(POLL).ok();
+        while !requested() {
+            if retry_on_intr(|| poll(&mut [PollFd::new(&self.0, PollFlags::IN)], wait.as_ref()))?
+                > 0
+            {
+                return self.0.read(buffer);
             }
         }
-        self.chunk.read(buffer)
+        Err(io::Error::other(Interrupted))
     }
 }

@@ -5,7 +5,6 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::{Error, MapAccess, Visitor};
-use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Whether this is a long text that JSON escapes would make longer than its base64. An escape can
@@ -35,9 +34,7 @@ impl Serialize for Bytes<'_> {
         {
             return serializer.serialize_str(text);
         }
-        let mut map = serializer.serialize_map(Some(1))?;
-        map.serialize_entry("base64", &BASE64_STANDARD.encode(&self.0))?;
-        map.end()
+        serializer.collect_map([("base64", BASE64_STANDARD.encode(&self.0))])
     }
 }
 

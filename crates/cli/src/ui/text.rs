@@ -12,15 +12,11 @@ pub fn quoted(bytes: &[u8]) -> String {
 
 /// Escapes the control characters in a message, which may quote a server or a file.
 pub fn printable(message: &str) -> String {
-    let mut out = String::new();
-    for character in message.chars() {
-        if character.is_control() {
-            out.extend(character.escape_default());
-        } else {
-            out.push(character);
-        }
-    }
-    out
+    let escaped = |it: char| match it.is_control() {
+        true => it.escape_default().to_string(),
+        false => it.into(),
+    };
+    message.chars().map(escaped).collect()
 }
 
 /// Leaves out the middle of a long message, which may quote a name or a value of any length.

@@ -85,9 +85,8 @@ pub fn fail_over(site: &mut Site, shard: usize, primary_dies: bool) {
 pub fn fill(server: &Server, evicts: bool) {
     let mut client = server.client();
     let used = client.info_int("used_memory");
-    // What the tool promises to leave free, and room for a batch that it has already admitted.
-    // With less, the garbage of any script can make the server evict.
-    let room = (256 << 10) + used / 50 + (128 << 10);
+    // It is under the tool's reserve, and holds only the batch that the tool has already admitted.
+    let room = (384 << 10) + used / 50;
     let (policy, limit) = match evicts {
         true => ("allkeys-lru", used + room),
         false => ("noeviction", 1),

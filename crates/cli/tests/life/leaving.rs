@@ -14,7 +14,7 @@ pub fn do_without(deployment: &Deployment, traffic: &Traffic) {
     let tool = |line: &str| xhash(primary, line.strip_prefix("xhash -p 6380 ").unwrap_or(line));
 
     on_every_node(deployment, 3);
-    let bans = tool("convert '*:Bans:*' --to zset --scores milliseconds");
+    let bans = tool("convert '*:Bans:*' --to zset --scores milliseconds --sets");
     assert_eq!(bans.status, Some(0), "{bans:?}");
     wait_until("nothing is left to convert", || {
         let convert = tool(commands(4)[0]);

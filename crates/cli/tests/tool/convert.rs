@@ -162,7 +162,9 @@ fn sets_are_converted_only_on_request_and_always_restored() {
         load_sets(site);
         let mut expected = site.members();
         let convert = |options: &str| site.xhash(&format!("convert * --to {options}"));
-        convert("xhash").check(0, "sets_left_out 1");
+        let run = convert("xhash");
+        let events = run.check(3, "sets_left_out 1").events("incomplete");
+        assert!(events[0]["message"].to_string().contains("set:native"));
         convert("xhash --sets --dry-run").check(0, "converted 1");
         site.check("XHTYPE set:native", "set");
         convert("xhash --sets").check(0, "converted 1");

@@ -124,10 +124,10 @@ fn a_flat_key_that_migrate_left_behind_gives_way_to_its_newer_field() {
         site.xhash("migrate u:*:*").check(0, "copied 3");
         site.load(["XHSET u:stale otp new", "SET u:ahead:otp new"]);
         site.xhash("flatten u:*")
-            .check(0, "present 1, superseded 1, updated 1");
+            .check(3, "present 1, superseded 1, updated 1");
         site.ok("XHSET u:later otp new");
         site.xhash("flatten u:*")
-            .check(0, "present 1, superseded 1, updated 1");
+            .check(3, "present 1, superseded 1, updated 1");
         for user in ["stale", "later", "ahead"] {
             site.check(format!("GET u:{user}:otp"), r#""new""#);
         }

@@ -48,7 +48,7 @@ fn lift_limit(site: &Site) {
 fn a_copy_that_does_not_fit_stops_and_delete_source_finishes_it() {
     each_site(|site| {
         let expected = load_tokens(site);
-        leave_room(site, 2_000_000, "volatile-lru");
+        leave_room(site, 2_800_000, "volatile-lru");
         check_stopped(site, &site.xhash("migrate user:*:* --force"));
         assert!(site.count_keys("user:*") > expected.len());
 
@@ -68,7 +68,7 @@ fn flatten_stops_and_finishes_in_the_same_way() {
             site.xhash("migrate user:*:* --delete-source").status,
             Some(0)
         );
-        leave_room(site, 2_000_000, "allkeys-lru");
+        leave_room(site, 2_800_000, "allkeys-lru");
         check_stopped(site, &site.xhash("flatten user:*"));
 
         let run = site.xhash("flatten user:* --delete-source");
@@ -103,11 +103,29 @@ fn a_full_server_deletes_what_was_copied() {
 }
 
 #[test]
+fn a_server_that_evicts_and_has_no_room_to_work_in_is_left_alone() {
+    each_version(|version| {
+        for (room, line) in [
+            (300_000, "migrate user:*:* --delete-source"),
+            (300_000, "flatten user:* --delete-source"),
+            // Under the reserve, but with room to look for what was copied.
+            (950_000, "migrate user:*:* --delete-source"),
+        ] {
+            let site = Site::standalone(version.server());
+            load_codes(&site, 1500);
+            leave_room(&site, room, "allkeys-lru");
+            check_stopped(&site, &site.xhash(line));
+            site.check("DBSIZE", "1500");
+        }
+    });
+}
+
+#[test]
 fn a_value_too_large_for_the_room_holds_up_no_other() {
     let site = Site::standalone(Version::any().server());
     let expected = load_codes(&site, 50);
     site.ok("SETRANGE user:0:large 3000000 x");
-    leave_room(&site, 2_000_000, "allkeys-lru");
+    leave_room(&site, 2_800_000, "allkeys-lru");
     let run = site.xhash("migrate user:*:* --delete-source");
     check_stopped(&site, run.check(1, "copied 50, deleted 50, failed 1"));
     site.snapshot().assert_same(&expected);
@@ -120,7 +138,7 @@ fn convert_stops_before_a_hash_that_would_not_fit() {
         let site = Site::standalone(version.server());
         site.load((0..40_000).map(|n| format!("XHSET large {n} v")));
         site.ok("XHSET small f v");
-        leave_room(&site, 1_200_000, "allkeys-lru");
+        leave_room(&site, 2_000_000, "allkeys-lru");
         let run = site.xhash("convert * --to hash");
         check_stopped(&site, run.check(1, "converted 1, failed 1"));
         site.check("TYPE large", "xhash-ttl");
@@ -128,7 +146,7 @@ fn convert_stops_before_a_hash_that_would_not_fit() {
         lift_limit(&site);
         site.xhash("convert * --to hash").check(0, "converted 1");
         site.ok("SET large:otp 1");
-        leave_room(&site, 1_200_000, "allkeys-lru");
+        leave_room(&site, 2_000_000, "allkeys-lru");
         check_stopped(&site, &site.xhash("migrate large:otp --convert-parents"));
         check_stopped(&site, &site.xhash("convert large --to xhash"));
     });
@@ -138,7 +156,7 @@ fn convert_stops_before_a_hash_that_would_not_fit() {
 fn import_evicts_nothing() {
     each_site(|site| {
         load_codes(site, 100);
-        leave_room(site, 1_500_000, "volatile-lru");
+        leave_room(site, 2_300_000, "volatile-lru");
         let line = |n| format!(r#"{{"key":"new:{n}","field":"f","value":"{n:020000}"}}"#);
         let lines: Vec<_> = (0..400).map(line).collect();
         check_stopped(site, &import(site.first(), "", lines.join("\n")));

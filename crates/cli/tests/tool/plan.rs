@@ -118,7 +118,8 @@ fn each_way_to_migrate_is_held_against_maxmemory() {
     let (fits, plan) = verdicts();
     assert_eq!(fits, [true, true]);
     let between = number(&plan, "bytes_now").midpoint(number(&plan, "bytes_peak"));
-    site.ok(format!("CONFIG SET maxmemory {between:.0}"));
+    // `migrate` leaves 1 MiB free, beside a share of the limit.
+    site.ok(format!("CONFIG SET maxmemory {:.0}", between + 1_048_576.0));
     assert_eq!(verdicts().0, [true, false]);
     let text = plain(site.first(), "plan user:*:*").stdout;
     let line = text.lines().find(|line| line.contains("does NOT fit"));

@@ -14,16 +14,16 @@ fn every_member_deadline_and_key_ttl_goes_there_and_back() {
         for (unit, score) in [("seconds", FAR as f64 / 1000.0), ("ms", FAR as f64)] {
             let convert = |to: &str| site.xhash(&format!("convert * --scores {unit} --to {to}"));
             let changes = site.changes();
-            convert("zset --dry-run").check(0, "converted 4, sets_left_out 1");
+            convert("zset --dry-run").check(3, "converted 4, sets_left_out 1");
             assert_eq!(site.changes(), changes);
-            convert("zset").check(0, "converted 4, sets_left_out 1");
+            convert("zset").check(3, "converted 4, sets_left_out 1");
             assert_eq!(site.ok("ZSCORE set:large m0").text().parse(), Ok(score));
             site.check("ZSCORE set:lasting a", r#""inf""#);
             if site.first().version().at_least(7, 0) {
                 site.check("PEXPIRETIME set:large", &(FAR + 700).to_string());
             }
 
-            convert("xset").check(0, "converted 4, sets_left_out 1");
+            convert("xset").check(3, "converted 4, sets_left_out 1");
             site.check_members(&before);
         }
         (site.xhash("convert set:native --to zset --scores ms --sets --never -1"))

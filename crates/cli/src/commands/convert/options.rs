@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use clap::ValueEnum;
 
 use crate::keyspace::key_type::{NATIVE_HASH, NATIVE_SET, SORTED_SET, XHASH, XSET};
@@ -84,32 +84,20 @@ pub fn word(choice: impl ValueEnum) -> String {
 
 impl Options {
     pub fn check(&self) -> Result<()> {
-        let has_scores = self.scores.is_some();
-        ensure!(
-            matches!(self.to, Target::Hash | Target::Set) || self.expiring == Expiring::Refuse,
-            usage("--expiring goes with --to hash or --to set")
-        );
-        ensure!(
-            matches!(self.to, Target::Xset | Target::Zset) || !has_scores,
-            usage("--scores goes with --to xset or --to zset")
-        );
-        ensure!(
-            self.to != Target::Xset || has_scores || self.sets,
-            usage(
+        use Target::*;
+        let (has_scores, expires) = (self.scores.is_some(), self.expiring != Expiring::Refuse);
+        bail!(usage(match self.to {
+            Xhash | Xset | Zset if expires => "--expiring goes with --to hash or --to set",
+            Xhash | Hash | Set if has_scores => "--scores goes with --to xset or --to zset",
+            Xset if !has_scores && !self.sets => {
                 "--to xset needs --scores seconds or --scores milliseconds to convert sorted \
                  sets, or --sets to convert native sets"
-            )
-        );
-        ensure!(
-            self.to != Target::Zset || has_scores,
-            usage("--to zset needs --scores seconds or --scores milliseconds")
-        );
-        ensure!(
-            self.to == Target::Xset || !self.delete_expired_keys,
-            usage("--delete-expired-keys goes with --to xset")
-        );
-        ensure!(!self.never.is_nan(), usage("--never needs a number"));
-        Ok(())
+            }
+            Zset if !has_scores => "--to zset needs --scores seconds or --scores milliseconds",
+            Zset if self.delete_expired_keys => "--delete-expired-keys goes with --to xset",
+            _ if self.never.is_nan() => "--never needs a number",
+            _ => return Ok(()),
+        }))
     }
 
     /// Whether the keys get one of the module's types.
@@ -139,15 +127,15 @@ impl Options {
         let mut request = Request::script(&CONVERT);
         // In a slot that is being migrated, a script cannot write a key that it has just deleted.
         // A request that also names a missing key is held off until the migration is over.
-        if self.scores.is_some() && servers.is_cluster() {
+        if self.scores.is_some() && servers.is_cluster {
             request = request.key("missing_key", &ledger::missing_key(servers, key));
         }
         let ms_per_score = match self.scores {
             Some(Unit::Seconds) => 1000,
             _ => 1,
         };
-        (self.source_types().into_iter())
-            .fold(request, |request, from| request.arg("from", from))
+        request
+            .list("from", self.source_types())
             .key("key", key)
             .arg("expiring", word(self.expiring))
             .arg("to_sorted_set", self.to == Target::Zset)

@@ -1,24 +1,25 @@
 //! What became of a key.
 
-use std::io;
+use anyhow::Result;
 
 use super::options::{Expiring, Options, word};
 use crate::keyspace::key_type::{NATIVE_SET, SORTED_SET, XSET};
-use crate::outcome::outcomes;
-use crate::ui::report::Report;
+use crate::script::replied_as_word;
+use crate::ui::report;
 
-outcomes! {
-    pub enum Outcome {
-        Converted = "converted",
-        /// The key is missing, or has none of the types that are converted.
-        OtherType = "other_type",
-        HasDeadlines = "has_deadlines",
-        DeadlineTooFar = "deadline_too_far",
-        BadScore = "bad_score",
-        AllExpired = "all_expired",
-        TooLarge = "too_large",
-    }
+#[derive(Clone, Copy, PartialEq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Converted,
+    /// The key is missing, or has none of the types that are converted.
+    OtherType,
+    HasDeadlines,
+    DeadlineTooFar,
+    BadScore,
+    AllExpired,
+    TooLarge,
 }
+replied_as_word!(Outcome);
 
 /// `lua/convert.lua` names the items.
 pub type Reply = (Outcome, String, u64, String);
@@ -35,16 +36,11 @@ pub const COUNTS: &[&str] = &[
     "failed",
 ];
 
-pub fn report(
-    options: &Options,
-    report: &mut Report,
-    db: i64,
-    key: &[u8],
-    (outcome, key_type, number, score): Reply,
-) -> io::Result<()> {
+pub fn report(options: &Options, db: u32, key: &[u8], reply: Reply) -> Result<()> {
+    let (outcome, key_type, number, score) = reply;
     let why_skipped = match outcome {
         Outcome::Converted => {
-            report.count("converted");
+            report::count("converted");
             let dropped = match (&key_type[..], options.expiring) {
                 (SORTED_SET, _) => "members_expired",
                 (XSET, Expiring::Persist) => "members_persisted",
@@ -52,15 +48,15 @@ pub fn report(
                 (_, Expiring::Persist) => "fields_persisted",
                 _ => "fields_deleted",
             };
-            report.add(dropped, number);
+            report::add(dropped, number);
             return Ok(());
         }
-        Outcome::OtherType => {
-            if key_type == NATIVE_SET && options.leaves_sets_out() {
-                report.count("sets_left_out");
-            }
-            return Ok(());
+        Outcome::OtherType if key_type == NATIVE_SET && options.leaves_sets_out() => {
+            report::count("sets_left_out");
+            let why = "this native set is left out: give --sets, or a narrower pattern";
+            return report::leave_out(key, "left_out", why);
         }
+        Outcome::OtherType => return Ok(()),
         Outcome::HasDeadlines if key_type == XSET => format!(
             "this server's sets cannot hold deadlines, and the key has some \
              (database {db}; see --expiring, or keep them as scores with --to zset)"
@@ -86,5 +82,5 @@ pub fn report(
              (database {db}; see --max-members)"
         ),
     };
-    report.skip_key(key, outcome.into(), &why_skipped)
+    report::skip_key(key, outcome.into(), &why_skipped)
 }

@@ -7,25 +7,25 @@ use anyhow::Result;
 use crate::job::Job;
 use crate::mirror::{End, KeyState, Pair};
 use crate::ui::interrupt;
-use listing::Listing;
+use crate::ui::report;
 
 pub use crate::mirror::Options;
 
-pub fn run(options: &Options, job: &mut Job) -> Result<()> {
-    (job.report).counts(&["differences", "keys", "sets_left_out", "not_hashes"]);
-    Pair::connect(options, job)?.repeat(job, |pair, job| {
+pub fn run(options: &Options, job: &Job) -> Result<()> {
+    report::counts(&["differences", "keys", "sets_left_out", "not_hashes"]);
+    Pair::connect(options, job)?.repeat(|pair| {
         for end in [End::Source, End::Target] {
-            pair.walk(end, &mut job.report, |pair, report, keys| {
-                let mut listing = Listing::default();
-                pair.compare(end, keys, true, report, &mut |_, report, mut found| {
+            pair.walk(end, |pair, keys| {
+                let mut last_key = None;
+                pair.compare(end, keys, true, &mut |_, mut found| {
                     interrupt::check()?;
                     // The second walk lists what only the target has.
                     found.retain(|it| end == End::Target || it.state != KeyState::Extra);
-                    (found.iter()).try_for_each(|it| Ok(listing.print(report, it)?))
+                    (found.iter()).try_for_each(|it| listing::print(it, &mut last_key))
                 })?;
                 Ok(true)
             })?;
         }
-        pair.check_whole(&mut job.report)
+        pair.check_whole()
     })
 }

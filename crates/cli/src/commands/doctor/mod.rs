@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::checks;
 use crate::job::Job;
 use crate::ui::interrupt;
+use crate::ui::report;
 use crate::ui::text::printable;
 
 #[derive(clap::Args)]
@@ -15,24 +16,20 @@ pub struct Options {
     leaving: bool,
 }
 
-pub fn run(options: &Options, job: &mut Job) -> Result<()> {
-    let outcome = match options.leaving {
-        true => checks::before_leaving(&job.connect)?,
-        false => checks::everything(&job.connect)?,
-    };
+pub fn run(options: &Options, job: &Job) -> Result<()> {
+    let outcome = checks::on_every_node(&job.connect, options.leaving)?;
     interrupt::check()?;
-    let report = &mut job.report;
-    report.counts(&["nodes", "findings", "unchecked"]);
-    report.add("nodes", outcome.nodes as u64);
+    report::counts(&["nodes", "findings", "unchecked"]);
+    report::add("nodes", outcome.nodes as u64);
     for message in &outcome.unchecked {
-        report.count("unchecked");
+        report::count("unchecked");
         match options.leaving {
-            true => report.incomplete("unchecked", message)?,
-            false => report.warn("unchecked", message)?,
+            true => report::incomplete("unchecked", message)?,
+            false => report::warn("unchecked", message)?,
         }
     }
     for finding in &outcome.findings {
-        report.count("findings");
+        report::count("findings");
         let event = json!({
             "event": "finding",
             "node": finding.node,
@@ -40,11 +37,13 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
             "message": finding.problem,
             "way_on": finding.way_on,
         });
-        report.finding(&printable(&finding.to_string()), event)?;
+        report::finding(&printable(&finding.to_string()), event)?;
     }
     if outcome.findings.is_empty() && outcome.unchecked.is_empty() {
-        report.note(match options.leaving {
-            true => "nothing needs the module. Take its loadmodule line and any xhash.* lines out of each node's configuration while that node is stopped",
+        report::note(match options.leaving {
+            true => {
+                "nothing needs the module. Take its loadmodule line and any xhash.* lines out of each node's configuration while that node is stopped"
+            }
             false => "all is well",
         })?;
     }

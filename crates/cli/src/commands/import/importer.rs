@@ -13,7 +13,7 @@ use crate::keyspace::reader::Field;
 use crate::keyspace::walk::{FLUSHES_AND_SWAPS, SWAPPED, exchanges};
 use crate::keyspace::writer::{Outcome, Patch, Reply, Writer};
 use crate::net::Servers;
-use crate::ui::report::Report;
+use crate::ui::report;
 use crate::ui::text::{brief, quoted};
 
 const BATCH_BYTES: usize = 4 << 20;
@@ -38,6 +38,7 @@ pub struct Options {
 }
 
 /// A patch, the numbers of its lines, and their size.
+#[derive(Default)]
 struct Lines {
     patch: Patch,
     numbers: Vec<u64>,
@@ -60,18 +61,17 @@ pub struct Importer<'a> {
 impl<'a> Importer<'a> {
     pub fn connect(options: &'a Options, job: &Job) -> Result<Self> {
         let mut servers = Servers::connect(&job.connect)?;
-        let native = options.native || !servers.has_module;
+        let native = options.native || !servers.has_module();
         ensure!(
             !native || servers.has_native_field_expiry()?,
             "this server's hashes cannot hold deadlines: import into xhashes, with the module \
              loaded, or into Redis 7.4 or Valkey 9.0 and later"
         );
         if native && !options.native {
-            (job.report)
-                .note("the xhash module is not loaded, so the keys become native hashes")?;
+            report::note("the xhash module is not loaded, so the keys become native hashes")?;
         }
-        checks::before_writing(job, &mut servers, writes(native))?;
-        let selected_db = servers.db().try_into()?;
+        checks::before_writing(job, &mut servers, Writes::xhashes_if(!native))?;
+        let selected_db = servers.db();
         Ok(Self {
             options,
             native,
@@ -85,7 +85,7 @@ impl<'a> Importer<'a> {
         })
     }
 
-    pub fn push(&mut self, job: &mut Job, line: u64, record: Record, bytes: usize) -> Result<()> {
+    pub fn push(&mut self, job: &Job, line: u64, record: Record, bytes: usize) -> Result<()> {
         let db = record.db.unwrap_or(self.selected_db);
         // Database 0 is what a connection has when the user selects none.
         if ![0, db].contains(&self.selected_db) {
@@ -109,11 +109,9 @@ impl<'a> Importer<'a> {
         };
         let batch = self.batch.entry(db).or_default();
         if !batch.last().is_some_and(|last| last.takes(&patch, bytes)) {
-            let (numbers, bytes) = (Vec::new(), 0);
             batch.push(Lines {
                 patch,
-                numbers,
-                bytes,
+                ..Lines::default()
             });
         }
         let last = batch.last_mut().expect("it is not empty");
@@ -128,61 +126,52 @@ impl<'a> Importer<'a> {
 
         self.batch_lines += 1;
         self.batch_bytes += bytes;
-        let most_lines = self.databases[&self.selected_db].batch_size();
+        let most_lines = self.databases[&self.selected_db].pace.batch_size();
         if self.batch_lines >= most_lines || self.batch_bytes >= BATCH_BYTES {
             self.flush(job)?;
         }
         Ok(())
     }
 
-    pub fn finish(mut self, job: &mut Job) -> Result<()> {
+    pub fn finish(mut self, job: &Job) -> Result<()> {
         self.flush(job)?;
         for servers in self.databases.values_mut() {
-            checks::after_writing(&mut job.report, servers)?;
-            if job.report.is_complete() && exchanges(servers, FLUSHES_AND_SWAPS)? != self.exchanges
-            {
-                job.report.incomplete("swapped", SWAPPED)?;
+            let mut losses = 0;
+            while let Err(error) = checks::wait_for_replicas(job, servers) {
+                servers.recover(&error, &mut losses)?;
+            }
+            checks::after_writing(servers)?;
+            if report::is_complete() && exchanges(servers, FLUSHES_AND_SWAPS)? != self.exchanges {
+                report::incomplete("swapped", SWAPPED)?;
             }
         }
         Ok(())
     }
 
-    pub fn flush(&mut self, job: &mut Job) -> Result<()> {
+    pub fn flush(&mut self, job: &Job) -> Result<()> {
         (self.batch_lines, self.batch_bytes) = (0, 0);
         for (db, batch) in std::mem::take(&mut self.batch) {
-            (self.connect_to(job, db))
-                .with_context(|| format!("line {}: database {db}", batch[0].numbers[0]))?;
-            let servers = self.databases.get_mut(&db).expect("it is connected");
-            servers.pace(batch.iter().map(|lines| lines.numbers.len()).sum())?;
+            let connect = || Servers::connect(&job.connect.in_database(db));
+            let place = || format!("line {}: database {db}", batch[0].numbers[0]);
+            let servers = match self.databases.entry(db) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(connect().with_context(place)?),
+            };
+            let lines = batch.iter().map(|lines| lines.numbers.len());
+            servers.pace.admit(lines.sum())?;
             let patches: Vec<_> = batch.iter().map(|lines| &lines.patch).collect();
             // The first patch that is not known to be stored.
             let mut first = 0;
-            let visit = |report: &mut Report, index: usize, reply: Reply| {
+            let visit = |index: usize, reply: Reply| {
                 first += usize::from(first == index && reply.is_ok());
-                batch[index].count(report, reply)
+                batch[index].count(reply)
             };
-            (self.writer.apply(servers, &mut job.report, &patches, visit)).map_err(|error| {
+            (self.writer.apply(servers, &patches, visit)).map_err(|error| {
                 let line = batch[first.min(batch.len() - 1)].numbers[0];
                 anyhow!("line {line}: {}", brief(&format!("{error:#}")))
             })?;
         }
         Ok(())
-    }
-
-    fn connect_to(&mut self, job: &mut Job, db: u32) -> Result<()> {
-        if let Entry::Vacant(entry) = self.databases.entry(db) {
-            job.connect.db = Some(db);
-            let servers = entry.insert(Servers::connect(&job.connect)?);
-            checks::before_writing(job, servers, writes(self.native))?;
-        }
-        Ok(())
-    }
-}
-
-fn writes(native: bool) -> Writes {
-    match native {
-        true => Writes::NativeKeys,
-        false => Writes::Xhashes,
     }
 }
 
@@ -195,14 +184,14 @@ impl Lines {
             && self.bytes + bytes <= PATCH_BYTES
     }
 
-    fn count(&self, report: &mut Report, reply: Reply) -> Result<()> {
-        let failed = |error| report.fail(self.numbers.len() as u64, error);
+    fn count(&self, reply: Reply) -> Result<()> {
+        let failed = |error| report::fail(self.numbers.len() as u64, error);
         let (key_type, outcomes) = reply.map_err(failed).unwrap_or_default();
         let key = || brief(&quoted(&self.patch.key));
         for (&line, outcome) in self.numbers.iter().zip(outcomes) {
             let why_skipped = match outcome {
-                Outcome::Written | Outcome::Present | Outcome::Expired => {
-                    report.count(outcome.into());
+                Outcome::Imported | Outcome::Present | Outcome::Expired => {
+                    report::count(outcome.into());
                     continue;
                 }
                 Outcome::KeyTtl => format!(
@@ -217,7 +206,7 @@ impl Lines {
                 ),
                 Outcome::WrongType => format!("{} has the type {key_type}", key()),
             };
-            report.skip_line(line, outcome.into(), &why_skipped)?;
+            report::skip_line(line, outcome.into(), &why_skipped)?;
         }
         Ok(())
     }

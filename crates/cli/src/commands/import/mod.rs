@@ -4,6 +4,7 @@ mod importer;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::os::fd::AsFd;
 
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -11,7 +12,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use crate::format::{self, Line};
 use crate::job::Job;
 use crate::ui::interrupt;
-use crate::ui::report::Report;
+use crate::ui::report;
 use importer::Importer;
 pub use importer::Options;
 
@@ -20,23 +21,19 @@ const LONGEST_LINE: u64 = 1 << 30;
 /// With this many bad lines before the first good one, the file is not an export.
 const BAD_LINES_AT_START: u64 = 100;
 
-pub fn run(options: &Options, job: &mut Job) -> Result<()> {
+pub fn run(options: &Options, job: &Job) -> Result<()> {
     let cannot_read = || format!("cannot read {}", options.file.display());
-    let (input, size): (Box<dyn Read + Send>, _) = if options.file.as_os_str() == "-" {
-        (Box::new(io::stdin()), 0)
-    } else {
-        let file = File::open(&options.file).with_context(cannot_read)?;
-        let size = file.metadata()?.len();
-        (Box::new(file), size)
+    let file = match options.file.as_os_str() == "-" {
+        true => io::stdin().as_fd().try_clone_to_owned()?.into(),
+        false => File::open(&options.file).with_context(cannot_read)?,
     };
-    let input = interrupt::reader(input);
+    let (size, input) = (file.metadata()?.len(), interrupt::Input(file));
     let mut decoder = DecodeReaderBytesBuilder::new();
     let mut input = BufReader::new(decoder.utf8_passthru(true).strip_bom(true).build(input));
 
     let mut importer = Importer::connect(options, job)?;
-    job.report
-        .counts(&["imported", "present", "expired", "skipped", "failed"]);
-    job.report.start_progress(size, "{bytes}");
+    report::counts(&["imported", "present", "expired", "skipped", "failed"]);
+    report::start_progress(size, "{bytes}");
 
     let mut line = Vec::new();
     let mut awaiting_end = false;
@@ -44,18 +41,13 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     let mut bad_lines_at_start = Some(0);
     for number in 1.. {
         line.clear();
-        let length = (input
-            .by_ref()
-            .take(LONGEST_LINE)
-            .read_until(b'\n', &mut line))
-        .with_context(cannot_read);
+        let length = (&mut input).take(LONGEST_LINE).read_until(b'\n', &mut line);
         interrupt::check()?;
-        let length = length?;
+        let length = length.with_context(cannot_read)?;
         if length == 0 {
             break;
         }
-        let report = &mut job.report;
-        report.advance(length as u64);
+        report::advance(length as u64);
         let parsed = match length as u64 {
             LONGEST_LINE => Line::Unsupported("a line must be shorter than 1 GiB".into()),
             _ => format::parse(&line),
@@ -66,7 +58,7 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
                 if let (Some(0), Some(other)) = (bad_lines_at_start, format::other_format(&line)) {
                     bail!("line {number}: this is {other}");
                 }
-                report.skip_line(number, "bad_line", &why)?;
+                report::skip_line(number, "bad_line", &why)?;
                 bad_lines_at_start = bad_lines_at_start.map(|count| count + 1);
                 ensure!(
                     bad_lines_at_start != Some(BAD_LINES_AT_START),
@@ -78,7 +70,7 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
                 importer.flush(job)?;
                 bail!("line {number}: {why}");
             }
-            Line::Header if awaiting_end => cut_short(report, last_good_line)?,
+            Line::Header if awaiting_end => cut_short(last_good_line)?,
             Line::Header => awaiting_end = true,
             Line::End => awaiting_end = false,
             Line::Record(record) => importer.push(job, number, record, length)?,
@@ -88,14 +80,14 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     }
     importer.finish(job)?;
     if awaiting_end {
-        cut_short(&mut job.report, last_good_line)?;
+        cut_short(last_good_line)?;
     }
     // This catches a pipe from an export that could not connect, which writes not even a header.
     ensure!(bad_lines_at_start != Some(0), "the input is empty");
     Ok(())
 }
 
-fn cut_short(report: &mut Report, line: u64) -> io::Result<()> {
+fn cut_short(line: u64) -> Result<()> {
     let message = format!("the export stops after line {line} without its end line");
-    report.incomplete("cut_short", &message)
+    report::incomplete("cut_short", &message)
 }

@@ -5,13 +5,12 @@ use anyhow::{Result, ensure};
 use super::histogram::Histogram;
 use super::largest::Largest;
 use crate::keyspace::reader::{Reader, Take, Values};
-use crate::keyspace::walk::scan;
+use crate::keyspace::walk::{Enough, scan};
 use crate::net::Servers;
-use crate::ui::report::Report;
+use crate::ui::report;
 
 pub fn show(
     servers: &mut Servers,
-    report: &mut Report,
     glob: &[u8],
     limit: Option<usize>,
     largest: Option<usize>,
@@ -20,22 +19,19 @@ pub fn show(
     let mut histogram = Histogram::default();
     let mut largest = largest.map(Largest::new);
     let mut is_cut = false;
-    report.counts(&["keys", "fields", "members"]);
-    let visit = |servers: &mut Servers, report: &mut Report, mut keys: Vec<Vec<u8>>| {
+    report::counts(&["keys", "fields", "members"]);
+    let visit = |servers: &mut Servers, mut keys: Vec<Vec<u8>>| {
         if let Some(limit) = limit {
-            let pages = reader.outlines(servers, &keys)?.into_iter();
-            keys = (pages
-                .filter(|page| page.is_read)
-                .map(|page| page.key.into()))
-            .collect();
-            let room = limit.saturating_sub(report.total("keys") as usize);
-            is_cut = keys.len() > room;
-            keys.truncate(room);
+            let mut pages = reader.outlines(servers, &keys)?;
+            pages.retain(|page| page.is_read);
+            let room = limit.saturating_sub(report::total("keys") as usize);
+            is_cut = pages.len() > room;
+            keys = pages.iter().take(room).map(|it| it.key.into()).collect();
         }
         let mut read = Vec::new();
         reader.read(servers, &keys, |_, page| {
             if page.is_read {
-                page.count(report);
+                page.count();
                 histogram.add(&page);
                 read.extend(page.is_first.then(|| (page.key.to_vec(), page.key_type)));
             }
@@ -44,16 +40,13 @@ pub fn show(
         if let Some(largest) = &mut largest {
             largest.weigh(servers, read)?;
         }
-        ensure!(
-            !is_cut,
-            "stopped at --limit: the figures are those of a sample"
-        );
+        ensure!(!is_cut, Enough);
         Ok(())
     };
-    match scan(servers, report, glob, visit) {
-        Err(error) if is_cut => report.note(&error.to_string())?,
-        result => result?,
+    scan(servers, glob, visit)?;
+    if is_cut {
+        report::note("stopped at --limit: the figures are those of a sample")?;
     }
-    histogram.show(report)?;
-    largest.map_or(Ok(()), |largest| largest.show(servers, report))
+    histogram.show()?;
+    largest.map_or(Ok(()), |largest| largest.show(servers))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::keyspace::reader::Page;
-use crate::ui::report::Report;
+use crate::ui::report;
 
 const MINUTE: u64 = 60_000;
 const HOUR: u64 = 60 * MINUTE;
@@ -38,7 +38,7 @@ impl Histogram {
         }
     }
 
-    pub fn show(&self, report: &Report) -> Result<()> {
+    pub fn show(&self) -> Result<()> {
         let most = self.counts.into_iter().fold(1, u64::max);
         let mut text = format!("{:10}  {:>10}", "DUE WITHIN", "FIELDS");
         let mut buckets = Vec::new();
@@ -48,6 +48,6 @@ impl Histogram {
             let limit = limit.filter(|&ms| ms != u64::MAX);
             buckets.push(json!({"label": label, "within_ms": limit, "fields": count}));
         }
-        Ok(report.result(&text, json!({"event": "histogram", "buckets": buckets}))?)
+        report::result(&text, json!({"event": "histogram", "buckets": buckets}))
     }
 }

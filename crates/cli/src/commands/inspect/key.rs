@@ -7,32 +7,21 @@ use crate::keyspace::key_type::{NO_KEY, is_set, item_name};
 use crate::keyspace::reader::{Field, Reader, Take, Values};
 use crate::net::Servers;
 use crate::ui::json_bytes::Bytes;
-use crate::ui::report::Report;
+use crate::ui::report;
 use crate::ui::text::{duration, quoted};
 
 /// A limit, so that one long name does not widen every row.
 const WIDEST_COLUMN: usize = 48;
 
-pub fn show(
-    servers: &mut Servers,
-    report: &Report,
-    key: &[u8],
-    limit: usize,
-    with_values: bool,
-) -> Result<()> {
+pub fn show(servers: &mut Servers, key: &[u8], limit: usize, with_values: bool) -> Result<()> {
     let values = [Values::None, Values::Whole][usize::from(with_values)];
     let reader = Reader::new(servers, values, Take::All, Take::All)?;
-    let mut fields = Vec::new();
-    let mut left_out = 0;
+    let (name, mut fields, mut left_out) = (quoted(key), Vec::new(), 0);
     let (mut key_type, mut key_expiry, mut now) = (String::new(), None, 0);
     reader.read(servers, &[key.to_vec()], |_, page| {
-        ensure!(page.key_type != NO_KEY, "there is no key {}", quoted(key));
-        ensure!(
-            page.is_read,
-            "{} has the type {}",
-            quoted(key),
-            page.key_type
-        );
+        let found = &page.key_type;
+        ensure!(found != NO_KEY, "there is no key {name}");
+        ensure!(page.is_read, "{name} has the type {found}");
         fields.extend(page.fields);
         if fields.len() / 2 > limit {
             left_out += keep_soonest(&mut fields, limit);
@@ -46,7 +35,6 @@ pub fn show(
     let total = fields.len() + left_out;
 
     let left = |deadline: Option<u64>| deadline.map(|ms| ms.saturating_sub(now));
-    let shown = |deadline| left(deadline).map_or("never".into(), duration);
     let names = fields.iter().map(|field| quoted(&field.name).len());
     let width = names.max().unwrap_or(0).clamp(item.len(), WIDEST_COLUMN);
     let row = |name: &str, left: &str, deadline: &str, value: &str| {
@@ -54,22 +42,15 @@ pub fn show(
         row.trim_end().to_owned()
     };
 
-    let title = format!(
-        "{}: type {key_type}, {item}s {total}, key TTL {}\n{}",
-        quoted(key),
-        left(key_expiry).map_or("none".into(), duration),
-        row(
-            &item.to_uppercase(),
-            "EXPIRES IN",
-            "DEADLINE (MS)",
-            if values { "VALUE" } else { "" }
-        ),
-    );
+    let ttl = left(key_expiry).map_or("none".into(), duration);
+    let (first, last) = (item.to_uppercase(), if values { "VALUE" } else { "" });
+    let heads = row(&first, "EXPIRES IN", "DEADLINE (MS)", last);
+    let title = format!("{name}: type {key_type}, {item}s {total}, key TTL {ttl}\n{heads}");
     let event = json!({
         "event": "key", "key": Bytes::of(key), "type": key_type, format!("{item}s"): total,
         "deadline_ms": key_expiry, "remaining_ms": left(key_expiry),
     });
-    report.result(&title, event)?;
+    report::result(&title, event)?;
     for field in &fields {
         let mut event = json!({
             "event": item, item: Bytes::of(&field.name),
@@ -81,16 +62,12 @@ pub fn show(
             value = quoted(&field.value);
         }
         let deadline = field.deadline.map_or("-".into(), |ms| ms.to_string());
-        let text = row(
-            &quoted(&field.name),
-            &shown(field.deadline),
-            &deadline,
-            &value,
-        );
-        report.result(&text, event)?;
+        let time_left = left(field.deadline).map_or("never".into(), duration);
+        let text = row(&quoted(&field.name), &time_left, &deadline, &value);
+        report::result(&text, event)?;
     }
     if left_out > 0 {
-        report.note(&format!("--limit leaves out {left_out} of the {item}s"))?;
+        report::note(&format!("--limit leaves out {left_out} of the {item}s"))?;
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::keyspace::key_type::{is_set, item_name};
 use crate::net::{Request, Servers};
 use crate::ui::json_bytes::Bytes;
-use crate::ui::report::Report;
+use crate::ui::report;
 use crate::ui::text::quoted;
 
 pub struct Largest {
@@ -27,10 +27,8 @@ impl Largest {
     }
 
     pub fn weigh(&mut self, servers: &mut Servers, keys: Vec<(Vec<u8>, String)>) -> Result<()> {
-        let requests: Vec<_> = (keys.iter())
-            .map(|(key, _)| Request::subcommand("MEMORY", "USAGE", key))
-            .collect();
-        let sizes = servers.run::<Option<u64>>(&requests)?;
+        let usage = |(key, _): &(Vec<u8>, _)| Request::subcommand("MEMORY", "USAGE", key);
+        let sizes = servers.run::<Option<u64>>(keys.iter().map(usage))?;
         for ((key, key_type), bytes) in keys.into_iter().zip(sizes) {
             self.keys
                 .extend(bytes.map(|bytes| (Reverse(bytes), key, key_type)));
@@ -41,13 +39,10 @@ impl Largest {
         Ok(())
     }
 
-    pub fn show(self, servers: &mut Servers, report: &Report) -> Result<()> {
-        let requests: Vec<_> = (self.keys.iter())
-            .map(|(_, key, key_type)| {
-                Request::command(if is_set(key_type) { "XSCARD" } else { "XHLEN" }, key)
-            })
-            .collect();
-        let lengths = servers.run::<u64>(&requests)?;
+    pub fn show(self, servers: &mut Servers) -> Result<()> {
+        let lengths = servers.run::<u64>(self.keys.iter().map(|(_, key, key_type)| {
+            Request::command(if is_set(key_type) { "XSCARD" } else { "XHLEN" }, key)
+        }))?;
         let mut text = format!("{:>12}  {:>10}  KEY", "BYTES", "FIELDS");
         let mut keys = Vec::new();
         for ((Reverse(bytes), key, key_type), fields) in self.keys.iter().zip(lengths) {
@@ -55,6 +50,6 @@ impl Largest {
             let items = format!("{}s", item_name(key_type));
             keys.push(json!({"key": Bytes::of(key), "bytes": bytes, items: fields}));
         }
-        Ok(report.result(&text, json!({"event": "largest", "keys": keys}))?)
+        report::result(&text, json!({"event": "largest", "keys": keys}))
     }
 }

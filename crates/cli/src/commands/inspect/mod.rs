@@ -33,22 +33,16 @@ pub struct Options {
     largest: Option<NonZeroUsize>,
 }
 
-pub fn run(options: &Options, job: &mut Job) -> Result<()> {
+pub fn run(options: &Options, job: &Job) -> Result<()> {
     let limit = options.limit.map(usize::from);
     if let Some(key) = &options.key {
         let mut servers = Servers::connect(&job.connect)?;
         let limit = limit.unwrap_or(usize::MAX);
-        return key::show(
-            &mut servers,
-            &job.report,
-            key.as_bytes(),
-            limit,
-            options.values,
-        );
+        return key::show(&mut servers, key.as_bytes(), limit, options.values);
     }
     let mut servers = Servers::connect_to_module(&job.connect)?;
     // The backlog comes first, because reading a hash makes the server reclaim its expired fields.
-    backlog::show(&mut servers, &job.report)?;
+    backlog::show(&mut servers)?;
     let (glob, largest) = (options.pattern.as_bytes(), options.largest.map(usize::from));
-    database::show(&mut servers, &mut job.report, glob, limit, largest)
+    database::show(&mut servers, glob, limit, largest)
 }

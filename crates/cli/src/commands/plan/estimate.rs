@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use redis::{InfoDict, cmd};
 use xhash_slots::SLOTS;
 
 use super::keyspace::{Generation, Keyspace};
@@ -59,29 +58,22 @@ pub struct Forecast {
 
 impl Node {
     pub fn read(servers: &mut Servers, node: usize) -> Result<Self> {
-        let address = servers.address(node);
-        let info: InfoDict = servers.ask(node, &cmd("INFO"))?;
+        let (address, info) = (
+            servers.address(node).to_string(),
+            servers.info(node, "default")?,
+        );
         let lacks = |name| format!("INFO on {address} does not give {name}");
-        let valkey_version = info.get::<String>("valkey_version");
-        let version = valkey_version.clone().or(info.get("redis_version"));
-        let version = version.as_deref().and_then(major_and_minor);
-        let version = version.with_context(|| lacks("redis_version"))?;
-        let database: String = (info.get(&format!("db{}", servers.db()))).unwrap_or_default();
-        let count = |name| {
-            let mut parts = database.split(',');
-            let found = parts.find_map(|part| part.strip_prefix(name)?.parse().ok());
-            found.unwrap_or(0.0)
-        };
+        let [keys, ttls] = info.keys_and_ttls(servers.db()).map(|count| count as f64);
         let keyspace = Keyspace {
-            generation: Generation::of(valkey_version.is_some(), version),
-            is_cluster: servers.is_cluster(),
+            generation: Generation::of(&info).with_context(|| lacks("redis_version"))?,
+            is_cluster: servers.is_cluster,
         };
         let slots = (SLOTS / servers.primaries().len()) as f64;
         Ok(Self {
             used_memory: (info.get("used_memory")).with_context(|| lacks("used_memory"))?,
             maxmemory: info.get("maxmemory").filter(|&limit| limit > 0),
-            keys: count("keys="),
-            ttls: count("expires="),
+            keys,
+            ttls,
             tables: Tables { keyspace, slots },
             address,
         })
@@ -133,11 +125,6 @@ impl NewParents {
     }
 }
 
-fn major_and_minor(version: &str) -> Option<(u32, u32)> {
-    let mut numbers = version.split('.').map(|number| number.parse().ok());
-    numbers.next()?.zip(numbers.next()?)
-}
-
 /// The change on each node that the sample touches. A picked key stands for an equal number of the
 /// matching keys, and pays an equal share of its parent with each of its siblings.
 pub fn changes(servers: &Servers, node: &Node, sample: &Sample) -> BTreeMap<usize, Change> {
@@ -146,9 +133,8 @@ pub fn changes(servers: &Servers, node: &Node, sample: &Sample) -> BTreeMap<usiz
     let mut changes = BTreeMap::<_, Change>::new();
     for (family, size) in (sample.families.iter()).zip(xhashes::sizes(&sample.families)) {
         let fields = weight * family.picked.len() as f64;
-        let change = changes
-            .entry(servers.primary_for_key(&family.parent))
-            .or_default();
+        let node = servers.primary_for_key(&family.parent);
+        let change = changes.entry(node).or_default();
         match family.parent_type.as_str() {
             "none" => change.parents.push(NewParents {
                 count: fields / family.size as f64,
@@ -165,9 +151,8 @@ pub fn changes(servers: &Servers, node: &Node, sample: &Sample) -> BTreeMap<usiz
         change.fields += fields;
         change.field_bytes += fields * size.each_field;
         for picked in &family.picked {
-            let change = changes
-                .entry(servers.primary_for_key(&picked.flat.key))
-                .or_default();
+            let node = servers.primary_for_key(&picked.flat.key);
+            let change = changes.entry(node).or_default();
             change.flat_keys += weight;
             change.flat_ttls += if picked.has_ttl { weight } else { 0.0 };
             change.flat_bytes += weight * keyspace.flat_key(picked) as f64;

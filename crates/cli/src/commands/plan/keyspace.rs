@@ -2,6 +2,7 @@
 //! cannot be asked about a parent that does not exist yet.
 
 use super::sample::Measured;
+use crate::net::Info;
 
 const OBJECT: usize = 16;
 /// What an object of a module's type points to: the type and the value.
@@ -24,14 +25,17 @@ pub enum Generation {
 use Generation::{Redis6, Redis7, Redis74, Redis82, Valkey81};
 
 impl Generation {
-    pub fn of(is_valkey: bool, version: (u32, u32)) -> Self {
-        match version {
-            _ if is_valkey && version >= (8, 1) => Valkey81,
-            _ if version >= (8, 2) => Redis82,
-            _ if version >= (7, 4) => Redis74,
-            _ if version >= (7, 0) => Redis7,
+    pub fn of(info: &Info) -> Option<Self> {
+        let valkey = info.text("valkey_version");
+        let mut numbers = valkey.or(info.text("redis_version"))?.split('.');
+        let mut next = || numbers.next()?.parse::<u32>().ok();
+        Some(match (next()?, next()?) {
+            version if valkey.is_some() && version >= (8, 1) => Valkey81,
+            version if version >= (8, 2) => Redis82,
+            version if version >= (7, 4) => Redis74,
+            (7, _) => Redis7,
             _ => Redis6,
-        }
+        })
     }
 }
 

@@ -19,6 +19,7 @@ use serde_json::json;
 use crate::job::Job;
 use crate::net::Servers;
 use crate::transfer::layout::{Layout, LayoutOptions};
+use crate::ui::report;
 use crate::ui::usage::usage;
 use estimate::Node;
 
@@ -41,7 +42,7 @@ pub struct Options {
 }
 
 /// `given` is the command line as it was parsed, for suggestions to repeat.
-pub fn run(options: &Options, given: &ArgMatches, job: &mut Job) -> Result<()> {
+pub fn run(options: &Options, given: &ArgMatches, job: &Job) -> Result<()> {
     if !given.contains_id("pattern") {
         return suggest_patterns(given, job);
     }
@@ -49,17 +50,17 @@ pub fn run(options: &Options, given: &ArgMatches, job: &mut Job) -> Result<()> {
     let mut servers = Servers::connect(&job.connect)?;
     let primaries = servers.primaries();
     // Read first, since the sampling's own buffers would count as memory in use.
-    let read = |&node: &usize| Node::read(&mut servers, node);
-    let nodes: Vec<_> = primaries.iter().map(read).collect::<Result<_>>()?;
+    let read = |node| Node::read(&mut servers, node);
+    let nodes: Vec<_> = primaries.clone().map(read).collect::<Result<_>>()?;
     let size = LARGEST_SAMPLE.min(SAMPLE_EACH * primaries.len());
-    let sample = sample::take(&mut servers, &mut job.report, &layout, size)?;
+    let sample = sample::take(&mut servers, &layout, size)?;
     let mut changes = estimate::changes(&servers, &nodes[0], &sample);
-    let changes = (primaries.iter()).map(|node| changes.remove(node).unwrap_or_default());
+    let changes = primaries.map(|node| changes.remove(&node).unwrap_or_default());
     let nodes: Vec<_> = nodes.into_iter().zip(changes).collect();
-    outlook::report(&mut job.report, &sample, &nodes)
+    outlook::report(&sample, &nodes)
 }
 
-fn suggest_patterns(given: &ArgMatches, job: &mut Job) -> Result<()> {
+fn suggest_patterns(given: &ArgMatches, job: &Job) -> Result<()> {
     let separator = given.get_one::<OsString>("separator");
     let separator = separator.and_then(|it| it.to_str().filter(|it| !it.is_empty()));
     let separator = separator.filter(|it| !it.contains(['*', '?', '[', '\\', '$']));
@@ -68,11 +69,10 @@ fn suggest_patterns(given: &ArgMatches, job: &mut Job) -> Result<()> {
         .map_err(usage)?;
     let keys = suggest::sample_strings(&mut Servers::connect(&job.connect)?)?;
     let suggestions = suggest::suggestions(&keys, separator);
-    let report = &mut job.report;
-    report.set("sampled", keys.len());
-    report.set("suggestions", suggestions.len());
+    report::set("sampled", keys.len());
+    report::set("suggestions", suggestions.len());
     if suggestions.is_empty() {
-        report.note(&format!(
+        report::note(&format!(
             "{} string keys were sampled, and none are named like user{separator}123{separator}otp: \
              try another --separator, or give a pattern",
             keys.len()
@@ -91,7 +91,7 @@ fn suggest_patterns(given: &ArgMatches, job: &mut Job) -> Result<()> {
         let command = command_line::pasteable(given, &words)?;
         let event = json!({"event": "suggestion", "pattern": found.pattern,
             "parent": found.only_parent, "share": share, "command": command});
-        report.result(&format!("# {comment}\n{command}"), event)?;
+        report::result(&format!("# {comment}\n{command}"), event)?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::estimate::{Change, Forecast, Node};
 use super::sample::Sample;
 use crate::keyspace::headroom::reserve;
-use crate::ui::report::Report;
+use crate::ui::report;
 
 /// The ways to migrate: a title, and the end of the names of its peak and its verdict in JSON.
 const PATHS: [(&str, &str); 2] = [
@@ -15,7 +15,7 @@ const PATHS: [(&str, &str); 2] = [
     ("Peak if copying first", ""),
 ];
 
-pub fn report(report: &mut Report, sample: &Sample, nodes: &[(Node, Change)]) -> Result<()> {
+pub fn report(sample: &Sample, nodes: &[(Node, Change)]) -> Result<()> {
     let forecasts: Vec<_> = (nodes.iter())
         .map(|(node, change)| (node, node.forecast(change)))
         .collect();
@@ -23,17 +23,14 @@ pub fn report(report: &mut Report, sample: &Sample, nodes: &[(Node, Change)]) ->
     let (flat_keys, parents) = (total(|it| it.flat_keys), total(|it| it.new_parents(1.0)));
     let now = whole(nodes.iter().map(|it| it.0.used_memory).sum());
     let after = whole(forecasts.iter().map(|it| it.1.after).sum());
-    report.set("sampled", sample.picked);
-    report.set("flat_keys", flat_keys);
-    report.set("new_parents", parents);
-    report.set("bytes_now", now);
-    report.set("bytes_after", after);
+    report::set("sampled", sample.picked);
+    report::set("flat_keys", flat_keys);
+    report::set("new_parents", parents);
+    report::set("bytes_now", now);
+    report::set("bytes_after", after);
 
-    let keys = format!(
-        "{}, of which {} were sampled",
-        HumanCount(flat_keys),
-        HumanCount(sample.picked as u64)
-    );
+    let sampled = HumanCount(sample.picked as u64);
+    let keys = format!("{}, of which {sampled} were sampled", HumanCount(flat_keys));
     let mut lines = vec![
         ("Flat keys", keys),
         ("New xhashes", HumanCount(parents).to_string()),
@@ -43,11 +40,11 @@ pub fn report(report: &mut Report, sample: &Sample, nodes: &[(Node, Change)]) ->
     for (path, (title, suffix)) in PATHS.into_iter().enumerate() {
         let peak = whole(forecasts.iter().map(|it| it.1.peaks[path]).sum());
         let (fits, verdict) = verdict(&forecasts, path);
-        report.set(&format!("bytes_peak{suffix}"), peak);
-        report.set(&format!("fits{suffix}"), fits);
+        report::set(&format!("bytes_peak{suffix}"), peak);
+        report::set(&format!("fits{suffix}"), fits);
         lines.push((title, format!("{}; {verdict}", HumanBytes(peak))));
     }
-    if report.is_json() {
+    if report::is_json() {
         for (node, forecast) in &forecasts {
             let mut event = json!({"event": "node", "node": node.address,
                 "maxmemory": node.maxmemory,
@@ -55,29 +52,25 @@ pub fn report(report: &mut Report, sample: &Sample, nodes: &[(Node, Change)]) ->
             for ((_, suffix), peak) in PATHS.into_iter().zip(forecast.peaks) {
                 event[format!("bytes_peak{suffix}")] = whole(peak).into();
             }
-            report.result("", event)?;
+            report::result("", event)?;
         }
     } else {
         for (title, text) in lines {
-            report.result(&format!("{title:27}{text}"), json!(null))?;
+            report::result(&format!("{title:27}{text}"), json!(null))?;
         }
     }
 
     if sample.families.is_empty() {
-        report.note("no string key matches; without a pattern, `xhash plan` suggests some")?;
+        report::note("no string key matches; without a pattern, `xhash plan` suggests some")?;
     }
+    let native = "a hash as their parent: if it is a native one, migrate needs --convert-parents";
+    let wrong = "a parent that is not a hash: migrate skips them, and they are not counted";
     for (keys, consequence) in [
-        (
-            total(|it| it.under_native_hash),
-            "a hash as their parent: if it is a native one, migrate needs --convert-parents",
-        ),
-        (
-            total(|it| it.under_wrong_type),
-            "a parent that is not a hash: migrate skips them, and they are not counted",
-        ),
+        (total(|it| it.under_native_hash), native),
+        (total(|it| it.under_wrong_type), wrong),
     ] {
         if keys > 0 {
-            report.note(&format!("about {keys} flat keys have {consequence}"))?;
+            report::note(&format!("about {keys} flat keys have {consequence}"))?;
         }
     }
     Ok(())

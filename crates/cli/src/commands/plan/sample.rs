@@ -11,7 +11,6 @@ use anyhow::Result;
 use crate::keyspace::walk::scan;
 use crate::net::{Request, Servers};
 use crate::transfer::layout::{FlatKey, Layout};
-use crate::ui::report::Report;
 
 /// A parent with more fields than this is sized from this many.
 const MOST_NAMES: usize = 128;
@@ -50,13 +49,8 @@ pub struct Measured {
     pub shares_value: bool,
 }
 
-pub fn take(
-    servers: &mut Servers,
-    report: &mut Report,
-    layout: &Layout,
-    size: usize,
-) -> Result<Sample> {
-    let (matches, picks) = pick(servers, report, layout, size)?;
+pub fn take(servers: &mut Servers, layout: &Layout, size: usize) -> Result<Sample> {
+    let (matches, picks) = pick(servers, layout, size)?;
     let picked = picks.len();
     let mut by_parent = BTreeMap::<_, Vec<_>>::new();
     for measured in picks.into_iter().flatten() {
@@ -64,7 +58,7 @@ pub fn take(
         by_parent.entry(parent).or_default().push(measured);
     }
     let requests = by_parent.keys().map(|key| Request::command("TYPE", key));
-    let types = servers.run(&requests.collect::<Vec<_>>())?;
+    let types = servers.run(requests)?;
     let family = |((parent, picked), parent_type): ((_, Vec<Measured>), _)| Family {
         parent,
         size: picked.len(),
@@ -76,7 +70,7 @@ pub fn take(
     };
     let mut families: Vec<_> = by_parent.into_iter().zip(types).map(family).collect();
     if matches > picked as u64 {
-        find_siblings(servers, report, layout, &mut families)?;
+        find_siblings(servers, layout, &mut families)?;
     }
     Ok(Sample {
         matches,
@@ -89,13 +83,12 @@ pub fn take(
 /// it is found, since a key with a short TTL would be gone by the end of a long walk.
 fn pick(
     servers: &mut Servers,
-    report: &mut Report,
     layout: &Layout,
     size: usize,
 ) -> Result<(u64, Vec<Option<Measured>>)> {
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
     let (mut matches, mut lowest) = (0, BTreeMap::new());
-    scan(servers, report, &layout.glob(), |servers, _, keys| {
+    scan(servers, &layout.glob(), |servers, keys| {
         let mut found = Vec::new();
         for flat in keys.into_iter().filter_map(|key| layout.locate(key)) {
             matches += 1;
@@ -116,20 +109,18 @@ fn pick(
 
 /// Gives `None` for a key that is not a string, or has gone.
 fn measure(servers: &mut Servers, flats: Vec<FlatKey>) -> Result<Vec<Option<Measured>>> {
-    let each = |request: fn(&[u8]) -> Request| -> Vec<_> {
-        flats.iter().map(|flat| request(&flat.key)).collect()
-    };
-    let types: Vec<String> = servers.run(&each(|key| Request::command("TYPE", key)))?;
-    let lengths = servers.run_each(&each(|key| Request::command("STRLEN", key)));
+    let each = |request: fn(&[u8]) -> Request| flats.iter().map(move |it| request(&it.key));
+    let types: Vec<String> = servers.run(each(|key| Request::command("TYPE", key)))?;
+    let lengths = servers.run_each(each(|key| Request::command("STRLEN", key)));
     let start = |key: &[u8]| Request::command("GETRANGE", key).with((0, LONGEST_READ - 1));
-    let values = servers.run_each(&each(start));
-    let ttls: Vec<i64> = servers.run(&each(|key| Request::command("PTTL", key)))?;
+    let values = servers.run_each(each(start));
+    let ttls: Vec<i64> = servers.run(each(|key| Request::command("PTTL", key)))?;
     let users: Vec<Option<u64>> =
-        servers.run(&each(|key| Request::subcommand("OBJECT", "REFCOUNT", key)))?;
+        servers.run(each(|key| Request::subcommand("OBJECT", "REFCOUNT", key)))?;
     let mut encodings: Vec<Option<String>> =
-        servers.run(&each(|key| Request::subcommand("OBJECT", "ENCODING", key)))?;
+        servers.run(each(|key| Request::subcommand("OBJECT", "ENCODING", key)))?;
     let usages: Vec<Option<usize>> =
-        servers.run(&each(|key| Request::subcommand("MEMORY", "USAGE", key)))?;
+        servers.run(each(|key| Request::subcommand("MEMORY", "USAGE", key)))?;
     let measured = |(index, ((flat, length), value)): (usize, ((_, Result<_>), Result<_>))| {
         let Some(usage) = usages[index].filter(|_| types[index] == "string") else {
             return Ok(None);
@@ -149,16 +140,11 @@ fn measure(servers: &mut Servers, flats: Vec<FlatKey>) -> Result<Vec<Option<Meas
         .collect()
 }
 
-fn find_siblings(
-    servers: &mut Servers,
-    report: &mut Report,
-    layout: &Layout,
-    families: &mut [Family],
-) -> Result<()> {
+fn find_siblings(servers: &mut Servers, layout: &Layout, families: &mut [Family]) -> Result<()> {
     let mut by_parent: HashMap<_, _> = (families.iter_mut())
         .map(|family| (family.parent.clone(), (family, 0)))
         .collect();
-    scan(servers, report, &layout.glob(), |_, _, keys| {
+    scan(servers, &layout.glob(), |_, keys| {
         for flat in keys.into_iter().filter_map(|key| layout.locate(key)) {
             let Some((family, seen)) = by_parent.get_mut(&flat.parent) else {
                 continue;

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use redis::cmd;
+use redis::Cmd;
 
+use crate::keyspace::walk::first_keys;
 use crate::net::Servers;
 
-/// Each primary gets at most this many calls of `SCAN`, each for about a thousand keys.
-const CALLS: usize = 20;
+/// About how many keys are looked at.
+const LOOKED_AT: usize = 20_000;
 const MOST_PATTERNS: usize = 10;
 /// Only this many parts of a name are looked at for a prefix.
 const DEEPEST: usize = 8;
@@ -22,22 +23,12 @@ pub struct Suggestion {
     pub keys: usize,
 }
 
-/// `SCAN` goes by hash, so its first keys are as good as a random choice.
 pub fn sample_strings(servers: &mut Servers) -> Result<Vec<Vec<u8>>> {
     let primaries = servers.primaries();
     let mut sample = Vec::new();
-    for &node in &primaries {
-        let mut cursor = 0u64;
-        for _ in 0..CALLS.div_ceil(primaries.len()) {
-            let mut scan = cmd("SCAN");
-            scan.arg(cursor).arg(&["COUNT", "1000", "TYPE", "string"]);
-            let keys: Vec<Vec<u8>>;
-            (cursor, keys) = servers.ask(node, &scan)?;
-            sample.extend(keys);
-            if cursor == 0 {
-                break;
-            }
-        }
+    for node in primaries.clone() {
+        let scan = |command: &Cmd| servers.ask(node, command);
+        sample.extend(first_keys(scan, "string", LOOKED_AT / primaries.len())?);
     }
     Ok(sample)
 }

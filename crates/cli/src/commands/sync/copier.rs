@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use super::watch::Watch;
-use crate::keyspace::headroom::is_refusal;
 use crate::keyspace::key_type::{is_set, item_name};
 use crate::keyspace::writer::{Outcome, Writer};
 use crate::mirror::{Difference, End, KeyState, Pair};
+use crate::net::is_refusal;
 use crate::ui::interrupt;
-use crate::ui::report::Report;
+use crate::ui::report;
 
 /// How often a key is compared, if its type on the target keeps changing before the write.
 const ATTEMPTS: usize = 4;
@@ -32,7 +32,7 @@ impl Copier {
     }
 
     /// Copies every change that was acknowledged before this call. Returns the number of keys.
-    pub fn copy_changes(&mut self, pair: &mut Pair, report: &mut Report) -> Result<usize> {
+    pub fn copy_changes(&mut self, pair: &mut Pair) -> Result<usize> {
         let Some(watch) = &mut self.watch else {
             (pair.own_sets.iter_mut())
                 .filter(|sets| sets.len() > MOST_SETS_REMEMBERED)
@@ -40,13 +40,10 @@ impl Copier {
             return Ok(0);
         };
         let keys = watch.take_changed()?;
-        for batch in keys.chunks(pair.source.servers.batch_size()) {
+        for batch in keys.chunks(pair.source.servers.pace.batch_size()) {
             // After Ctrl-C the last changes are copied without delay.
-            (pair.source.servers.pace(batch.len()))
-                .or_else(|error| interrupt::requested().then_some(()).ok_or(error))?;
-            pair.resuming(report, |pair, report| {
-                self.copy(pair, report, End::Source, batch, false)
-            })?;
+            let _ = pair.source.servers.pace.admit(batch.len());
+            pair.resuming(|pair| self.copy(pair, End::Source, batch, false))?;
         }
         Ok(keys.len())
     }
@@ -55,7 +52,6 @@ impl Copier {
     pub fn copy(
         &mut self,
         pair: &mut Pair,
-        report: &mut Report,
         end: End,
         keys: &[Vec<u8>],
         counts: bool,
@@ -63,21 +59,20 @@ impl Copier {
         let mut keys = keys.to_vec();
         for attempt in 0..ATTEMPTS {
             let (mut changed, counts) = (Vec::new(), counts && attempt == 0);
-            pair.compare(end, &keys, counts, report, &mut |pair, report, found| {
-                self.apply(pair, report, found, &mut changed)
+            pair.compare(end, &keys, counts, &mut |pair, found| {
+                self.apply(pair, found, &mut changed)
             })?;
             changed.dedup();
             keys = changed;
         }
         let why = "it keeps changing on the target";
-        (keys.iter()).try_for_each(|key| Ok(report.skip_key(key, "changing", why)?))
+        (keys.iter()).try_for_each(|key| report::skip_key(key, "changing", why))
     }
 
     /// Adds to `changed` the keys that have expired or got another type since they were compared.
     fn apply(
         &mut self,
         pair: &mut Pair,
-        report: &mut Report,
         mut found: Vec<Difference>,
         changed: &mut Vec<Vec<u8>>,
     ) -> Result<()> {
@@ -87,33 +82,30 @@ impl Copier {
         self.watch.as_mut().map(Watch::poll).transpose()?;
         for kept in found.extract_if(.., |it| it.state.is_kept()) {
             let (key, found) = (&kept.patch.key, &kept.patch.compared_type);
+            let why = format!("it has the type {found} on the target");
             match kept.state {
-                KeyState::Conflict => report.skip_key(key, "conflict", CONFLICT)?,
-                _ => report.skip_key(
-                    key,
-                    "wrong_type",
-                    &format!("it has the type {found} on the target"),
-                )?,
+                KeyState::Conflict => report::skip_key(key, "conflict", CONFLICT)?,
+                _ => report::skip_key(key, "wrong_type", &why)?,
             }
         }
         // What was read from a side that has just been emptied or swapped must not destroy anything.
         if found.iter().any(|it| it.state != KeyState::Missing) {
-            pair.check_unchanged(report)?;
+            pair.check_unchanged()?;
         }
         found.sort_by_key(|it| !it.patch.write.is_empty());
         let patches: Vec<_> = found.iter().map(|it| &it.patch).collect();
         let (target, sets_are_optional) = (&mut pair.target.servers, !pair.options.sets);
-        (self.writer).apply(target, report, &patches, |report, index, reply| {
+        (self.writer).apply(target, &patches, |index, reply| {
             let patch = patches[index];
             match reply {
                 Ok((now, _)) if now != patch.compared_type => changed.push(patch.key.clone()),
-                Ok((_, outcomes)) => count(report, &found[index], &outcomes)?,
+                Ok((_, outcomes)) => count(&found[index], &outcomes)?,
                 Err(error)
                     if sets_are_optional && is_set(patch.wanted_type) && is_refusal(&error) =>
                 {
-                    report.skip_key(&patch.key, "refused", &format!("{error:#}"))?;
+                    report::skip_key(&patch.key, "refused", &format!("{error:#}"))?;
                 }
-                Err(error) => report.fail(1, error),
+                Err(error) => report::fail(1, error),
             }
             Ok(())
         })
@@ -123,23 +115,18 @@ impl Copier {
 const CONFLICT: &str =
     "the target has a set of its own there, which only --sets --replace overwrites or deletes";
 
-fn count(report: &mut Report, found: &Difference, outcomes: &[Outcome]) -> Result<()> {
+fn count(found: &Difference, outcomes: &[Outcome]) -> Result<()> {
     let (patch, item) = (&found.patch, item_name(found.patch.wanted_type));
-    let left_out: Vec<_> = outcomes
-        .iter()
-        .filter(|&&it| it != Outcome::Written)
-        .collect();
-    report.add(
-        &format!("{item}s_written"),
-        (outcomes.len() - left_out.len()) as u64,
-    );
-    report.add(&format!("{item}s_deleted"), patch.delete.len() as u64);
-    report.add("keys_deleted", (found.state == KeyState::Extra).into());
+    let left_out = Vec::from_iter(outcomes.iter().filter(|&&it| it != Outcome::Imported));
+    let written = outcomes.len() - left_out.len();
+    report::add(&format!("{item}s_written"), written as u64);
+    report::add(&format!("{item}s_deleted"), patch.delete.len() as u64);
+    report::add("keys_deleted", (found.state == KeyState::Extra).into());
     if let Some(&&outcome) = left_out.first() {
         let (count, key_type) = (left_out.len(), patch.wanted_type);
         let why =
             format!("the target's {key_type} cannot hold the deadlines of {count} of its {item}s");
-        report.skip_key(&patch.key, outcome.into(), &why)?;
+        report::skip_key(&patch.key, outcome.into(), &why)?;
     }
     Ok(())
 }

@@ -4,11 +4,10 @@ use anyhow::{Result, bail, ensure};
 
 use crate::keyspace::key_type::is_set;
 use crate::mirror::{End, Pair};
-use crate::ui::report::Report;
 use crate::ui::text::quoted;
 
-pub fn refuse_used_target(pair: &mut Pair, report: &mut Report) -> Result<()> {
-    match any_key(pair, report, End::Target)? {
+pub fn refuse_used_target(pair: &mut Pair) -> Result<()> {
+    match any_key(pair, End::Target)? {
         Some(key) => bail!(
             "the target already has {} that match, such as {}: with --replace, sync overwrites \
              them and deletes those that the source lacks",
@@ -19,10 +18,9 @@ pub fn refuse_used_target(pair: &mut Pair, report: &mut Report) -> Result<()> {
     }
 }
 
-pub fn refuse_empty_source(pair: &mut Pair, report: &mut Report) -> Result<()> {
+pub fn refuse_empty_source(pair: &mut Pair) -> Result<()> {
     ensure!(
-        any_key(pair, report, End::Source)?.is_some()
-            || any_key(pair, report, End::Target)?.is_none(),
+        any_key(pair, End::Source)?.is_some() || any_key(pair, End::Target)?.is_none(),
         "the source is empty of {} that match, and the target is not: the target is left as it is",
         subject(pair)
     );
@@ -31,9 +29,9 @@ pub fn refuse_empty_source(pair: &mut Pair, report: &mut Report) -> Result<()> {
 
 /// For after a failover, a flush or a swap. Clients write to a node as soon as it is back, so one
 /// that lost its data may not be quite empty. It shows by lacking over half of a node's share.
-pub fn refuse_emptied_node(pair: &mut Pair, report: &mut Report) -> Result<()> {
+pub fn refuse_emptied_node(pair: &mut Pair) -> Result<()> {
     let (mut held, mut gone) = (0, 0);
-    pair.walk(End::Target, report, |pair, _, keys| {
+    pair.walk(End::Target, |pair, keys| {
         let mut copies = pair.target.outlines(keys)?;
         copies.retain(|page| page.is_read && !pair.must_keep(page));
         let copies: Vec<_> = copies.iter().map(|page| page.key.to_vec()).collect();
@@ -51,16 +49,15 @@ pub fn refuse_emptied_node(pair: &mut Pair, report: &mut Report) -> Result<()> {
 }
 
 fn subject(pair: &Pair) -> &'static str {
-    if pair.options.sets {
-        "hashes or sets"
-    } else {
-        "hashes"
+    match pair.options.sets {
+        true => "hashes or sets",
+        false => "hashes",
     }
 }
 
-fn any_key(pair: &mut Pair, report: &mut Report, end: End) -> Result<Option<Vec<u8>>> {
+fn any_key(pair: &mut Pair, end: End) -> Result<Option<Vec<u8>>> {
     let (mut found, with_sets) = (None, pair.options.sets);
-    pair.walk(end, report, |pair, _, keys| {
+    pair.walk(end, |pair, keys| {
         let mut pages = pair.side(end).outlines(keys)?.into_iter();
         let page = pages.find(|page| page.is_read && (with_sets || !is_set(&page.key_type)));
         found = page.map(|page| page.key.to_vec());

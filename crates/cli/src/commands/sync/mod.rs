@@ -13,6 +13,7 @@ use anyhow::{Result, ensure};
 use crate::checks::{self, Writes};
 use crate::job::Job;
 use crate::mirror::{self, End, Pair};
+use crate::ui::report;
 use crate::ui::usage::usage;
 use copier::Copier;
 
@@ -28,12 +29,12 @@ pub struct Options {
     replace: bool,
 }
 
-pub fn run(options: &Options, job: &mut Job) -> Result<()> {
+pub fn run(options: &Options, job: &Job) -> Result<()> {
     ensure!(
         !(options.follow && job.dry_run),
         usage("--follow does not go with --dry-run")
     );
-    job.report.counts(&[
+    report::counts(&[
         "keys",
         "fields_written",
         "fields_deleted",
@@ -47,36 +48,33 @@ pub fn run(options: &Options, job: &mut Job) -> Result<()> {
     ]);
     let mut pair = Pair::connect(&options.pair, job)?;
     pair.own_sets = (!options.pair.sets).then(Default::default);
-    pair.repeat(job, |pair, job| {
-        let writes = match pair.target.servers.has_module {
-            true => Writes::Xhashes,
-            false => Writes::NativeKeys,
-        };
+    pair.repeat(|pair| {
+        let writes = Writes::xhashes_if(pair.target.servers.has_module());
         checks::before_writing(job, &mut pair.target.servers, writes)?;
         // Its watch comes first, so that it covers all that is read.
         let mut copier = Copier::new(pair, job.dry_run, options.follow)?;
-        let report = &mut job.report;
         let source_is_suspect = pair.target_is_ours || pair.source_was_exchanged;
         if !options.replace && !pair.target_is_ours {
-            guard::refuse_used_target(pair, report)?;
+            guard::refuse_used_target(pair)?;
             pair.target_is_ours = true;
         }
-        guard::refuse_empty_source(pair, report)?;
+        guard::refuse_empty_source(pair)?;
         if source_is_suspect {
-            guard::refuse_emptied_node(pair, report)?;
+            guard::refuse_emptied_node(pair)?;
         }
         // Deleting goes first, since it frees memory for the rest. Changes do not wait for the end.
         for end in [End::Target, End::Source] {
-            pair.walk(end, report, |pair, report, keys| {
-                copier.copy_changes(pair, report)?;
-                copier.copy(pair, report, end, keys, true).map(|()| true)
+            pair.walk(end, |pair, keys| {
+                copier.copy_changes(pair)?;
+                copier.copy(pair, end, keys, true).map(|()| true)
             })?;
         }
-        pair.check_whole(report)?;
+        pair.check_whole()?;
         pair.target_is_ours = true;
-        match options.follow {
-            true => follow::until_interrupted(&mut copier, pair, report),
-            false => Ok(()),
+        if options.follow {
+            follow::until_interrupted(&mut copier, pair)?;
         }
+        pair.resuming(|pair| checks::wait_for_replicas(job, &mut pair.target.servers))?;
+        pair.check_unchanged()
     })
 }

@@ -5,7 +5,6 @@
 //! lasts, none is missed and the server is the same process.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use redis::{Value, cmd};
@@ -20,8 +19,6 @@ const CHANNEL: &str = "__redis__:invalidate";
 const MAX_BYTES: usize = 128 << 20;
 /// About what a name takes besides its bytes.
 const BYTES_PER_KEY: usize = 64;
-/// The longest wait for the rest of a server's messages, once it has begun to answer.
-const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Watch {
     connections: Vec<Connection>,
@@ -32,23 +29,17 @@ pub struct Watch {
 
 impl Watch {
     pub fn open(servers: &Servers, glob: &[u8]) -> Result<Self> {
-        let open = |node| {
-            let mut connection = servers.open_another(node)?;
+        let (connector, mut connections) = (&servers.connector, Vec::new());
+        for address in servers.primaries().map(|node| servers.address(node)) {
+            let (mut connection, _) = connector.open(address, connector.timeout)?;
+            let rights = format!("+client|id +client|tracking +subscribe +ping &{CHANNEL}");
             track(&mut connection, glob).with_context(|| {
-                format!(
-                    "cannot follow {}, for which the user needs +client|id +client|tracking \
-                     +subscribe +ping &{CHANNEL}",
-                    servers.address(node)
-                )
+                format!("cannot follow {address}, for which the user needs {rights}")
             })?;
-            Ok(connection)
-        };
+            connections.push(connection);
+        }
         Ok(Self {
-            connections: servers
-                .primaries()
-                .into_iter()
-                .map(open)
-                .collect::<Result<_>>()?,
+            connections,
             glob: glob.into(),
             changed: HashSet::new(),
             bytes: 0,
@@ -70,10 +61,7 @@ impl Watch {
             };
             while let Some(payload) = payload_of(reply) {
                 self.take_in(payload)?;
-                reply = (self.connections[index]
-                    .receive_within(PATIENCE)
-                    .map_err(missed)?)
-                .ok_or_else(|| start_over("the source stopped answering"))?;
+                reply = self.connections[index].read().map_err(missed)?;
             }
         }
         Ok(())

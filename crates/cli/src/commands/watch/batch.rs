@@ -3,11 +3,7 @@
 use anyhow::{Error, Result};
 use redis::FromRedisValue;
 
-use crate::net::{Refused, Request, Servers};
-
-pub fn has_code(error: &Error, codes: &[&str]) -> bool {
-    (error.downcast_ref::<Refused>()).is_some_and(|refused| codes.contains(&&refused.code[..]))
-}
+use crate::net::{Refused, Request, Servers, has_code};
 
 /// Whether the stream or its group has been deleted, or something else has taken its key.
 fn is_gone(error: &Error) -> bool {
@@ -35,10 +31,9 @@ impl<'a> Batch<'a> {
         items: impl IntoIterator<Item = I>,
         request: impl Fn(&I) -> Request,
     ) -> Vec<(I, T)> {
-        let replies = self.try_each(items, request).into_iter();
-        replies
-            .filter_map(|(item, reply)| Some((item, self.accept(reply)?)))
-            .collect()
+        let replies = self.try_each(items, request);
+        let accepted = |(item, reply)| Some((item, self.accept(reply)?));
+        replies.into_iter().filter_map(accepted).collect()
     }
 
     /// As [`Batch::ask`], for a caller that looks at the errors before it accepts the replies.
@@ -48,7 +43,7 @@ impl<'a> Batch<'a> {
         request: impl Fn(&I) -> Request,
     ) -> Vec<(I, Result<T>)> {
         let items = Vec::from_iter(items);
-        let replies = (self.servers).run_each(&Vec::from_iter(items.iter().map(request)));
+        let replies = self.servers.run_each(items.iter().map(request));
         items.into_iter().zip(replies).collect()
     }
 

@@ -5,9 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 use redis::Value;
 
-use super::batch::{Batch, has_code};
+use super::batch::Batch;
 use super::entry::{Entry, Id};
-use crate::net::{Request, Servers};
+use crate::net::{Request, Servers, has_code};
+use crate::ui::report;
 
 pub struct Group<'a> {
     pub name: &'a [u8],
@@ -25,8 +26,6 @@ pub struct Found<'s> {
     pub again: Vec<(&'s [u8], Duration)>,
     /// Pending entries that are no longer in their stream, and so need only be acknowledged.
     pub deleted: Vec<(&'s [u8], Id)>,
-    /// A group could not be made, because its server has reached `maxmemory`.
-    pub lacks_memory: bool,
 }
 
 const WAIT_FOR_MEMORY: Duration = Duration::from_secs(2);
@@ -36,11 +35,11 @@ impl Group<'_> {
     pub fn register(&self, servers: &mut Servers) -> Result<()> {
         // A full server refuses XGROUP CREATE even if the group exists, so this looks first.
         let look = Request::command("XPENDING", &self.registry).with(self.name);
-        match servers.run::<Value>(&[look]) {
+        match servers.run::<Value>([look]) {
             Err(error) if has_code(&error, &["NOGROUP"]) => {}
             result => return result.map(drop),
         }
-        match servers.run::<Value>(&[self.creation(&self.registry).with("MKSTREAM")]) {
+        match servers.run::<Value>([self.creation(&self.registry).with("MKSTREAM")]) {
             // After OOM the next survey tries again.
             Err(error) if has_code(&error, &["BUSYGROUP", "OOM"]) => Ok(()),
             result => result.map(drop),
@@ -54,9 +53,8 @@ impl Group<'_> {
     /// Takes up to `count` new entries from each stream.
     pub fn read<'s>(&self, batch: &mut Batch, streams: &[&'s [u8]], count: usize) -> Found<'s> {
         let read = |stream: &&[u8]| {
-            Request::subcommand("XREADGROUP", "GROUP", stream)
-                .before_key((self.name, self.consumer, "COUNT", count, "STREAMS"))
-                .with(">")
+            let words = ("GROUP", self.name, self.consumer, "COUNT", count, "STREAMS");
+            Request::subcommand("XREADGROUP", words, stream).with(">")
         };
         let (mut found, mut without_group) = (Found::default(), Vec::new());
         for (stream, reply) in batch.try_each(streams.iter().copied(), read) {
@@ -86,7 +84,9 @@ impl Group<'_> {
             let wait = match reply {
                 Err(error) if has_code(&error, &["BUSYGROUP"]) => Some(Duration::ZERO),
                 Err(error) if has_code(&error, &["OOM"]) => {
-                    found.lacks_memory = true;
+                    let message =
+                        "a server is out of memory, so streams that lack the group must wait";
+                    batch.accept(report::warn_once("out_of_memory", message));
                     Some(WAIT_FOR_MEMORY)
                 }
                 reply => batch.accept(reply).map(|()| Duration::ZERO),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Error, Result};
 use redis::cmd;
 
-use crate::net::{Address, Connection, Connector};
+use crate::net::{Address, Connector};
 
 const BLOCK: Duration = Duration::from_secs(30);
 
@@ -39,14 +39,17 @@ impl Listeners {
         if self.nodes.contains(&address) {
             return Ok(());
         }
-        let mut listener = Listener {
-            connection: connector.open(&address)?,
-            stream: self.stream.clone(),
-            cursor: "0".into(),
+        let (mut connection, _) = connector.open(&address, connector.timeout)?;
+        connection.set_timeout(BLOCK + connector.timeout)?;
+        let (stream, mut cursor) = (self.stream.clone(), "0".to_owned());
+        let mut ask = move |block: Option<Duration>| -> Result<_> {
+            let block = block.map(|time| ("BLOCK", time.as_millis() as u64));
+            let streams;
+            (cursor, streams) = connection.ask(cmd("XHSTREAMS").arg((&stream, &cursor, block)))?;
+            Ok(streams)
         };
-        listener.connection.set_timeout(BLOCK + connector.timeout)?;
         // A wrong name or a missing right must show before the worker writes anything.
-        let (mut news, sender) = (Ok(listener.ask(None)?), self.sender.clone());
+        let (mut news, sender) = (Ok(ask(None)?), self.sender.clone());
         self.nodes.insert(address.clone());
         thread::spawn(move || {
             loop {
@@ -54,7 +57,7 @@ impl Listeners {
                 if sender.send(news).is_err() || has_ended {
                     return;
                 }
-                news = (listener.ask(Some(BLOCK))).map_err(|error| (address.clone(), error));
+                news = ask(Some(BLOCK)).map_err(|error| (address.clone(), error));
             }
         });
         Ok(())
@@ -67,22 +70,5 @@ impl Listeners {
             self.nodes.remove(&address);
             error
         })
-    }
-}
-
-struct Listener {
-    connection: Connection,
-    stream: Vec<u8>,
-    cursor: String,
-}
-
-impl Listener {
-    fn ask(&mut self, block: Option<Duration>) -> Result<Vec<Vec<u8>>> {
-        let block = block.map(|time| ("BLOCK", time.as_millis() as u64));
-        let mut call = cmd("XHSTREAMS");
-        call.arg(&self.stream).arg(&self.cursor).arg(block);
-        let (cursor, streams) = self.connection.ask(&call)?;
-        self.cursor = cursor;
-        Ok(streams)
     }
 }

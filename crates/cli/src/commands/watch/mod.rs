@@ -17,21 +17,22 @@ use anyhow::{Result, ensure};
 use crate::job::Job;
 use crate::net::Servers;
 use crate::ui::interrupt::Interrupted;
+use crate::ui::report;
 use crate::ui::usage::usage;
 pub use worker::Options;
 use worker::Worker;
 
-pub fn run(options: &Options, job: &mut Job) -> Result<()> {
+pub fn run(options: &Options, job: &Job) -> Result<()> {
     ensure!(
         !job.dry_run,
         usage("watch acknowledges what it prints, so it does not go with --dry-run")
     );
-    job.report.counts(&["printed", "claimed", "trimmed"]);
-    if !job.report.is_json() {
-        job.report.leave_stdout_to_data();
+    report::counts(&["printed", "claimed", "trimmed"]);
+    if !report::is_json() {
+        report::leave_stdout_to_data();
     }
     let servers = Servers::connect_to_module(&job.connect)?;
-    match Worker::new(options, servers, &mut job.report).run() {
+    match Worker::new(options, servers).run() {
         Err(error) if error.is::<Interrupted>() => Ok(()),
         result => result,
     }

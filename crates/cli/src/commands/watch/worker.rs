@@ -1,24 +1,22 @@
 //! The loop of `xhash watch`.
 
 use std::ffi::OsString;
-use std::mem::replace;
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result};
 
 use super::agenda::Agenda;
-use super::batch::{Batch, has_code};
+use super::batch::Batch;
+use super::entry::Entry;
 use super::group::{Found, Group};
 use super::listeners::Listeners;
 use super::output;
 use super::trim::Trimmer;
-use crate::net::{Refused, Servers, is_lost};
-use crate::ui::interrupt;
-use crate::ui::report::Report;
+use crate::net::{Lost, Refused, Servers, has_code, is_lost, keep_trying};
+use crate::ui::report;
 
 const BETWEEN_SURVEYS: Duration = Duration::from_secs(30);
-const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
 /// How often an idle worker looks at the clock, and for Ctrl-C.
 const POLL: Duration = Duration::from_millis(50);
 /// Each stream of a batch may give at least this many entries.
@@ -56,22 +54,19 @@ fn may_pass(error: &Error) -> bool {
 
 pub struct Worker<'a> {
     servers: Servers,
-    report: &'a mut Report,
     group: Group<'a>,
     listeners: Listeners,
     agenda: Agenda,
     trimmer: Option<Trimmer>,
     next_survey: Instant,
-    has_warned_of_memory: bool,
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(options: &'a Options, servers: Servers, report: &'a mut Report) -> Self {
+    pub fn new(options: &'a Options, servers: Servers) -> Self {
         let stream = options.stream.as_bytes();
-        let tag: &[u8] = if servers.is_cluster() { b":{0}" } else { b"" };
+        let tag: &[u8] = if servers.is_cluster { b":{0}" } else { b"" };
         Self {
             servers,
-            report,
             group: Group {
                 name: options.group.as_bytes(),
                 consumer: options.consumer.as_bytes(),
@@ -82,36 +77,20 @@ impl<'a> Worker<'a> {
             agenda: Agenda::default(),
             trimmer: options.trim.then(Trimmer::new),
             next_survey: Instant::now(),
-            has_warned_of_memory: false,
         }
     }
 
     /// Ends only with an error, such as that of Ctrl-C.
     pub fn run(&mut self) -> Result<()> {
         self.survey()?;
-        let (patience, mut give_up) = (self.servers.connector.timeout, None);
-        let seconds = patience.as_secs();
         loop {
-            interrupt::check()?;
-            let error = match self.step() {
-                Err(error) if may_pass(&error) => error,
-                result => {
-                    result?;
-                    give_up = None;
-                    continue;
+            keep_trying(self.servers.connector.timeout, || match self.step() {
+                Err(error) if may_pass(&error) => {
+                    self.next_survey = Instant::now();
+                    Err(Lost(format!("{error:#}")).into())
                 }
-            };
-            if give_up.is_none() {
-                let message = format!("reconnecting for up to {seconds} s: {error:#}");
-                self.report.warn("reconnecting", &message)?;
-            }
-            let now = Instant::now();
-            ensure!(
-                now < *give_up.get_or_insert(now + patience),
-                "gave up reconnecting after {seconds} s (see --timeout): {error:#}"
-            );
-            self.next_survey = now;
-            interrupt::sleep(BETWEEN_ATTEMPTS);
+                result => result,
+            })?;
         }
     }
 
@@ -134,7 +113,7 @@ impl<'a> Worker<'a> {
         for stream in self.listeners.news(wait)? {
             self.agenda.add(&stream, Instant::now());
         }
-        let size = self.servers.batch_size();
+        let size = self.servers.pace.batch_size();
         let streams = self.agenda.take_due(size.div_ceil(LEAST_COUNT));
         if !streams.is_empty() {
             let streams = Vec::from_iter(streams.iter().map(Vec::as_slice));
@@ -147,54 +126,44 @@ impl<'a> Worker<'a> {
         let mut batch = Batch::new(&mut self.servers);
         if let Some(trimmer) = self.trimmer.as_mut().filter(|trimmer| trimmer.has_due()) {
             let removed = trimmer.resume(&mut batch, &self.group);
-            self.report.add("trimmed", removed);
+            report::add("trimmed", removed);
         }
         batch.finish()
     }
 
     /// Handles up to `count` new entries of each stream, and as many that another worker has left.
     fn visit(&mut self, streams: &[&[u8]], count: usize) -> Result<()> {
-        let before = self.report.total("printed");
+        let before = report::total("printed");
         let (group, mut batch) = (&self.group, Batch::new(&mut self.servers));
         let new = group.read(&mut batch, streams, count);
-        deliver(self.report, &mut batch, group, &new)?;
+        deliver(&mut batch, group, &new)?;
         let claimed = group.claim(&mut batch, streams, count);
-        deliver(self.report, &mut batch, group, &claimed)?;
-        self.report.add("claimed", claimed.entries.len() as u64);
+        deliver(&mut batch, group, &claimed)?;
+        report::add("claimed", claimed.entries.len() as u64);
         if let Some(trimmer) = &mut self.trimmer {
             let removed = trimmer.trim(&mut batch, group, streams);
-            self.report.add("trimmed", removed);
+            report::add("trimmed", removed);
         }
 
         for &(stream, wait) in new.again.iter().chain(&claimed.again) {
             self.agenda.add(stream, Instant::now() + wait);
         }
-        if new.lacks_memory && !replace(&mut self.has_warned_of_memory, true) {
-            let message = "a server is out of memory, so streams that lack the group must wait";
-            self.report.warn("out_of_memory", message)?;
-        }
         batch.finish()?;
-        (self.servers).pace((self.report.total("printed") - before) as usize)
+        let printed = report::total("printed") - before;
+        self.servers.pace.admit(printed as usize)
     }
 }
 
 /// Prints the entries, and acknowledges those that the reader has taken.
-fn deliver(report: &mut Report, batch: &mut Batch, group: &Group, found: &Found) -> Result<()> {
-    let lines = found
-        .entries
-        .iter()
-        .map(|(stream, entry)| match report.is_json() {
-            true => entry.event(stream).to_string(),
-            false => entry.text(stream),
-        });
-    let (count, printed) = output::print(lines);
-    report.add("printed", count as u64);
-    let taken = found.entries[..count]
-        .iter()
-        .map(|(stream, entry)| (*stream, entry.id));
-    group.acknowledge(
-        batch,
-        &Vec::from_iter(taken.chain(found.deleted.iter().copied())),
-    );
+fn deliver(batch: &mut Batch, group: &Group, found: &Found) -> Result<()> {
+    let line = |(stream, entry): &(&[u8], Entry)| match report::is_json() {
+        true => entry.event(stream).to_string(),
+        false => entry.text(stream),
+    };
+    let (count, printed) = output::print(found.entries.iter().map(line));
+    report::add("printed", count as u64);
+    let taken = found.entries[..count].iter().map(|it| (it.0, it.1.id));
+    let done = Vec::from_iter(taken.chain(found.deleted.iter().copied()));
+    group.acknowledge(batch, &done);
     printed.context("cannot print an entry, so it stays pending for the next worker")
 }

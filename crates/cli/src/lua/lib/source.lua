@@ -9,18 +9,14 @@ local time = require('time')
 
 local source = {}
 
--- For a script that works on one source. Returns its arguments, and the item that they name.
+-- For a script that works on one source. Its arguments serve as the item too.
 function source.read_arguments(types)
   types.source = arguments.key
   types.field = arguments.bytes
   types.entry_name = arguments.bytes
   local args = arguments.read(forms.with_options(types), { reverse_ledger = arguments.key })
-  return args, {
-    source = args.source,
-    field = args.field,
-    reverse_ledger = args.reverse_ledger[1],
-    entry_name = args.entry_name,
-  }
+  args.reverse_ledger = args.reverse_ledger[1] or false
+  return args
 end
 
 -- Returns 'found', 'gone' or 'not_strings', and for the first also the value and when it expires.

@@ -97,7 +97,7 @@ fn the_ledger_takes_at_most_30_bytes_a_key_and_loses_no_entry_as_it_grows() {
 fn a_ttl_too_far_for_a_field_is_remembered() {
     each_site(|site| {
         site.load(["SET u:1:otp a PXAT 9000000000000000", "XHSET u:1 otp b"]);
-        site.xhash("migrate u:*:*").check(0, "superseded 1");
+        site.xhash("migrate u:*:*").check(3, "superseded 1");
         site.ok("DEL u:1");
         site.xhash("migrate u:*:*").check(3, "spent 1");
     });

@@ -78,7 +78,10 @@ fn no_write_is_lost_beside_live_writers() {
         });
 
         let run = site.xhash("migrate user:*:* --delete-source");
-        assert_eq!(run.status, Some(0), "{run:?}");
+        // Only flat keys whose fields the writer has changed may be left.
+        let left = site.count_keys("user:*:b");
+        assert_eq!(run.events("summary")[0]["superseded"], left, "{run:?}");
+        assert_eq!(run.status, Some(if left > 0 { 3 } else { 0 }), "{run:?}");
         holds("a", last_round);
         holds("b", last_round);
         assert_eq!(site.count_keys("user:*:a"), 0);

@@ -83,7 +83,7 @@ fn the_deadlines_of_a_native_parent_count() {
             site.ok(format!("HPEXPIREAT {parent} {FAR} FIELDS 1 otp"));
         }
         let line = "migrate u:*:* --convert-parents --delete-source";
-        (site.xhash(line)).check(0, "deleted 1, present 1, superseded 1");
+        (site.xhash(line)).check(3, "deleted 1, present 1, superseded 1");
         site.check("KEYS u:*:*", r#"["u:1:otp"]"#);
 
         if version.is_valkey() {

@@ -12,7 +12,7 @@ fn a_rerun_revives_nothing_and_overwrites_nothing_newer() {
         site.load(users.map(|user| format!("SET u:{user}:otp old PXAT {FAR}")));
         site.ok("SET u:ahead:otp old");
         site.ok("XHSET u:ahead otp new");
-        (site.xhash("migrate u:*:otp")).check(0, "copied 9, superseded 1");
+        (site.xhash("migrate u:*:otp")).check(3, "copied 9, superseded 1");
 
         let later = FAR + 1000;
         site.load([
@@ -118,6 +118,9 @@ fn a_value_written_to_both_with_different_deadlines_keeps_its_flat_key() {
     site.ok("SET u:1:otp old");
     site.xhash("migrate u:*:*").check(0, "copied 1");
     site.load(["SET u:1:otp new EX 1000", "XHSET u:1 otp new"]);
-    (site.xhash("migrate u:*:* --delete-source")).check(0, "superseded 1");
+    let run = site.xhash("migrate u:*:* --delete-source");
+    let events = run.check(3, "superseded 1").events("incomplete");
+    assert_eq!(events[0]["reason"], "superseded");
+    assert!(events[0]["message"].to_string().contains("u:1:otp"));
     site.check("EXISTS u:1:otp", "1");
 }

@@ -6,7 +6,7 @@ use xhash_testkit::{SentinelGroup, Version, each_version, wait_until};
 
 use super::follower::Follower;
 use super::{assert_same, hosted, hosted_server, load_users, old_source, run, to};
-use crate::support::{FAR, Run, Site, plain, spawn};
+use crate::support::{FAR, Run, Site, import, plain, spawn};
 
 fn reasons(run: &Run, kind: &str) -> Vec<String> {
     let events = run.events(kind).into_iter();
@@ -24,11 +24,20 @@ fn other_types_and_other_databases_are_named() {
         let ran = run(&source, line, &target);
         assert_eq!(ran.status, Some(3));
         assert!(ran.stdout.contains("text: this key is left out"), "{ran:?}");
-        assert!(ran.stdout.contains("hold keys, and are left out (2)"));
+        assert!(ran.stdout.contains("far: it matches, and is in database 2"));
     }
     run(&source, "diff user:*", &target).check(0, "keys 1");
     let exported = source.xhash("export --dry-run");
-    assert_eq!(reasons(&exported, "warning"), ["other_databases"]);
+    exported.check(3, "fields 1, keys 1");
+    assert_eq!(reasons(&exported, "incomplete"), ["other_databases"]);
+    let chosen = source.xhash("export -n 0 --dry-run");
+    chosen.check(0, "fields 1, keys 1");
+    assert_eq!(reasons(&chosen, "warning"), ["other_databases"]);
+    (source.first().client()).load(["SELECT 2", "SET user:far x"]);
+    run(&source, "diff user:*", &target).check(3, "keys 1");
+    run(&source, "diff user:* -n 0", &target).check(0, "keys 1");
+    (source.xhash("export user:* --dry-run")).check(0, "fields 1, keys 1");
+    (source.first().client()).load(["SELECT 2", "DEL user:far"]);
 
     let follower = Follower::start(&source, "user:* --replace", &target);
     source.ok("SET user:late x");
@@ -233,4 +242,51 @@ fn a_swap_of_databases_makes_an_import_incomplete() {
         reasons(Run::of(tool).check(3, "imported 1"), "incomplete"),
         ["swapped"]
     );
+}
+
+#[test]
+fn a_copy_that_a_failover_would_lose_is_not_whole() {
+    let (source, target) = (old_source(), Site::standalone(Version::any().server()));
+    let replica = target.first().start_replica();
+    replica.catch_up_with(target.first());
+    source.ok("XHSET h f v");
+    let line = r#"{"key":"k","field":"f","value":"v"}"#;
+    let both = |options: &str| {
+        let synced = run(&source, &format!("sync h --replace {options}"), &target);
+        [synced, import(target.first(), options, line)]
+    };
+
+    replica.client().ok("CLIENT PAUSE 600000 WRITE");
+    for ran in both("-t 1") {
+        assert_eq!(ran.status, Some(3));
+        assert_eq!(reasons(&ran, "incomplete"), ["unreplicated"]);
+    }
+    replica.client().ok("CLIENT UNPAUSE");
+    assert_eq!(both("").map(|ran| ran.status), [Some(0); 2]);
+    replica.client().check("DBSIZE", "2");
+}
+
+#[test]
+fn a_replica_that_a_sentinel_could_promote_is_waited_for_while_it_is_cut_off() {
+    let group = Version::any().server().start_sentinel_group(1);
+    (group.nodes[1].client()).load(["CONFIG SET masterauth wrong", "CLIENT KILL TYPE master"]);
+    group.nodes[0].client().wait_for_info("connected_slaves", 0);
+    let line = r#"{"key":"k","field":"f","value":"v"}"#;
+    let ran = import(&group.sentinel, "--sentinel main -t 1", line);
+    ran.check(3, "imported 1");
+    assert_eq!(reasons(&ran, "incomplete"), ["unreplicated"]);
+}
+
+#[test]
+fn a_target_whose_info_shows_no_maxmemory_works_with_a_warning() {
+    // This server's INFO lacks the whole section, since another command answers to that name.
+    let config = "rename-command INFO ''\nrename-command ECHO INFO";
+    let target = Site::standalone(hosted_server().config(config));
+    let source = old_source();
+    load_users(&source, 3);
+    let ran = run(&source, "sync *", &target);
+    let warnings = ran.check(0, "fields_written 3, keys 3").events("warning");
+    let says_so = |it: &&serde_json::Value| it["message"].to_string().contains("no maxmemory");
+    assert_eq!(warnings.iter().filter(says_so).count(), 1, "{ran:?}");
+    assert_eq!(target.count_keys("user:*"), 3);
 }

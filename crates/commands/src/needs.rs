@@ -1,5 +1,5 @@
 //! The commands that `rename-command` must leave alone. The module warns of them at load, the
-//! tool's `doctor` compiles this same file, and a test holds docs/server-limits.md to it.
+//! tool's `doctor` checks them, and a test holds docs/server-limits.md to it.
 
 /// Whether a loss applies to a server.
 #[derive(Clone, Copy)]
@@ -59,3 +59,12 @@ pub const NEEDS: &[(&str, When, Harm, &str)] = &[
     ("SCARD SDIFF SDIFFSTORE SINTER SINTERSTORE SISMEMBER SMEMBERS SMOVE SPOP SRANDMEMBER SREM SSCAN SUNION SUNIONSTORE", With(&["drop-in"]), ForDoctor, "under a new name it does not work on an xset"),
     ("EVAL EVALSHA EXISTS GET PTTL SCAN TIME TYPE", Always, ForDoctor, "the tool cannot migrate keys"),
 ];
+
+#[test]
+fn the_manual_lists_every_need() {
+    let page = include_str!("../../../docs/server-limits.md").replace('`', "");
+    for (names, _, _, loss) in NEEDS {
+        let row = format!("| {} | {loss} |", names.replace(' ', ", "));
+        assert!(page.to_lowercase().contains(&row.to_lowercase()), "{row}");
+    }
+}
