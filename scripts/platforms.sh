@@ -44,8 +44,13 @@ done
 suites aarch64 redis-7.0 'all()'
 # That test expects SORT to keep elements of equal weight in order, which musl's qsort does not.
 suites x86_64-musl redis-7.0 'not test(sort_matches_the_servers_own)'
-# Redis 6.0 cannot switch off the checksums of payloads, grant channels or pause only writes. Its own
-# SDIFFSTORE, unlike 8.8's, breaks a WATCH even when it changes nothing.
-needs_6_2='test(damage::) + test(the_examples_in_the_manual) + test(the_same_users) + test(emits_bounded_commands)'
-suites aarch64 redis-6.0 "not ($needs_6_2 + test(any_mix_of_xsets))"
+# Redis 6.0 cannot switch off the checksums of payloads, and aborts on a damaged length in an RDB file.
+skipped='(test(damage::) - test(a_truncated_rdb)) + test(the_examples_in_the_manual)'
+# Its own SDIFFSTORE, unlike 8.8's, breaks a WATCH even when it changes nothing.
+skipped="$skipped + test(any_mix_of_xsets)"
+# It has neither ACL rules for channels nor CLIENT PAUSE WRITE.
+skipped="$skipped + test(the_same_users) + test(emits_bounded_commands)"
+# The hardened round of a test ends with that pause too.
+export XHASH_PROFILE=plain
+suites aarch64 redis-6.0 "not ($skipped)"
 exit $failed

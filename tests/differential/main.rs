@@ -107,7 +107,8 @@ fn compare_run(
     let mut generator = Generator::new(family, seed, distinct_names, times);
     // An older server words its own errors differently.
     generator.damages = names == Names::Prefixed;
-    // On another architecture, tests/platforms compares float sums with that server's own.
+    // On another architecture, tests/platforms compares float sums and this range with that server's own.
+    let has_signed_range = |step: &Step| step.command.0.contains(&words::SIGNED_RANGE.into());
     let is_compared = |name: &str| xhash.has_local_floats || name != "HINCRBYFLOAT";
     let names_compared = native_names(family)
         .iter()
@@ -115,7 +116,8 @@ fn compare_run(
         .count();
     let steps = generator
         .take(count)
-        .filter(|step| is_compared(&name_of(&step.command)));
+        .filter(|step| is_compared(&name_of(&step.command)))
+        .filter(|step| xhash.has_local_floats || !has_signed_range(step));
     let (steps, mut rng): (Vec<_>, _) = (steps.collect(), fastrand::Rng::with_seed(seed));
     let mut succeeded = BTreeSet::new();
     for batch in steps.chunks(BATCH) {

@@ -32,8 +32,11 @@ const KEYWORDS: &[&str] = &[
 #[rustfmt::skip]
 const PATTERNS: &[&str] = &[
     "*", "", "**", "f*", "F*", "f?", "*1", "*1*2*", "f[0-4]", "f[4-0]*", "f[^1]*", "f[12", "f[]",
-    "f[^]", "f[1-]", "[\\f]*", "\\f1", "f1\\", "f1", "?", "???*", "*\0*", "[a-\u{ff}]*", "*[",
+    "f[^]", "f[1-]", "[\\f]*", "\\f1", "f1\\", "f1", "?", "???*", "*\0*", SIGNED_RANGE, "*[",
 ];
+
+/// The server compares its ends as C chars, which have a sign on x86-64 but not on aarch64.
+pub const SIGNED_RANGE: &str = "[a-\u{ff}]*";
 
 /// Lengths around those at which a name or value moves out of its page.
 const LONG: &[usize] = &[64, 125, 126, 127, 128, 129, 255, 256, 1000, 6000];

@@ -1,5 +1,6 @@
 //! On the servers of the platform that `XHASH_PLATFORM` names.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
@@ -107,6 +108,27 @@ fn float_sums_have_the_digits_of_the_servers_own() {
                 (sum, replies[2].clone())
             });
             assert_eq!(ours, native, "{value} + {step}");
+        }
+    });
+}
+
+#[test]
+#[ignore = "make platforms"]
+fn a_range_in_a_pattern_matches_the_same_bytes_as_in_the_servers_own() {
+    each_version(|version| {
+        let server = version.start();
+        let mut client = server.client();
+        for pattern in [b"[a-\xc3]", b"[\xc3-a]", b"[\x80-\xc3]"] {
+            let [native, ours] = ["H", "XH"].map(|prefix| {
+                let set = |byte| args![format!("{prefix}SET"), prefix, vec![byte], "v"];
+                client.load((0..=u8::MAX).map(set));
+                let scan = format!("{prefix}SCAN");
+                let reply = client.ok(args![scan, prefix, 0, "COUNT", 9000, "MATCH", &pattern[..]]);
+                let found = reply.items()[1].items().iter();
+                BTreeSet::from_iter(found.map(|it| it.bytes().to_vec()))
+            });
+            assert!(native.len() > 60);
+            assert_eq!(ours, native, "{}", pattern.escape_ascii());
         }
     });
 }
