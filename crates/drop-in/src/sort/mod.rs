@@ -10,7 +10,7 @@ mod request;
 
 use crate::convert::in_batches;
 use crate::copy::check_readable;
-use crate::forward::{ELEMENT_BYTES, REPLY_BYTES, fit_one_reply};
+use crate::forward::{ELEMENT_BYTES, REPLY_BYTES, fit_one_reply, room};
 use crate::native::{Failure, Holding, Manner, Native, ask, strings, touch};
 use pattern::Pattern;
 use request::{Clause, Request, clauses};
@@ -184,6 +184,8 @@ fn list_in_pages<H: Native>(
         unread = request.range(unread.end);
         request.limit = None;
     }
+    // Unlike a list, a sorted set can be measured beforehand.
+    let room = room(host, key, unread.len());
     while !unread.is_empty() {
         let taken = size.min(unread.len());
         let [offset, count] = [unread.start, taken].map(|number| number.to_string());
@@ -195,7 +197,7 @@ fn list_in_pages<H: Native>(
         elements.iter().for_each(|element| keep(element));
         let bytes: usize = elements.iter().map(|it| it.len() + ELEMENT_BYTES).sum();
         if bytes < REPLY_BYTES / 8 {
-            size *= 8;
+            size = room.min(size * 8);
         }
         unread.start += taken;
     }
