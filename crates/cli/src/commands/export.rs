@@ -9,11 +9,10 @@ use anyhow::{Context, Result, ensure};
 
 use crate::format::{END, HEADER, Item, Record};
 use crate::job::Job;
-use crate::keyspace::key_type::{NATIVE_HASH, NATIVE_SET, XSET, is_hash_or_set, is_set};
+use crate::keyspace::key_type::{NATIVE_HASH, NATIVE_SET, XSET, is_hash_or_set, is_ledger, is_set};
 use crate::keyspace::reader::{LAST_EXACT, Page, Reader, Take, Values};
 use crate::keyspace::{databases, walk::scan};
 use crate::net::{Servers, without_passwords};
-use crate::transfer::ledger;
 use crate::ui::json_bytes::Bytes;
 use crate::ui::output_file::{self, is_stdout};
 use crate::ui::report;
@@ -71,7 +70,7 @@ pub fn run(options: &Options, job: &Job) -> Result<()> {
     writeln!(out, "{HEADER}")?;
     let mut export = |servers: &mut Servers, db| {
         scan(servers, pattern, |servers, mut keys| {
-            keys.retain(|key| !ledger::is_ledger(key));
+            keys.retain(|key| !is_ledger(key));
             reader.read(servers, &keys, |_, page| {
                 report_page(&page)?;
                 reader.check_members(&page)?;

@@ -6,12 +6,12 @@ use anyhow::Result;
 
 use crate::checks::{self, Writes};
 use crate::job::Job;
-use crate::keyspace::key_type::NATIVE_HASH;
+use crate::keyspace::key_type::{NATIVE_HASH, is_ledger};
 use crate::keyspace::reader::{Page, Reader, Take, Values};
 use crate::keyspace::walk::scan;
 use crate::net::Servers;
 use crate::transfer::layout::{Inverse, LayoutOptions};
-use crate::transfer::ledger::{self, Direction};
+use crate::transfer::ledger::Direction;
 use crate::transfer::snapshot::Sources;
 use crate::transfer::{Deletions, Item, Policy, Transfer};
 use crate::ui::report;
@@ -55,7 +55,7 @@ pub fn run(options: &Options, job: &Job) -> Result<()> {
     let mut transfer = Transfer::new(&mut servers, policy)?;
     checks::before_writing(job, &mut servers, Writes::NativeKeys)?;
     scan(&mut servers, &inverse.glob(), |servers, mut keys| {
-        keys.retain(|key| inverse.covers(key) && !ledger::is_ledger(key));
+        keys.retain(|key| inverse.covers(key) && !is_ledger(key));
         // The scan has paced one for each key.
         let (mut items, mut paced) = (Vec::new(), keys.len());
         let mut send = |servers: &mut Servers, batch: Vec<Item>| {

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, bail};
 
+use super::key_type::is_ledger;
 use super::reader::Reader;
 use super::walk::{Enough, scan};
 use crate::net::{ConnectOptions, Servers};
-use crate::transfer::ledger::is_ledger;
 use crate::ui::report;
 
 /// Warns if other databases hold keys. Unless the user named this one, a matching key in them whose

@@ -1,11 +1,18 @@
 //! The types of keys, as XHTYPE names them.
 
+use xhash_commands::LEDGER_PREFIX;
+
 pub const XHASH: &str = "xhash-ttl";
 pub const XSET: &str = "xhash-set";
 pub const NATIVE_HASH: &str = "hash";
 pub const NATIVE_SET: &str = "set";
 pub const SORTED_SET: &str = "zset";
 pub const NO_KEY: &str = "none";
+
+/// A ledger is the tool's own record, and no data to move.
+pub fn is_ledger(key: &[u8]) -> bool {
+    key.starts_with(LEDGER_PREFIX.as_bytes())
+}
 
 pub fn is_set(key_type: &str) -> bool {
     key_type == XSET || key_type == NATIVE_SET

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, ensure};
 
 use super::pair::{End, Pair};
+use crate::keyspace::key_type::is_ledger;
 use crate::keyspace::walk::{Walk, was_resharded};
 use crate::net::is_lost;
-use crate::transfer::ledger::is_ledger;
 use crate::ui::interrupt;
 use crate::ui::report;
 

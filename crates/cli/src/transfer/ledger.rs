@@ -72,10 +72,6 @@ pub fn all_keys(servers: &Servers) -> Vec<Vec<u8>> {
     slots.into_iter().flat_map(both).collect()
 }
 
-pub fn is_ledger(key: &[u8]) -> bool {
-    key.starts_with(LEDGER_PREFIX.as_bytes())
-}
-
 /// The name covers the parent and the field too, so a copy to one field does not count for another.
 pub fn entry_name(flat: &FlatKey) -> [u8; 14] {
     let mut hasher = sha1_smol::Sha1::new();

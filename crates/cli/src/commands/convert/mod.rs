@@ -10,9 +10,9 @@ use anyhow::Result;
 use crate::checks::{self, Writes};
 use crate::job::Job;
 use crate::keyspace::headroom::Headroom;
+use crate::keyspace::key_type::is_ledger;
 use crate::keyspace::walk::scan;
 use crate::net::Servers;
-use crate::transfer::ledger;
 use crate::ui::report;
 
 pub use options::Options;
@@ -38,7 +38,7 @@ fn convert(options: &Options, job: &Job, servers: &mut Servers) -> Result<()> {
     let mut headroom = Headroom::new(job.dry_run);
     let visit = |servers: &mut Servers, keys: Vec<Vec<u8>>| {
         let keys: Vec<_> = (keys.iter().map(Vec::as_slice))
-            .filter(|key| !to_module || !ledger::is_ledger(key))
+            .filter(|key| !to_module || !is_ledger(key))
             .collect();
         let sizes = headroom.conversion_sizes(servers, &keys, &from, to_module)?;
         let mut sized: Vec<_> = sizes.into_iter().zip(keys).collect();

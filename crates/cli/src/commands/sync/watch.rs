@@ -10,9 +10,9 @@ use anyhow::{Context, Result, ensure};
 use redis::{Value, cmd};
 use xhash_commands::glob;
 
+use crate::keyspace::key_type::is_ledger;
 use crate::mirror::start_over;
 use crate::net::{Connection, Servers, is_lost};
-use crate::transfer::ledger::is_ledger;
 
 const CHANNEL: &str = "__redis__:invalidate";
 /// The most memory that the names of changed keys may take. Past it, all keys are compared again.
