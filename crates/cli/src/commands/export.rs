@@ -85,7 +85,8 @@ pub fn run(options: &Options, job: &Job) -> Result<()> {
         }
     } else {
         let way_on = "give --all-databases, or -n for only one";
-        databases::check_others(&mut servers, &job.connect, pattern, is_hash_or_set, way_on)?;
+        let (from, is_wanted) = (&job.connect, is_hash_or_set);
+        databases::check_others(&mut servers, from, pattern, is_wanted, None, way_on)?;
         export(&mut servers, None)?;
     }
     // The file is whole for the keys that it holds, even if others were left out.

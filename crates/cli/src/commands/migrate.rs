@@ -81,9 +81,9 @@ pub fn run(options: &Options, job: &Job) -> Result<()> {
 fn with_sizes(servers: &mut Servers, flats: Vec<FlatKey>) -> Result<Vec<Item>> {
     let request = |flat: &FlatKey| Request::command("STRLEN", &flat.key);
     let lengths = servers.run_resuming(flats.iter().map(request));
-    let mut errors = lengths.iter().filter_map(|length| length.as_ref().err());
-    if let Some(error) = errors.find(|error| is_refusal(error)) {
-        warn_of_no_guard("STRLEN", error.root_cause())?;
+    // The server's own words may name the key, and so would give a new warning for each batch.
+    if lengths.iter().any(|it| it.as_ref().is_err_and(is_refusal)) {
+        warn_of_no_guard("STRLEN", "it is renamed, or the user may not run it")?;
     }
     // STRLEN also fails on a key that is not a string, and such a key is not copied.
     let item = |(flat, length): (_, Result<u64>)| Item::new(flat, length.unwrap_or(0));

@@ -9,12 +9,14 @@ use crate::net::{ConnectOptions, Servers};
 use crate::ui::report;
 
 /// Warns if other databases hold keys. Unless the user named this one, a matching key in them whose
-/// type is wanted counts as left out, and the first in each is named.
+/// type is wanted counts as left out, and the first in each is named. `copy` is the database that
+/// the keys go to, if that is on the same server.
 pub fn check_others(
     servers: &mut Servers,
     options: &ConnectOptions,
     glob: &[u8],
     is_wanted: fn(&str) -> bool,
+    copy: Option<u32>,
     way_on: &str,
 ) -> Result<()> {
     let mut others = match servers.databases_with_keys() {
@@ -24,7 +26,7 @@ pub fn check_others(
             return report::warn("other_databases", &message);
         }
     };
-    others.remove(&servers.db());
+    others.retain(|&db| db != servers.db() && Some(db) != copy);
     for db in others {
         let message = format!("database {db} holds keys, and is left out: {way_on}");
         report::warn("other_databases", &message)?;
@@ -33,11 +35,8 @@ pub fn check_others(
         }
         let looked = Servers::connect(&options.in_database(db)).and_then(|mut other| {
             scan(&mut other, glob, |other, keys| {
-                let pages = Reader::default().outlines(other, &keys)?;
-                if let Some(page) = pages
-                    .iter()
-                    .find(|it| is_wanted(&it.key_type) && !is_ledger(it.key))
-                {
+                let mut pages = Reader::default().outlines(other, &keys)?.into_iter();
+                if let Some(page) = pages.find(|it| is_wanted(&it.key_type) && !is_ledger(it.key)) {
                     let why = format!("it matches, and is in database {db}: {way_on}");
                     report::leave_out(page.key, "other_databases", &why)?;
                     bail!(Enough);
@@ -46,9 +45,8 @@ pub fn check_others(
             })
         });
         if let Err(error) = looked {
-            let message =
-                format!("cannot tell if keys of database {db} match ({error:#}): {way_on}");
-            report::incomplete("other_databases", &message)?;
+            let why = format!("cannot tell if keys of database {db} match ({error:#}): {way_on}");
+            report::leave_out(glob, "other_databases", &why)?;
         }
     }
     Ok(())

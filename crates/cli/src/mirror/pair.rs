@@ -91,14 +91,9 @@ impl<'a> Pair<'a> {
             }
         }
         let way_on = "run it for each, with -n and with /N in --to";
-        let servers = &mut pair.source.servers;
-        databases::check_others(
-            servers,
-            &job.connect,
-            options.glob(),
-            |it| it != NO_KEY,
-            way_on,
-        )?;
+        let copy = pair.is_one_server().then(|| pair.target.servers.db());
+        let (source, glob) = (&mut pair.source.servers, options.glob());
+        databases::check_others(source, &job.connect, glob, |it| it != NO_KEY, copy, way_on)?;
         pair.check_clocks()?;
         Ok(pair)
     }
@@ -121,19 +116,21 @@ impl<'a> Pair<'a> {
     }
 
     fn check_fit(&mut self) -> Result<()> {
-        let (source, target) = (&mut self.source, &mut self.target);
         ensure!(
-            target.servers.has_module() || target.reader.has_native_expiry,
+            self.target.servers.has_module() || self.target.reader.has_native_expiry,
             "the target's hashes cannot hold deadlines: it needs the xhash module, or Redis 7.4 or \
              Valkey 9.0 and later"
         );
-        let (ours, theirs) = (source.identities(), target.identities());
         ensure!(
-            source.servers.db() != target.servers.db()
-                || !ours.iter().any(|identity| theirs.contains(identity)),
+            self.source.servers.db() != self.target.servers.db() || !self.is_one_server(),
             "the target is the source, or one is a replica of the other"
         );
         Ok(())
+    }
+
+    fn is_one_server(&mut self) -> bool {
+        let (ours, theirs) = (self.source.identities(), self.target.identities());
+        ours.iter().any(|identity| theirs.contains(identity))
     }
 
     pub fn side(&mut self, end: End) -> &mut Side {

@@ -132,9 +132,7 @@ impl Connector {
         Ok(Self {
             first,
             db: options.db.map_or(uri.db().try_into(), Ok)?,
-            names_db: options.db.is_some()
-                || uri.db() != 0
-                || (options.uri.iter()).any(|uri| uri.ends_with("/0")),
+            names_db: options.db.is_some() || options.uri.as_deref().is_some_and(names_db),
             timeout: Duration::from_secs(options.timeout.into()),
             login: Login::new(
                 options.user.as_deref().or(uri_user),
@@ -216,6 +214,13 @@ impl Connector {
             _ => error,
         }
     }
+}
+
+fn names_db(uri: &str) -> bool {
+    redis::parse_redis_url(uri).is_some_and(|uri| match uri.scheme().ends_with("unix") {
+        true => uri.query_pairs().any(|(name, _)| name == "db"),
+        false => !uri.path().trim_matches('/').is_empty(),
+    })
 }
 
 fn greet(connection: &mut Connection, login: Option<&Login>) -> Result<Hello> {

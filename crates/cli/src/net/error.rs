@@ -79,24 +79,25 @@ pub fn first_success<C, T>(
     first.or_else(|error| results.find_map(Result::ok).ok_or(error))
 }
 
-/// Repeats an attempt that fails with [`Lost`], for as long as `--timeout` allows.
+/// Repeats an attempt that fails with [`Lost`], for as long as `--timeout` allows. That counts from
+/// the first failure, which may itself have been a wait of that length for a reply.
 pub fn keep_trying<T>(timeout: Duration, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
-    let (start, seconds, mut has_warned) = (Instant::now(), timeout.as_secs(), false);
+    let (seconds, mut first_loss) = (timeout.as_secs(), None);
     loop {
         interrupt::check()?;
         let error = match attempt() {
             Err(error) if is_lost(&error) => error,
             result => return result,
         };
-        // The new error is not a `Lost`, so that no caller tries again.
-        ensure!(
-            start.elapsed() < timeout,
-            "gave up reconnecting after {seconds} s (see --timeout): {error:#}"
-        );
-        if !std::mem::replace(&mut has_warned, true) {
+        if first_loss.is_none() {
             let message = format!("reconnecting for up to {seconds} s: {error:#}");
             report::warn("reconnecting", &message)?;
         }
+        // The new error is not a `Lost`, so that no caller tries again.
+        ensure!(
+            first_loss.get_or_insert_with(Instant::now).elapsed() < timeout,
+            "gave up reconnecting after {seconds} s (see --timeout): {error:#}"
+        );
         interrupt::sleep(BETWEEN_ATTEMPTS);
     }
 }

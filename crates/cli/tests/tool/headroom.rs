@@ -171,8 +171,12 @@ fn without_info_or_strlen_there_is_one_warning_and_the_work_is_done() {
         site.ok(format!("ACL SETUSER mover on >secret ~* +@all -{command}"));
         (site, "--user mover -a secret")
     };
-    let renamed = Site::standalone(Version::any().server().without_commands(&["INFO"]));
-    for (site, login) in [denied("info"), denied("strlen"), (renamed, "")] {
+    let renamed = |command| {
+        let server = Version::any().server().without_commands(&[command]);
+        (Site::standalone(server), "")
+    };
+    let sites = ["INFO", "STRLEN"].map(|command| [denied(command), renamed(command)]);
+    for (site, login) in sites.into_iter().flatten() {
         load_codes(&site, 1500);
         let run = site.xhash(&format!("{login} migrate user:*:* --delete-source"));
         assert_eq!(run.status, Some(0), "{run:?}");

@@ -108,4 +108,10 @@ fn another_database_of_the_same_server_can_be_the_target() {
     load_users(&server, 2);
     wait_until("both have the fields", || server.snapshot().len() == 4);
     follower.finish().check(0, "fields_written 2");
+
+    // The copy is not taken for keys that were left out.
+    for command in ["diff *", "sync * --replace"] {
+        let line = format!("{command} --to redis://{}/2", server.first().address());
+        server.xhash(&line).check(0, "keys 2");
+    }
 }

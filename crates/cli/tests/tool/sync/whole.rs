@@ -6,7 +6,7 @@ use xhash_testkit::{SentinelGroup, Version, each_version, wait_until};
 
 use super::follower::Follower;
 use super::{assert_same, hosted, hosted_server, load_users, old_source, run, to};
-use crate::support::{FAR, Run, Site, import, plain, spawn};
+use crate::support::{FAR, Run, Site, import, plain, process, spawn};
 
 fn reasons(run: &Run, kind: &str) -> Vec<String> {
     let events = run.events(kind).into_iter();
@@ -43,6 +43,42 @@ fn other_types_and_other_databases_are_named() {
     source.ok("SET user:late x");
     follower.interrupt();
     assert_eq!(follower.wait_for_exit().status, Some(3));
+}
+
+#[test]
+fn a_uri_of_any_form_can_choose_database_0() {
+    let folder = tempfile::tempdir().unwrap();
+    let socket = folder.path().join("0");
+    let config = format!("unixsocket {}", socket.display());
+    let local = Version::any().server().config(&config).start();
+    (local.client()).load(["XHSET near a 1", "SELECT 2", "XHSET far a 1"]);
+    let tcp = format!("redis://{}", local.address());
+    let unix = format!("unix://{}", socket.display());
+    for (uri, status) in [
+        (format!("{tcp}/"), 3),
+        (format!("{tcp}/0"), 0),
+        (format!("{tcp}/0?protocol=resp2"), 0),
+        (format!("{unix}?db=0"), 0),
+        (unix, 3),
+    ] {
+        let mut export = process(&format!("-u {uri} export --dry-run --json"));
+        Run::of(export.spawn().unwrap()).check(status, "fields 1, keys 1");
+    }
+}
+
+#[test]
+fn an_export_that_may_not_look_at_other_databases_is_not_cut_short() {
+    let (source, target) = (old_source(), old_source());
+    source.load(["XHSET near a 1", "ACL SETUSER one on >pw ~* +@all -select"]);
+    source.first().client().load(["SELECT 2", "XHSET far a 1"]);
+    let exported = plain(source.first(), "--user one -a pw export");
+    assert_eq!(exported.status, Some(3));
+    assert!(
+        exported
+            .stderr
+            .contains("cannot tell if keys of database 2")
+    );
+    import(target.first(), "", exported.stdout).check(0, "imported 1");
 }
 
 #[test]

@@ -56,6 +56,20 @@ fn it_gives_up_on_a_server_that_stays_away() {
 }
 
 #[test]
+fn the_wait_for_a_reply_that_never_came_does_not_use_up_the_time_to_reconnect() {
+    let server = Version::any().server().module_args(ROUTE).start();
+    let watcher = Watcher::start(&server, "-t 3");
+    expire_in(&server, "user:1");
+    watcher.wait_for("user:1");
+    let mut client = server.client();
+    client.transaction(["XADD expired * key user:2", "CLIENT PAUSE 600000 WRITE"]);
+    watcher.wait_for("reconnecting for up to");
+    client.ok("CLIENT UNPAUSE");
+    watcher.wait_for("user:2");
+    watcher.finish();
+}
+
+#[test]
 fn it_follows_a_sentinel() {
     let builder = Version::any().server().module_args(ROUTE);
     let mut group = builder.start_sentinel_group(1);
