@@ -8,6 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
 
+use crate::keyspace::key_type::is_ledger;
+
 #[derive(clap::Args)]
 pub struct LayoutOptions {
     /// The flat keys, such as 'user:*:*' or 'user:*:otp'. Each * matches as few bytes as it can.
@@ -120,9 +122,9 @@ impl Layout {
         self.pattern.glob()
     }
 
-    /// Returns `None` if the key does not match the pattern.
+    /// Returns `None` if the key does not match the pattern, or is one of the tool's own.
     pub fn locate(&self, key: Vec<u8>) -> Option<FlatKey> {
-        let stars = self.pattern.stars(&key)?;
+        let stars = self.pattern.stars(&key).filter(|_| !is_ledger(&key))?;
         let [parent, field] = [&self.parent, &self.field].map(|name| fill(&name.tokens, &stars));
         Some(FlatKey { key, parent, field })
     }

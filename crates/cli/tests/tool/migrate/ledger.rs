@@ -102,3 +102,13 @@ fn a_ttl_too_far_for_a_field_is_remembered() {
         site.xhash("migrate u:*:*").check(3, "spent 1");
     });
 }
+
+#[test]
+fn a_pattern_that_matches_the_ledger_does_not_count_it_as_left_out() {
+    each_site(|site| {
+        site.ok("SET ann:otp a");
+        site.xhash("migrate *:*").check(0, "copied 1");
+        site.xhash("orphans *:*").check(0, "with_parent 1");
+        (site.xhash("migrate *:* --delete-source")).check(0, "deleted 1, present 1");
+    });
+}
