@@ -64,7 +64,8 @@ fn data_that_is_saved_on_one_platform_loads_on_the_other() {
     });
 }
 
-/// The sums have other digits on the replica's architecture, so it must not work them out itself.
+/// The sums have other digits on the replica's architecture, and the range covers other bytes, so it
+/// must not work them out itself.
 #[test]
 #[ignore = "make platforms"]
 fn a_replica_on_the_other_platform_has_the_same_data_and_digest() {
@@ -75,6 +76,15 @@ fn a_replica_on_the_other_platform_has_the_same_data_and_digest() {
         let mut client = primary.client();
         client.ok("XHINCRBYFLOAT small sum 987654321.987654321");
         client.ok("XHINCREX small sum BYFLOAT 0.1");
+        // It covers `0` on x86-64 and `z` on aarch64. Only a large change is replicated as a pattern.
+        let range = &b"[a-\xc3]*"[..];
+        for key in ["retimed", "deleted"] {
+            for prefix in ["0", "a", "z"] {
+                client.fill(key, prefix, 2000, "");
+            }
+        }
+        client.ok(args!["XHEXPIREALL", "retimed", "EX", 9000, "MATCH", range]);
+        client.ok(args!["XHDELALL", "deleted", "MATCH", range]);
         replica.catch_up_with(&primary);
         replica.snapshot().assert_same(&primary.snapshot());
         assert_eq!(

@@ -25,6 +25,12 @@ pub fn matches(mut pattern: &[u8], mut text: &[u8]) -> bool {
     pattern.iter().all(|&byte| byte == b'*')
 }
 
+/// Whether it may have a range that covers other bytes on another platform, as `[a-\xff]` does.
+pub fn depends_on_platform(pattern: &[u8]) -> bool {
+    let mut triples = pattern.windows(3);
+    triples.any(|it| it[1] == b'-' && it[0].is_ascii() != it[2].is_ascii())
+}
+
 /// The pattern after its first element, if that matches `byte`.
 fn match_one(pattern: &[u8], byte: u8) -> Option<&[u8]> {
     let (matched, rest) = match pattern {

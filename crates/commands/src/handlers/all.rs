@@ -67,7 +67,7 @@ fn update_all(key: &mut Key, rule: Rule, reply: &mut dyn Reply) {
             break;
         }
     }
-    if !picks_too_many {
+    if !picks_too_many && !rule.pattern.is_some_and(glob::depends_on_platform) {
         key.offer_sweep(rule.sweep, count, picks_expired);
     }
     reply.integer(count as i64);
