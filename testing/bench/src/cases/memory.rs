@@ -141,7 +141,7 @@ impl Load {
             _ => ("field", shape.fields()),
         };
         let title = format!("{} {}", short(count), self.title);
-        let label = format!("{title}, a {each}");
+        let label = format!("{title}, per {each}");
         let [used, resident] = footprint(&label, growth, divisor);
         let used = used.target(Target::Ratio(self.most));
         let mut readings = vec![used.headline(self.in_headline), resident];
@@ -185,7 +185,7 @@ fn survivors(subject: Subject, shape: &Shape) -> Vec<Reading> {
         removed as u64 == shape.fields() - left
     });
     bench.apply(Operation::Get, shape, lasting());
-    let label = format!("1% left of a hash of {}, a field", short(shape.fields()));
+    let label = format!("1% left of a hash of {}, per field", short(shape.fields()));
     let [used, resident] = footprint(&label, bench.growth_since(empty), left);
     vec![used.target(Target::Ratio(0.293)), resident]
 }
@@ -213,7 +213,7 @@ fn after_churn(subject: Subject, sessions: &Shape, names: u64) -> Vec<Reading> {
     bench.load(sessions);
     bench.read_back(sessions);
     let (users, names) = (short(sessions.keys), short(names));
-    let label = format!("{users} sessions after {names} names came and went, a user");
+    let label = format!("{users} sessions after {names} names came and went, per user");
     let [used, resident] = footprint(&label, bench.growth_since(empty), sessions.keys);
     vec![used.target(Target::Ratio(0.796)), resident]
 }

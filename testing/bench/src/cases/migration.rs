@@ -69,7 +69,7 @@ fn migrate(subject: Subject, shape: &Shape, keys: u64) -> Vec<Reading> {
         seconds("another client's p99 meanwhile", busy.p99).target(Target::Limit(0.003)),
         plain("server CPU / wall time", busy.cpu / busy.seconds),
         plain("peak memory / start", busy.peak / start).target(Target::Limit(1.15)),
-        (Section::Migration.bytes(label("ledger, a key"), ledger)).target(Target::Limit(30.0)),
+        (Section::Migration.bytes(label("ledger, per key"), ledger)).target(Target::Limit(30.0)),
         plain("plan's saving / true saving", estimate),
         plain("plan's error / true saving", (estimate - 1.0).abs()).target(Target::Limit(0.2)),
         plain("plan's peak / true peak", planned_peak / busy.peak),

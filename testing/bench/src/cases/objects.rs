@@ -141,9 +141,9 @@ fn measure_deep(subject: Subject, leaves: u64) -> [Reading; 2] {
         seconds / (reads * count) as f64
     });
     let title = format!("XHOBJGET of {} leaves, {DEPTH} deep", short(leaves));
-    let relative = format!("{title}: CPU a leaf, relative to {}", short(leaves / 10));
+    let relative = format!("{title}: CPU per leaf, relative to {}", short(leaves / 10));
     [
-        Section::Objects.seconds(format!("{title}: CPU a leaf"), many),
+        Section::Objects.seconds(format!("{title}: CPU per leaf"), many),
         Section::Objects
             .plain(relative, many / few)
             .target(Target::Limit(2.0)),

@@ -206,7 +206,7 @@ fn memory(subject: Subject, shape: Shape) -> Vec<Reading> {
         (Native, "sets with no deadlines", 1.0),
     ];
     let readings = peers.map(|(peer, peer_title, most)| {
-        let label = format!("{}, a member, against {peer_title}", title(shape));
+        let label = format!("{}, per member, against {peer_title}", title(shape));
         Section::Sets
             .bytes(label, bytes)
             .between(Xhash, peer)

@@ -97,7 +97,7 @@ fn expiry(subject: Subject, shape: &Shape, fuse: &mut Fuse) -> Vec<Reading> {
         let on = burst(shape, fuse, true);
         (each(on), Some([off.longest_wait, on.longest_wait]))
     };
-    let label = format!("{due}: CPU a field");
+    let label = format!("{due}: CPU per field");
     let mut readings = Vec::from(compare(&label, [each(off), cpu], Some(Target::Limit(3.0))));
     readings
         .push(Section::Stream.seconds(format!("{label} that the stream adds"), cpu - each(off)));

@@ -43,7 +43,7 @@ pub fn cases(size: Size) -> Vec<Case> {
 
 fn in_sets(subject: Subject, shape: Shape, title: &str) -> Reading {
     let label = format!(
-        "{} {title}, a member, against sorted sets",
+        "{} {title}, per member, against sorted sets",
         sets::title(shape)
     );
     let reading = Section::Sets.bytes(label, sets::bytes_a_member(subject, shape));
@@ -55,7 +55,7 @@ fn in_hashes(subject: Subject, shape: Shape, title: &str) -> Reading {
     bench.load(&shape);
     bench.read_back(&shape);
     let (users, each) = (short(shape.keys), shape.fields_each);
-    let label = format!("{users} hashes of {each} fields named by {title}, a field");
+    let label = format!("{users} hashes of {each} fields named by {title}, per field");
     Section::Memory.bytes(
         label,
         bench.growth_since(empty).used / shape.fields() as f64,

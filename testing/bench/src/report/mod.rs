@@ -30,9 +30,13 @@ const CORE_ROWS: usize = 12;
 /// Each section with its heading, and the name of its plot.
 const SECTIONS: &[(Section, &str, Option<&str>)] = &[
     (Section::Memory, "Memory", Some("memory")),
-    (Section::Commands, "Server CPU a command", Some("commands")),
+    (
+        Section::Commands,
+        "Server CPU per command",
+        Some("commands"),
+    ),
     (Section::MoreCommands, "Server CPU, further cases", None),
-    (Section::Instructions, "Instructions a command", None),
+    (Section::Instructions, "Instructions per command", None),
     (
         Section::MoreInstructions,
         "Instructions, further cases",

@@ -44,7 +44,7 @@ fn memory(subject: Subject, title: &str, shape: &Shape) -> Reading {
         bytes = load() - bytes;
     }
     let users = short(shape.keys);
-    let label = format!("Memory added to {users} {title}, a user, against all of native's");
+    let label = format!("Memory added to {users} {title}, per user, against all of native's");
     let reading = Section::DropIn.bytes(label, bytes / shape.keys as f64);
     reading.target(Target::Ratio(0.03))
 }
