@@ -114,7 +114,7 @@ impl Directory {
     /// See [`Hash::build`](crate::Hash::build).
     pub fn build(count: usize, fill: impl FnOnce(&mut dyn FnMut(PlainField))) -> Self {
         let depth = count.div_ceil(BATCH_FIELDS).next_power_of_two().ilog2();
-        let mut batches = Vec::from_iter((0..1 << depth).map(|_| Batch::default()));
+        let mut batches = Vec::from_iter((0..1 << depth).map(|_| Batch::new(count >> depth)));
         fill(&mut |field| {
             let position = keyed::position(field.name);
             batches[position as usize % (1 << depth)].push(field, position);

@@ -10,31 +10,56 @@ use crate::{PlainField, keyed};
 
 /// Whole records, as in a page. It owns their spills and their uses of shared names, and leaks those
 /// unless it is turned into pages.
-#[derive(Default)]
-pub(crate) struct Batch(Vec<u8>);
+pub(crate) struct Batch {
+    bytes: Vec<u8>,
+    count: usize,
+    expected_count: usize,
+}
+
+/// A batch's first room, whose records then tell how much it needs in all.
+const SAMPLE_BYTES: usize = 4096;
 
 /// A record's position with its bits reversed, so that sorting brings a page's records together, and
 /// its offset in the batch.
 type Place = (u64, usize);
 
 impl Batch {
+    pub fn new(expected_count: usize) -> Self {
+        Self {
+            bytes: Vec::with_capacity(SAMPLE_BYTES),
+            count: 0,
+            expected_count,
+        }
+    }
+
     /// `position` is that of the field's name.
     #[inline]
     pub fn push(&mut self, field: PlainField, position: u64) {
         record::encode(field, Some(position), |parts| {
             let length = parts.iter().map(|part| part.len()).sum::<usize>();
-            // All batches grow at once, so doubling would hold the data nearly twice.
-            if self.0.capacity() - self.0.len() < length {
-                self.0.reserve_exact(length.max(self.0.len() / 4).max(1024));
+            if self.bytes.capacity() - self.bytes.len() < length {
+                self.grow();
             }
-            parts.iter().for_each(|part| self.0.extend_from_slice(part));
+            parts
+                .iter()
+                .for_each(|part| self.bytes.extend_from_slice(part));
+            self.count += 1;
         });
+    }
+
+    /// All batches grow at the same time, so what each step frees would stay resident, unused. One
+    /// step is therefore made to last, with an eighth to spare.
+    #[cold]
+    fn grow(&mut self) {
+        let expected = self.bytes.len() * self.expected_count.max(self.count) / self.count;
+        self.bytes
+            .reserve_exact(expected + expected / 8 - self.bytes.len());
     }
 
     /// Hands `file` pages, each with its ending, that together cover the `depth` bits of `ending`,
     /// which all the names must have. Of two fields with one name, either is kept.
     pub fn into_pages(self, ending: u64, depth: u32, file: &mut impl FnMut(u64, Page)) {
-        let (bytes, mut places, mut start) = (&self.0[..], Vec::new(), 0);
+        let (bytes, mut places, mut start) = (&self.bytes[..], Vec::new(), 0);
         while let Some(record) = Record::at(bytes, start) {
             // SAFETY: the record was just read from these bytes.
             let position = unsafe { record.name(bytes) }.read(keyed::position);
@@ -79,7 +104,8 @@ impl Batch {
             };
         }
         // SAFETY: the caller vouches that a record begins at each place.
-        let record = |place: &Place| &self.0[unsafe { Record::starting(&self.0, place.1) }.range()];
+        let record =
+            |place: &Place| &self.bytes[unsafe { Record::starting(&self.bytes, place.1) }.range()];
         let mut buffer = Buffer::zeroed(places.iter().map(|place| record(place).len()).sum());
         let mut rest = buffer.bytes_mut();
         for record in places.iter().map(record) {
